@@ -1,0 +1,1 @@
+"""VerifyBot finds the functions that a change touches and tries to break them."""

@@ -1,0 +1,24 @@
+"""Settings, parsed once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+DEFAULT_MODEL = "openai/gpt-oss-120b"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    python: str | None = None
+    budget: float = 10.0
+    fail_on: str = "violation"
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None
+    cache: bool = True
+    model: str = DEFAULT_MODEL
+    verify_model: str | None = None
+    base_url: str | None = None
+    max_tokens: int | None = None
+    min_confidence: float | None = None
+    dry_run: bool = False

@@ -1,0 +1,119 @@
+"""What a run reports. These records are public: add fields, with defaults, and never rename one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    FAILED = "failed"
+    REVIEW = "review"
+    PASSED = "passed"
+    UNVERIFIED = "unverified"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """A concrete call that replays. `before` and `now` are display text, such as `raises KeyError`."""
+
+    id: str
+    kind: str
+    blocking: bool
+    call: str
+    reproduce: str
+    message: str = ""
+    before: str | None = None
+    now: str | None = None
+    line: int | None = None
+    note: str | None = None  # Why it is only advice.
+    accepted: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PropertyResult:
+    name: str
+    held: bool
+    inputs: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionReport:
+    """The verdict on one function, or on a whole file under the name `<module>`."""
+
+    path: str
+    qualname: str
+    line: int
+    verdict: Verdict
+    cached: bool = False
+    reason: str | None = None
+    properties: tuple[PropertyResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    changed_lines: int = 0
+    changed_lines_run: int = 0
+    confidence: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    """One line about the run, or about a line of the change, that no call can prove. It never blocks."""
+
+    message: str
+    path: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """What one model was asked in one phase: `test`, `review` or `fix`."""
+
+    phase: str
+    model: str
+    requests: int
+    tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    functions: tuple[FunctionReport, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    usage: tuple[Usage, ...] = ()
+    seconds: float = 0.0
+    fail_on: str = "violation"
+    shard: tuple[int, int] | None = None
+    error: str | None = None
+
+    @property
+    def blocks(self) -> bool:
+        if self.fail_on == "never":
+            return False
+        stopping = {Verdict.FAILED, Verdict.UNVERIFIED} if self.fail_on == "unverified" else {Verdict.FAILED}
+        return any(function.verdict in stopping for function in self.functions)
+
+
+@dataclass(frozen=True)
+class Started:
+    functions: int
+
+
+@dataclass(frozen=True)
+class Checked:
+    function: FunctionReport
+
+
+@dataclass(frozen=True)
+class Traced:
+    """A step of the agent: THINK, ACT or OBSERVE, or SEND under `--dry-run`."""
+
+    step: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    report: Report
+
+
+Event = Started | Checked | Traced | Finished
