@@ -1,0 +1,87 @@
+"""`check` and `verify`, for Python callers and for the command line."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from . import changes, pipeline, settings
+from .config import Config
+from .errors import VerifyBotError
+from .records import Event, Finished, Report
+
+VERIFY_BUDGET = 60.0  # Nobody is waiting on a commit, and whole files hold more functions than a change.
+
+Listener = Callable[[Event], object]
+PathLike = str | os.PathLike[str]
+
+
+def check(
+    files: Iterable[PathLike] = (),
+    *,
+    base: str | None = None,
+    worktree: bool = False,
+    cwd: PathLike = ".",
+    config: Config | None = None,
+    on_event: Listener | None = None,
+) -> Report:
+    """Check the staged changes, the commits since `base`, or with `worktree` all uncommitted work.
+
+    With no `config`, the settings are those of the environment and of the project's pyproject.toml.
+    Raises VerifyBotError if the job cannot be done.
+    """
+    folder = _folder(cwd)
+    config = settings.validated(config) if config else settings.load(folder)
+    names = _names(files)
+    if base is not None and worktree:
+        raise VerifyBotError("base and worktree choose different changes. Use one of them.")
+    if base is not None:
+        change = changes.since(folder, config, base, names)
+    elif worktree:
+        change = changes.worktree(folder, config, names)
+    else:
+        change = changes.staged(folder, config, names)
+    return run(change, config, on_event)
+
+
+def verify(
+    targets: PathLike | Iterable[PathLike],
+    *,
+    cwd: PathLike = ".",
+    config: Config | None = None,
+    on_event: Listener | None = None,
+) -> Report:
+    """Check files, folders or single functions (`PATH::NAME`) as they are, with no history."""
+    folder = _folder(cwd)
+    config = settings.validated(config) if config else settings.load(folder, budget=VERIFY_BUDGET)
+    names = _names(targets)
+    if not names:
+        raise VerifyBotError("there is nothing to verify. Name a file, a folder or PATH::NAME.")
+    return run(changes.named(folder, config, names), config, on_event)
+
+
+def run(
+    change: changes.Change, config: Config, on_event: Listener | None = None, *, refactor: bool = False
+) -> Report:
+    """Drive the pipeline to its end. A declared `refactor` adds changed behaviour to what blocks."""
+    report = Report()
+    for event in pipeline.run(change, replace(config, fail_on="change") if refactor else config):
+        if on_event:
+            on_event(event)
+        if isinstance(event, Finished):
+            report = event.report
+    if refactor and config.fail_on != "violation":
+        return replace(report, fail_on=config.fail_on)
+    return report
+
+
+def _folder(cwd: PathLike) -> Path:
+    if not os.path.isdir(cwd):
+        raise VerifyBotError(f"{os.fspath(cwd)} is not a folder. Check the path.")
+    return Path(cwd).resolve()
+
+
+def _names(paths: PathLike | Iterable[PathLike]) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

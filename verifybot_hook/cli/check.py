@@ -1,0 +1,38 @@
+"""Test the functions that a change touches, against their promises and their previous version."""
+
+from __future__ import annotations
+
+import argparse
+
+from .. import api
+from ..reports import Origin
+from .console import Console
+from .options import add_settings, config_from
+
+EXAMPLES = """\
+verifybot check                          what is staged
+verifybot check --worktree               all uncommitted work
+verifybot check --base main --budget 60  this branch's commits
+verifybot check --fail-on change         a refactor: any change of behaviour blocks"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help="only these; one with no staged change is tested whole"
+    )
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--base", metavar="REF", help="compare HEAD with its merge base with REF")
+    which.add_argument("--worktree", action="store_true", help="uncommitted work, untracked files included")
+    add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with Console(args) as console:
+        report = api.check(
+            args.files,
+            base=args.base,
+            worktree=args.worktree,
+            config=config_from(args),
+            on_event=console.on_event,
+        )
+        return console.show(report, Origin.FILES if args.base or args.worktree else Origin.STAGED)

@@ -1,0 +1,155 @@
+"""The words and groupings that the formats share."""
+
+from __future__ import annotations
+
+import shlex
+from itertools import takewhile
+from operator import eq
+
+from ..evidence import MODULE
+from ..records import Finding, FunctionReport, Notice, Report, Verdict
+from . import Origin
+
+CHANGE_KINDS = frozenset({"changed-result", "new-exception"})
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def having(report: Report, verdict: Verdict) -> list[FunctionReport]:
+    return [function for function in report.functions if function.verdict is verdict]
+
+
+def open_findings(function: FunctionReport) -> list[Finding]:
+    """Those not accepted, with the ones that block first."""
+    return sorted((f for f in function.findings if not f.accepted), key=lambda finding: not finding.blocking)
+
+
+def is_change(finding: Finding) -> bool:
+    return finding.kind in CHANGE_KINDS and finding.before is not None and finding.now is not None
+
+
+def outcomes(finding: Finding) -> tuple[str, str]:
+    """Before and now, without a long shared start: clipped, the two would look the same."""
+    before, now = finding.before or "", finding.now or ""
+    shared = sum(takewhile(bool, map(eq, before, now)))
+    if shared < 60 or max(len(before), len(now)) <= 80:
+        return before, now
+    return "..." + before[shared - 20 :], "..." + now[shared - 20 :]
+
+
+def place_of(notice: Notice) -> str:
+    return f"{notice.path}:{notice.line}" if notice.path and notice.line else notice.path or ""
+
+
+def advice_of(finding: Finding) -> str:
+    return message_of(finding) + (f" ({finding.note.rstrip('.')})" if finding.note else "")
+
+
+def message_of(finding: Finding) -> str:
+    return finding.message or f"{finding.kind.replace('-', ' ').capitalize()}."
+
+
+def flat_call(finding: Finding) -> str:
+    return "; ".join(line.strip() for line in finding.call.split("\n") if line.strip())
+
+
+def session(finding: Finding) -> list[str]:
+    """The call and its outcomes, as lines of an interactive session."""
+    lines = [f"{'...' if line[:1].isspace() else '>>>'} {line}" for line in finding.call.split("\n") if line]
+    if finding.before is not None:
+        lines.append(f"before: {finding.before}")
+    if finding.now is not None:
+        lines.append(f"now:    {finding.now}" if finding.before is not None else finding.now)
+    return lines
+
+
+def account(finding: Finding) -> str:
+    """A whole finding as plain text."""
+    return "\n".join([message_of(finding), *session(finding), *([finding.note] if finding.note else [])])
+
+
+def fix_command(function: FunctionReport, origin: Origin) -> str:
+    if origin is Origin.STAGED:
+        return "verifybot fix"
+    spec = function.path if function.qualname == MODULE else f"{function.path}::{function.qualname}"
+    return f"verifybot fix {shlex.quote('./' + spec if spec.startswith('-') else spec)}"
+
+
+def accept_command(function: FunctionReport, origin: Origin) -> str:
+    ids = " ".join(dict.fromkeys(shlex.quote(f.id) for f in open_findings(function) if f.blocking))
+    where = shlex.quote(f"--function={function.path}::{function.qualname}")
+    return f"verifybot accept {ids}" + (f" {where}" if origin is Origin.ELSEWHERE else "")
+
+
+def lines_run(*functions: FunctionReport) -> str:
+    """Such as `3 of 4 changed lines ran`, or nothing if no line that can run was changed."""
+    wanted = sum(function.changed_lines for function in functions)
+    ran = sum(function.changed_lines_run for function in functions)
+    return f"{ran:,} of {plural(wanted, 'changed line')} ran" if wanted else ""
+
+
+def aside(function: FunctionReport) -> str:
+    """Such as ` (3 of 4 changed lines ran, cached)`, or nothing."""
+    facts = [
+        lines_run(function),
+        "" if function.confidence is None else f"confidence {function.confidence:.2f}",
+        "cached" if function.cached else "",
+    ]
+    return f" ({', '.join(filter(None, facts))})" if any(facts) else ""
+
+
+def all_is_well(report: Report) -> bool:
+    """Whether there is nothing to read: no finding, open or accepted, and nothing that failed to run."""
+    quiet = all(f.verdict in {Verdict.PASSED, Verdict.SKIPPED} and not f.findings for f in report.functions)
+    return quiet and report.error is None and not any(notice.path for notice in report.notices)
+
+
+def headline(report: Report) -> str:
+    for verdict, words in (
+        (Verdict.FAILED, "failed"),
+        (Verdict.REVIEW, "to review"),
+        (Verdict.UNVERIFIED, "not checked"),
+        (Verdict.PASSED, "passed"),
+    ):
+        if count := len(having(report, verdict)):
+            return f"{plural(count, 'function')} {words}"
+    return "nothing to check" if report.error is None else "could not run"
+
+
+def tally(report: Report) -> str:
+    """Such as `5 functions: 1 failed, 1 changed, 1 not run, 2 passed (1 cached)`."""
+    if not report.functions:
+        return "No functions to check"
+    review, passed = having(report, Verdict.REVIEW), having(report, Verdict.PASSED)
+    changed = sum(all(map(is_change, open_findings(function))) for function in review)
+    cached = sum(function.cached for function in passed)
+    counts = {
+        "failed": len(having(report, Verdict.FAILED)),
+        "changed": changed,
+        "with advice": len(review) - changed,
+        "not run": len(having(report, Verdict.UNVERIFIED)),
+        "skipped": len(having(report, Verdict.SKIPPED)),
+        f"passed ({cached:,} cached)" if cached else "passed": len(passed),
+    }
+    parts = ", ".join(f"{count:,} {label}" for label, count in counts.items() if count)
+    return f"{plural(len(report.functions), 'function')}: {parts}"
+
+
+def remarks(report: Report) -> list[str]:
+    """What follows the tally: coverage, accepted findings, the shard, and where source went."""
+    accepted = len({f.id for function in report.functions for f in function.findings if f.accepted})
+    used = [usage for usage in report.usage if usage.requests]
+    models = " and ".join(dict.fromkeys(usage.model for usage in used))
+    requests = plural(sum(usage.requests for usage in used), "request")
+    tokens = plural(sum(usage.tokens for usage in used), "token")
+    parts = [
+        lines_run(*report.functions),
+        f"{plural(accepted, 'finding')} accepted" if accepted else "",
+        f"shard {report.shard[0]} of {report.shard[1]}" if report.shard else "",
+        f"source sent to {models} ({requests}, {tokens})" if used else "",
+        "not blocking, as fail-on is never" if having(report, Verdict.FAILED) and not report.blocks else "",
+        "blocking, as fail-on is unverified" if report.blocks and not having(report, Verdict.FAILED) else "",
+    ]
+    return [part for part in parts if part]
