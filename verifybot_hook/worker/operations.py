@@ -1,3 +1,10 @@
-"""What a worker can be asked to do: name -> "module:function", imported on first use."""
+"""What a worker can be asked to do. Each is imported on first use."""
 
-OPERATIONS: dict[str, str] = {}
+OPERATIONS = {
+    "load": "loading:load",
+    "survey": "survey:survey",
+    "describe": "signatures:describe",
+    "record": "recording:record",
+    "run": "running:run",
+    "replay": "scripts:replay",
+}
