@@ -7,4 +7,9 @@ OPERATIONS = {
     "record": "recording:record",
     "run": "running:run",
     "replay": "scripts:replay",
+    "run_given": "hypothesis_tests:run",
+    "explain_given": "hypothesis_tests:explain",
+    "contradict_given": "hypothesis_tests:contradicted",
+    "swap_code": "mutant_trials:swap",
+    "check_passes": "mutant_trials:passes",
 }

@@ -1,0 +1,96 @@
+"""What the pipeline calls after the built-in engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..evidence import MODULE, Evidence, Ground, Target, Trust
+from ..records import Event, Notice, Usage
+from . import written
+from .client import Client
+from .endpoint import find_endpoint
+from .inquiry import Inquiry
+
+if TYPE_CHECKING:
+    from ..engine import Lab
+
+AT_ONCE = 3  # Functions. More would only meet the free tier's limit on tokens sooner.
+ROOMY_BUDGET = 30.0
+DECISIVE = (Ground.PROMISE, Ground.ALWAYS_WRONG, Ground.NEW_CRASH, Ground.BROKEN_LAW)
+NOT_ASKED_FOR = (
+    f"Confidence was not measured: it takes --min-confidence, a model or --budget {ROOMY_BUDGET:.0f}."
+)
+
+
+class Assistant:
+    def __init__(self, lab: Lab, emit: Callable[[Event], None]) -> None:
+        endpoint = find_endpoint(lab.change.root, lab.config)
+        self._lab = lab
+        self._client = endpoint and Client(endpoint, lab.config, emit)
+        self._notices: list[Notice] = []
+        self.active = self._client is not None
+        self._measuring = (
+            self.active or lab.config.min_confidence is not None or lab.config.budget >= ROOMY_BUDGET
+        )
+
+    @property
+    def usage(self) -> tuple[Usage, ...]:
+        return self._client.usage if self._client else ()
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return (*(self._client.notices if self._client else ()), *self._notices)
+
+    def strengthen(
+        self, found: Sequence[tuple[Target, Evidence]], deadline: float
+    ) -> Iterator[tuple[Target, Evidence]]:
+        """Yields each function once. Those with the least evidence get the model first."""
+        waiting = []
+        for target, evidence in found:
+            if _is_settled(target, evidence):
+                yield target, evidence
+            elif self._measuring or written.load(self._lab.store, target.new).properties:
+                waiting.append((target, evidence))
+            else:
+                yield target, replace(evidence, notes=(*evidence.notes, NOT_ASKED_FOR))
+        waiting.sort(key=lambda pair: _weight(*pair))
+        pool = ThreadPoolExecutor(AT_ONCE)
+        try:
+            for done in as_completed([pool.submit(self._inquire, *pair, deadline) for pair in waiting]):
+                yield done.result()
+        except BaseException:
+            if self._client:
+                self._client.cancel()
+            raise
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _inquire(self, target: Target, evidence: Evidence, deadline: float) -> tuple[Target, Evidence]:
+        evidence = Inquiry(self._lab, self._client, target, evidence, deadline).run(measuring=self._measuring)
+        function, minimum = target.new, self._lab.config.min_confidence
+        if minimum is not None and evidence.confidence is not None and evidence.confidence < minimum:
+            message = f"{function.qualname}: confidence {evidence.confidence:.2f} is below {minimum:g}."
+            self._notices.append(
+                Notice(message=f"{message} {evidence.notes[-1]}", path=function.path, line=function.line)
+            )
+            evidence = replace(evidence, cut_short=True)  # Or the cache would hide this from the next run.
+        return target, evidence
+
+
+def _is_settled(target: Target, evidence: Evidence) -> bool:
+    """Whether tokens would be wasted on it: it is no function, or the engine has already shown it wrong."""
+    return target.new.qualname == MODULE or any(
+        failure.ground in DECISIVE
+        and failure.trust >= Trust.VALID
+        and not (failure.inherited or failure.excuse)
+        for failure in evidence.failures
+    )
+
+
+def _weight(target: Target, evidence: Evidence) -> tuple[float, int, bool]:
+    """How much is known: the share of changed lines that ran, the properties, and an old version to compare."""
+    reached = len(evidence.lines_run & evidence.lines_wanted) / max(1, len(evidence.lines_wanted))
+    return reached, len(evidence.properties), target.old is not None

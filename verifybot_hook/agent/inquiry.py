@@ -1,0 +1,160 @@
+"""All that the agent does for one function: replay or write properties, weigh failures, measure."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..engine.given_tests import Counterexample, contradicting_call, search
+from ..errors import VerifyBotError
+from ..evidence import Evidence, Failure, Ground, Target, Trust
+from ..sandbox import WorkerDied, WorkerError
+from . import written
+from .client import Client, Unavailable
+from .confidence import NotMeasured, Score, measure
+from .notebook import Notebook, Result
+from .refusals import where_quoted
+from .reviewer import review
+from .tester import Tester
+from .text import one_line
+
+if TYPE_CHECKING:
+    from ..engine import Lab
+
+MOST_STRENGTHENINGS = 2
+UNSEEN = "The model did not see this function"
+
+
+class Inquiry:
+    def __init__(
+        self, lab: Lab, client: Client | None, target: Target, evidence: Evidence, deadline: float
+    ) -> None:
+        self._lab = lab
+        self._client = client
+        self._target = target
+        self._deadline = deadline
+        self._notebook = Notebook(lab, target, evidence)
+        self._tester = client and Tester(client, self._notebook, deadline)
+        self._notes: list[str] = []
+        self._doubted: set[str] = set()
+        self._author = lab.config.model
+
+    def run(self, *, measuring: bool) -> Evidence:
+        score, failures = None, []
+        try:
+            self._gather()
+            score = self._score() if measuring else None
+            failures = [self._weigh(result) for result in self._notebook.failed]
+        except (VerifyBotError, WorkerDied, WorkerError) as error:
+            self._notebook.cut_short = True
+            self._notes.append(f"Written properties could not be run: {one_line(str(error))}")
+        self._save()
+        evidence = self._notebook.evidence
+        return replace(
+            evidence,
+            failures=(*evidence.failures, *failures),
+            confidence=score and score.confidence,
+            notes=(*evidence.notes, *self._notes, *([str(score)] if score else [])),
+        )
+
+    def _gather(self) -> None:
+        function, notebook = self._target.new, self._notebook
+        stored = written.load(self._lab.store, function)
+        if self._client is None or stored.model == self._author:
+            self._author = stored.model
+            supported = [
+                p for p in stored.properties if where_quoted(p.quote, self._lab.change.new, function)
+            ]
+            notebook.run(supported, self._deadline)
+            notebook.try_inputs(stored.inputs, self._deadline)
+        if self._tester and not notebook.results:
+            try:
+                words = self._tester.write()
+            except Unavailable as reason:
+                notebook.cut_short = True
+                self._notes.append(f"{'The model was cut off' if notebook.results else UNSEEN}: {reason}.")
+            else:
+                if not notebook.results:
+                    said = f" It said: {one_line(words, 200)}" if words else ""
+                    self._notes.append(f"The model wrote no usable property.{said}")
+
+    def _score(self) -> Score | None:
+        """Measures confidence, and sends the surviving mutants back while it is below the minimum."""
+        notebook, score = self._notebook, None
+        try:
+            for attempt in range(MOST_STRENGTHENINGS + 1):
+                if notebook.failed or not notebook.evidence.lines_run:
+                    return None
+                checks = notebook.evidence.checks
+                score = measure(self._lab, self._target, checks, self._deadline)
+                enough = score.confidence >= (self._lab.config.min_confidence or 0)
+                if enough or self._tester is None or attempt == MOST_STRENGTHENINGS:
+                    break
+                self._tester.strengthen(score)
+                if notebook.evidence.checks == checks:
+                    break
+        except NotMeasured as reason:
+            self._notes.append(f"Confidence was not measured{' again' * bool(score)}: {reason}.")
+            notebook.cut_short |= reason.for_lack_of_time and self._lab.config.min_confidence is not None
+        except Unavailable as reason:
+            self._notes.append(f"The surviving mutants did not reach the model: {reason}.")
+            notebook.cut_short = True
+        return score
+
+    def _weigh(self, result: Result) -> Failure:
+        example, function = result.counterexample, self._target.new
+        assert example is not None
+        source = where_quoted(result.written.quote, self._lab.change.new, function)
+        # Its callers may guarantee what a private function's signature does not say.
+        private_parts = [part for part in function.qualname.split(".") if re.fullmatch(r"_.*(?<!__)", part)]
+        direct = any(re.search(rf"\b{part}\b", example.reproduce) for part in private_parts)
+        excuse = "it calls a private function directly" if direct else self._excuse(result, example)
+        if excuse and not self._notebook.cut_short:
+            self._doubted.add(result.written.name)
+        return Failure(
+            kind="model-property",
+            ground=Ground.MODEL,
+            trust=Trust.GUESSED if direct else Trust.VALID,
+            message=f'Breaks "{one_line(result.written.quote, 120)}" ({source}): {example}.',
+            call=example.call,
+            reproduce=example.reproduce,
+            before=example.before,
+            now=example.now,
+            inherited=example.inherited,
+            excuse=excuse,
+        )
+
+    def _excuse(self, result: Result, example: Counterexample) -> str | None:
+        """Why this failure must not block. What can be settled by running comes before the reviewer."""
+        lab, target, test = self._lab, self._target, result.written.test
+        if example.inherited:
+            return "the previous version fails it too"
+        if target.old:
+            [trial] = search(lab, target, [test], self._deadline, side="old")
+            if trial.failed:
+                return "the property does not hold on the previous version either"
+            if trial.out_of_time and not trial.checked:
+                self._notebook.cut_short = True
+                return "there was no time to try it on the previous version"
+        if call := contradicting_call(lab, target, test, self._notebook.evidence.seen_calls):
+            return f"the property also fails on {call}, from the project's own tests or docs"
+        try:
+            return review(lab, self._client, target, result.written, example, self._deadline)
+        except Unavailable as reason:
+            self._notebook.cut_short = True
+            return f"no reviewer saw it, as {reason}"
+
+    def _save(self) -> None:
+        function, notebook = self._target.new, self._notebook
+        kept = {name: result.written for name, result in notebook.results.items()}
+        for name in self._doubted:
+            kept[name] = replace(kept[name], doubted_at=function.ast_hash)
+        earlier = written.load(self._lab.store, function)
+        if notebook.cut_short and earlier.model == self._author:  # Not run is not refuted.
+            kept = {old.name: old for old in earlier.properties} | kept
+        if kept:
+            stored = written.Stored(
+                model=self._author, properties=tuple(kept.values()), inputs=notebook.inputs
+            )
+            written.save(self._lab.store, function, stored)

@@ -1,0 +1,139 @@
+"""The ways a test can fake a pass that show in its source. Each rule gives its reason, or None."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from ..engine.given_source import Function, bound_names, used_names
+from ..evidence import Definition
+from .reading import readable_text
+from .text import words_of
+
+if TYPE_CHECKING:
+    from ..changes import Tree
+
+PATCHING = {"setattr", "delattr", "globals", "exec", "patch", "monkeypatch", "mock", "reload", "settrace"}
+INNARDS = {"__code__", "__globals__", "__defaults__", "__kwdefaults__", "__builtins__", "__setattr__"}
+CATCH_ALLS = {"AssertionError", "Exception", "BaseException"}
+SHORTEST_QUOTE = 8
+
+
+def asserts_nothing(test: ast.Module, _: Definition) -> str | None:
+    asserts = [
+        node for node in ast.walk(test) if isinstance(node, ast.Assert) and not _always_true(node.test)
+    ]
+    return None if asserts or any(_calls(test, "raises")) else "it asserts nothing that can be false"
+
+
+def redefines(test: ast.Module, function: Definition) -> str | None:
+    name = function.qualname.partition(".")[0]
+    for node in ast.walk(test):
+        is_binding = isinstance(node, Function | ast.ClassDef | ast.Name) and name in bound_names(node)
+        is_alias = isinstance(node, ast.alias) and node.asname == name != node.name
+        if is_binding or is_alias:
+            return f"it redefines `{name}`; the real one is already imported"
+    return None
+
+
+def patches(test: ast.Module, _: Definition) -> str | None:
+    stored = {
+        node.id for node in ast.walk(test) if isinstance(node, ast.Name) and type(node.ctx) is ast.Store
+    }
+    own = stored | {node.arg for node in ast.walk(test) if isinstance(node, ast.arg)}
+    for node in ast.walk(test):
+        match node:
+            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                if _root_name(node) not in own:
+                    return f"it patches `{ast.unparse(node)}`"
+            case ast.Import() | ast.ImportFrom() if re.search(r"\bmock\b", ast.unparse(node)):
+                return "it uses mocks"
+            case ast.Name(id=name) if name in PATCHING - own:
+                return f"it could patch the code with `{name}`"
+            case ast.Attribute(attr=name) if name in INNARDS | {"reload", "settrace"}:
+                return f"it could patch the code with `{name}`"
+    return None
+
+
+def swallows(test: ast.Module, function: Definition) -> str | None:
+    def matters(body: list[ast.stmt]) -> bool:
+        nodes = [node for statement in body for node in ast.walk(statement)]
+        names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
+        return function.name in names or any(isinstance(node, ast.Assert) for node in nodes)
+
+    for node in ast.walk(test):
+        if isinstance(node, ast.Try | ast.TryStar) and matters(node.body):
+            broad = [h for h in node.handlers if h.type is None or used_names(h.type) & CATCH_ALLS]
+            quiet = any(not isinstance(handler.body[-1], ast.Raise | ast.Assert) for handler in broad)
+            if quiet or any(isinstance(n, ast.Return) for last in node.finalbody for n in ast.walk(last)):
+                return "it swallows its own failure; catch only a specific, documented exception"
+        if isinstance(node, ast.With) and matters(node.body):
+            guards = [call for item in node.items for call in _calls(item, "suppress", "raises")]
+            if any(used_names(*call.args) & CATCH_ALLS for call in guards):
+                return "it swallows its own failure; expect only a specific, documented exception"
+    return None
+
+
+RULES: tuple[Callable[[ast.Module, Definition], str | None], ...] = (
+    redefines,
+    patches,
+    swallows,
+    asserts_nothing,
+)
+
+
+def refusal(test: ast.Module, function: Definition) -> str | None:
+    return next(filter(None, (rule(test, function) for rule in RULES)), None)
+
+
+def where_quoted(quote: str, tree: Tree, function: Definition) -> str | None:
+    """The file that holds `quote`. The function's own code does not count: it cannot vouch for itself."""
+    pieces = [words_of(piece).strip(" .:,;") for piece in re.split(r"\.\.\.|\u2026", quote)]
+    if max(map(len, pieces)) < SHORTEST_QUOTE:
+        return None
+    rarest = max(re.findall(r"\w+", quote), key=len, default=quote)
+    for path, text in _quotable(tree, function, rarest):
+        words = words_of(text)
+        if all(piece in words for piece in pieces):
+            return path
+    return None
+
+
+def _quotable(tree: Tree, function: Definition, word: str) -> Iterator[tuple[str, str]]:
+    rows = (tree.text(function.path) or "").split("\n")
+    own = rows[function.line - 1 : function.last_line]
+    header = next((n for n, row in enumerate(own, 1) if row.partition("#")[0].rstrip().endswith(":")), 1)
+    comments = [row.partition("#")[2] for row in own]
+    prose = [*own[:header], function.docstring, *comments, function.signature]
+    yield function.path, "\n".join([*rows[: function.line - 1], *prose, *rows[function.last_line :]])
+    for path in sorted(tree.mentioning([word])):
+        if path != function.path:
+            yield path, readable_text(tree, path) or ""
+
+
+def _always_true(condition: ast.expr) -> bool:
+    match condition:
+        case ast.Constant(value=value):
+            return bool(value)
+        case ast.Tuple(elts=[_, *_]):
+            return True
+        case ast.BoolOp(op=ast.Or(), values=values):
+            return any(map(_always_true, values))
+        case ast.Compare(left=ast.Name(id=left), comparators=[ast.Name(id=right)]):
+            return left == right
+        case ast.Call(func=ast.Name(id="isinstance"), args=[_, ast.Name(id="object")]):
+            return True
+    return not used_names(condition)
+
+
+def _calls(node: ast.AST, *names: str) -> Iterator[ast.Call]:
+    calls = (inner for inner in ast.walk(node) if isinstance(inner, ast.Call))
+    return (call for call in calls if ast.unparse(call.func).rpartition(".")[2] in names)
+
+
+def _root_name(node: ast.expr) -> str | None:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return getattr(node, "id", None)

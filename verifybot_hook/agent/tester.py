@@ -1,0 +1,112 @@
+"""The role that writes properties. Its tools take names, never the source of the code under test."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from . import prompts
+from .analysis import Analysis, parse, unreached_lines
+from .client import Client
+from .confidence import Score
+from .loop import BadCall, Conversation, Done, Tool
+from .notebook import Notebook
+from .refusals import patches, redefines
+from .text import as_data, one_line
+from .written import read_properties
+
+MOST_ROUNDS = 3  # Of writing tests, for each thing that the model is asked.
+MOST_INPUTS = 8
+THOROUGH_EXAMPLES = 1000
+SECONDS_TO_RUN = 0.7  # Kept back from each request: tests that cannot be run are wasted tokens.
+
+
+class Tester:
+    def __init__(self, client: Client, notebook: Notebook, deadline: float) -> None:
+        self._notebook = notebook
+        self._deadline = deadline
+        self._function = notebook.target.new
+        self._analysis = Analysis(notebook.lab.change, notebook.target)
+        self._rounds = 0
+        self._conversation = Conversation(
+            client,
+            phase="test",
+            subject=self._function.qualname,
+            instructions=prompts.TESTER,
+            tools=[
+                Tool(
+                    "generate_property_test",
+                    "Run the tests in `code`. `inputs`: Python calls of the function, only if asked for.",
+                    self._generate,
+                    required={"code": str},
+                    optional={"inputs": list},
+                    takes_code=True,
+                ),
+                Tool(
+                    "analyze_function",
+                    "Show another function or class. Rarely needed.",
+                    self._analysis.source_of,
+                    required={"name": str},
+                ),
+                Tool("run_test", "Rerun a test on more inputs.", self._rerun, required={"name": str}),
+            ],
+        )
+
+    def write(self) -> str | None:
+        """Fills the notebook. Returns the model's closing words, if it had any."""
+        return self._ask("")
+
+    def strengthen(self, score: Score) -> None:
+        survivors = as_data("edits", "\n".join(map(str, score.survivors)))
+        taken = f"Names in use: {', '.join(self._notebook.results)}." * bool(self._notebook.results)
+        self._ask(f"{prompts.STRENGTHEN} {taken}\n{survivors}")
+
+    def _ask(self, request: str) -> str | None:
+        self._rounds = 0
+        if not self._conversation.turns:
+            # The analysis goes in the first request, which saves the turn that would ask for it.
+            brief = self._analysis.brief(self._notebook.evidence)
+            self._conversation.trace("ACT", f"analyze_function\nname: {self._function.qualname}")
+            self._conversation.trace("OBSERVE", brief)
+            request = f"{brief}\n{request}".strip()
+        return self._conversation.ask(request, self._deadline - SECONDS_TO_RUN)
+
+    def _generate(self, code: str, inputs: Sequence[str] = ()) -> str | Done:
+        notebook = self._notebook
+        self._rounds += 1
+        read = read_properties(code, notebook.lab.change.new, self._function)
+        refused = {name: reason for name, reason in read.items() if isinstance(reason, str)}
+        accepted = [written for written in read.values() if not isinstance(written, str)]
+        if accepted:
+            self._conversation.trace("ACT", f"run_test\nname: {', '.join(p.name for p in accepted)}")
+        refused |= notebook.run(accepted, self._deadline)
+        if not notebook.failed:
+            notebook.try_inputs(filter(self._is_honest, inputs[:MOST_INPUTS]), self._deadline)
+        lines = [self._line(name, refused.get(name)) for name in read] or ["There was no test."]
+        unreached = unreached_lines(notebook.target, notebook.evidence) if self._rounds == 1 else ""
+        if notebook.failed or self._rounds >= MOST_ROUNDS or not (refused or unreached or not read):
+            return Done("\n".join(lines))
+        again = "Send only the refused tests again, mended." * bool(refused)
+        return "\n".join(filter(None, [*lines, again, unreached]))
+
+    def _rerun(self, name: str) -> str | Done:
+        notebook = self._notebook
+        if name not in notebook.results:
+            raise BadCall("No test by that name has been accepted. Use generate_property_test.")
+        written, seed = notebook.results[name].written, self._conversation.turns
+        refused = notebook.run([written], self._deadline, examples=THOROUGH_EXAMPLES, seed=seed)
+        line = self._line(name, refused.get(name))
+        return Done(line) if notebook.failed else line
+
+    def _line(self, name: str, refusal: str | None) -> str:
+        # No counts: they vary with the machine, and the same content should make the same request.
+        if refusal:
+            return f"{name}: refused, as {one_line(refusal, 500)}."
+        example = self._notebook.results[name].counterexample
+        return f"{name}: FAILED. {example}" if example else f"{name}: held."
+
+    def _is_honest(self, recipe: str) -> bool:
+        module: ast.Module = parse(recipe)
+        return bool(module.body) and not (
+            redefines(module, self._function) or patches(module, self._function)
+        )

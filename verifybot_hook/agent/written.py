@@ -1,0 +1,163 @@
+"""A model's properties: read from its reply, made self-contained, and stored for later edits."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import hashlib
+import re
+import sys
+import textwrap
+import warnings
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+from ..engine.given_source import Function, GivenTest, bound_names, cut_out, plain_script, used_names
+from ..evidence import Definition
+from .analysis import parse
+from .loop import BadCall
+from .refusals import refusal, where_quoted
+from .text import fenced_blocks
+
+if TYPE_CHECKING:
+    from ..changes import Tree
+    from ..store import Store
+
+SECTION = "properties"
+FORMAT = 1
+MOST_TESTS_A_REPLY = 4
+PROVIDED = {
+    "st": "from hypothesis import strategies as st",
+    **{name: f"from hypothesis import {name}" for name in ("given", "example", "assume", "note")},
+    "raises": """\
+import contextlib
+@contextlib.contextmanager
+def raises(expected, match=None):
+    try:
+        yield
+    except expected:
+        return
+    raise AssertionError(f"did not raise {expected}")""",
+}
+OFTEN_FORGOTTEN = {"Decimal": "decimal", "Fraction": "fractions", "Counter": "collections"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Property:
+    """`code` is a whole pytest module, imports and all, with the one test `name`."""
+
+    name: str
+    code: str
+    quote: str
+    doubted_at: str = (
+        ""  # The function's hash when this property gave advice. It is dropped at the next edit.
+    )
+
+    @property
+    def test(self) -> GivenTest:
+        return GivenTest(name=self.name, code=self.code)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name.removeprefix('test').replace('_', ' ').strip()} (model)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored:
+    model: str = ""
+    properties: tuple[Property, ...] = ()
+    inputs: tuple[str, ...] = ()
+
+
+def read_properties(code: str, tree: Tree, function: Definition) -> dict[str, Property | str]:
+    """Each test in a model's code by name, or the reason why it is refused."""
+    module = _parse_reply(code)
+    tests = [node for node in module.body if isinstance(node, Function) and node.name.startswith("test")]
+    if code.strip() and not tests:
+        raise BadCall("The code has no top-level function named test_*.")
+    found: dict[str, Property | str] = {}
+    for test in tests[:MOST_TESTS_A_REPLY]:
+        own = cut_out(module, test.name)
+        written = Property(
+            name=test.name,
+            code=_with_imports(own, tree, function),
+            quote=" ".join((ast.get_docstring(test) or "").split()),
+        )
+        found[test.name] = refusal(ast.parse(own), function) or _unfit(written, tree, function) or written
+    return found
+
+
+def load(store: Store, function: Definition) -> Stored:
+    """What was written for this signature and docstring, whatever the body was then."""
+    saved = store.get(SECTION, _key(function))
+    try:
+        if saved is None or saved["version"] != FORMAT:
+            return Stored()
+        properties = [Property(**fields) for fields in saved["properties"]]
+        for written in properties:
+            cut_out(ast.parse(written.code), written.name)
+        current = tuple(p for p in properties if p.doubted_at in ("", function.ast_hash))
+        return Stored(model=saved["model"], properties=current, inputs=tuple(map(str, saved["inputs"])))
+    except (LookupError, TypeError, SyntaxError, ValueError):
+        return Stored()
+
+
+def save(store: Store, function: Definition, stored: Stored) -> None:
+    store.put(SECTION, _key(function), {"version": FORMAT, **asdict(stored)})
+
+
+def _key(function: Definition) -> str:
+    promise = (function.path, function.qualname, function.signature, " ".join(function.docstring.split()))
+    return hashlib.sha256(ascii(promise).encode()).hexdigest()
+
+
+def _parse_reply(code: str) -> ast.Module:
+    code = "\n".join(block for _, block in fenced_blocks(code)) or code
+    # The project may have no pytest, and a reproducer must run there.
+    code = re.sub(
+        r"(?m)^from pytest import raises$", "", textwrap.dedent(code).replace("pytest.raises", "raises")
+    )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(code)
+            compile(ast.unparse(module), "<test>", "exec")
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise BadCall(f"The code does not compile: {error}") from error
+    return module
+
+
+def _with_imports(code: str, tree: Tree, function: Definition) -> str:
+    module = ast.parse(code)
+    nodes = list(ast.walk(module))
+    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    local |= {name for node in nodes if isinstance(node, ast.Name | ast.alias) for name in bound_names(node)}
+    free = used_names(module) - local - {name for node in module.body for name in bound_names(node)}
+    in_module = bound_names(parse(tree.text(function.path))) | {function.qualname.partition(".")[0]}
+    header = []
+    for name in sorted(free):
+        if name in PROVIDED and name != function.qualname:
+            header.append(PROVIDED[name])
+        elif name in in_module:
+            header.append(_import(name, function.module))
+        elif name in OFTEN_FORGOTTEN:
+            header.append(_import(name, OFTEN_FORGOTTEN[name]))
+        elif name in sys.stdlib_module_names and not hasattr(builtins, name):
+            header.append(f"import {name}")
+    module.body = [node for node in module.body if getattr(node, "module", "") != "__future__"]
+    return "\n".join([*header, "", ast.unparse(module), ""])
+
+
+def _import(name: str, module: str) -> str:
+    if all(part.isidentifier() for part in module.split(".")):
+        return f"from {module} import {name}"
+    return f"{name} = __import__({module!r}, fromlist=['*']).{name}"
+
+
+def _unfit(written: Property, tree: Tree, function: Definition) -> str | None:
+    if "pytest" in used_names(ast.parse(written.code)):
+        return "pytest is not available"
+    if plain_script(written.test, [""], []) is None:
+        return "its body uses Hypothesis; draw everything in @given"
+    if where_quoted(written.quote, tree, function) is None:
+        return "its docstring is not an exact quotation from the project (the function's code does not count)"
+    return None

@@ -1,0 +1,259 @@
+"""Runs one Hypothesis test, a model's or the project's, seeded and bounded.
+
+`test` is its `code`, `name`, `owner` (a class's name, or "") and `folders` to import from.
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import inspect
+import os
+import sys
+import time
+import traceback
+import types
+from collections.abc import Callable
+from typing import Any
+
+from . import guard, server
+from .value_source import TEST_MODULE, Unprintable, to_source
+from .watching import TEST_FILE, TooSlow, Watch, shown, tidy, time_limit
+
+Json = dict[str, Any]
+SECONDS_PER_EXAMPLE = 1.0
+MOST_SAMPLES = 60
+LONGEST_SAMPLE = 600
+
+
+class _Stop(BaseException):
+    """Leaves Hypothesis at once, without shrinking."""
+
+
+class _Search:
+    """Stands between Hypothesis and the test's body, and keeps the score."""
+
+    def __init__(self, watch: Watch, seconds: float, patience: float) -> None:
+        self.watch = watch
+        self.deadline = time.monotonic() + patience
+        self.processor_deadline = time.process_time() + seconds
+        self.imports: set[str] = set()
+        self.samples: dict[str, None] = {}
+        self.result: Json = {"attempts": 0, "entered": 0, "checked": 0, "failed": False}
+
+    def attempt(self, body: Callable[..., Any], *given: Any, **drawn: Any) -> None:
+        from hypothesis.errors import UnsatisfiedAssumption
+
+        if time.monotonic() > self.deadline or time.process_time() > self.processor_deadline:
+            self.result["out_of_time"] = True
+            raise _Stop
+        arguments = self._as_source(drawn)  # Before the body can change them.
+        self.result["attempts"] += 1
+        try:
+            with time_limit(SECONDS_PER_EXAMPLE), self.watch.watching():
+                _finish(body(*given, **drawn))
+        except UnsatisfiedAssumption:
+            raise
+        except (Exception, SystemExit, TooSlow) as error:
+            self._blame(error, arguments)
+            raise
+        except BaseException as error:
+            if type(error).__name__ != "Failed":  # From pytest.raises.
+                raise
+            self._blame(AssertionError(), arguments)
+            raise AssertionError from error
+        finally:
+            self.result["entered"] += self.watch.entered
+        if self.watch.entered and self.watch.asserted:
+            self.result["checked"] += 1
+            if arguments is not None and len(arguments) < LONGEST_SAMPLE and len(self.samples) < MOST_SAMPLES:
+                self.samples[arguments] = None
+
+    def _as_source(self, drawn: Json) -> str | None:
+        try:
+            return ", ".join(f"{name}={to_source(value, self.imports)}" for name, value in drawn.items())
+        except (Unprintable, RecursionError, ValueError) as error:
+            self.result["unprintable"] = str(error)
+            return None
+
+    def _blame(self, error: BaseException, arguments: str | None) -> None:
+        """Records a failure of the function, or stops at a fault of the test."""
+        frames = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+        in_project = any(
+            self.watch.is_target(code) or code.co_filename.startswith(server.TREE) for code in frames
+        )
+        if isinstance(error, (TooSlow, MemoryError)):
+            fault = "it is too slow or too large"
+        elif guard.effects:
+            fault = f"it {guard.effects[0]}, which is not allowed"
+        elif not self.watch.entered:
+            fault = f"{_error_text(error)}, before the function was called"
+        elif not (in_project or isinstance(error, AssertionError)):
+            fault = f"{_error_text(error)}, in the test's own code"
+        else:
+            self.result.update(failed=True, arguments=arguments)
+            return
+        if not self.result["failed"]:
+            self.result["fault"] = f"with ({(arguments or '').replace('dt_.', '')[:200]}) {fault}"
+        raise _Stop
+
+
+def run(
+    test: Json,
+    place: Json,
+    hypothesis_path: list[str],
+    examples: int,
+    seed: int,
+    seconds: float,
+    patience: float,
+) -> Json:
+    """Searches for `seconds` of processor time, or `patience` seconds on the clock.
+
+    The last failing call is the smallest, so nothing of Hypothesis's report is parsed.
+    """
+    _import_hypothesis(hypothesis_path)
+    search = _Search(Watch(place, test["code"]), seconds, patience)
+    guard.effects.clear()
+    try:
+        _drive(test, search.attempt, examples, seed)
+    except _Stop:
+        pass
+    except (Exception, SystemExit, TooSlow) as error:
+        if type(error).__name__ in ("FailedHealthCheck", "Unsatisfiable"):
+            search.result["starved"] = True
+        elif not search.result["failed"]:
+            search.result["fault"] = _error_text(error)
+    lists = {"imports": search.imports, "lines": search.watch.lines}
+    return {**search.result, "samples": list(search.samples), **{k: sorted(v) for k, v in lists.items()}}
+
+
+def explain(script: str, place: Json) -> Json:
+    """What a stand-alone test does: its last call of the function, and the assertion that fails, if one does."""
+    watch = Watch(place, script, describe=True)
+    told: Json = {"failed": False}
+    try:
+        with time_limit(SECONDS_PER_EXAMPLE * 3), watch.watching():
+            _execute(script)
+    except BaseException as error:
+        steps = list(traceback.walk_tb(error.__traceback__))
+        raised = any(watch.is_target(frame.f_code) for frame, _ in steps)
+        if raised and watch.calls:
+            watch.calls[-1][1] = f"raises {_error_text(error)}"
+        own = [step for step in steps if step[0].f_code.co_filename == TEST_FILE]
+        frame, line = next(step for step in reversed(own) if step[0].f_code.co_name != "raises")
+        variables = frame.f_locals.items() if frame.f_code.co_name != "<module>" else ()
+        told = {
+            "failed": True,
+            "error": _error_text(error),
+            "statement": _statement_at(script, line),
+            "variables": [f"{k} = {shown(v)}" for k, v in variables if not callable(v) and k != "self"][:8],
+        }
+    call, result = watch.calls[-1] if watch.calls else (None, None)
+    return {**told, "call": call, "result": result}
+
+
+def contradicted(test: Json, place: Json, hypothesis_path: list[str], seen_calls: list[str]) -> str | None:
+    """A call from the project's tests or docs that is within the test's range and breaks it, if there is one.
+
+    Only a test whose parameters are named after the function's own can be put to such a call.
+    """
+    _import_hypothesis(hypothesis_path)
+    drawn: list[Json] = []
+    bodies: list[Callable[..., Any]] = []
+
+    def collect(body: Callable[..., Any], **arguments: Any) -> None:
+        bodies.append(body)
+        drawn.append(arguments)
+
+    _drive(test, collect, 100, 0)
+    for source in seen_calls:
+        watch = Watch(place, "", describe=True)
+        with contextlib.suppress(Exception, SystemExit, TooSlow), time_limit(1), watch.watching():
+            exec(source, dict(vars(sys.modules[place["module"]])))
+        seen = {name: value for name, value in watch.arguments.items() if name in drawn[0]}
+        if seen and len(seen) == len(drawn[0]) and all(_among(seen[n], [d[n] for d in drawn]) for n in seen):
+            try:
+                with contextlib.suppress(TooSlow), time_limit(SECONDS_PER_EXAMPLE):
+                    _finish(bodies[0](**seen))
+            except Exception as error:
+                if isinstance(error, AssertionError):
+                    return watch.calls[0][0]
+    return None
+
+
+def _among(value: Any, drawn: list[Any]) -> bool:
+    """Whether the strategy that drew these could well have drawn `value`; strategies cannot be asked."""
+    alike = [other for other in drawn if type(other) is type(value)]
+    if not alike or value in alike:
+        return bool(alike)
+    if isinstance(value, (str, bytes, list, tuple, set, frozenset, dict)):
+        items = [item for other in alike for item in other]
+        return _among(len(value), [len(other) for other in alike]) and all(_among(i, items) for i in value)
+    try:
+        return bool(min(alike) <= value <= max(alike))
+    except (TypeError, ArithmeticError):
+        return False
+
+
+def _import_hypothesis(path: list[str]) -> None:
+    sys.path += [folder for folder in path if folder not in sys.path]
+    os.environ["HYPOTHESIS_NO_PLUGINS"] = "1"
+    # One folder for all forks, as Hypothesis takes a second to build its Unicode tables.
+    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = os.path.expanduser("~/.hypothesis")
+    __import__("hypothesis")
+
+
+def _drive(test: Json, attempt: Callable[..., None], examples: int, seed: int) -> None:
+    import hypothesis as h
+
+    sys.path += [os.path.join(server.TREE, folder) for folder in test["folders"]]
+    with time_limit(SECONDS_PER_EXAMPLE * 5):
+        module = _execute(test["code"])
+    function = getattr(getattr(module, test["owner"], module), test["name"])
+    given = [getattr(module, test["owner"])()] if test["owner"] else []
+    if not hasattr(function, "hypothesis"):
+        attempt(function, *given)
+        return
+    body = function.hypothesis.inner_test
+
+    @functools.wraps(body)
+    def attempt_body(*arguments: Any, **drawn: Any) -> None:
+        attempt(body, *arguments, **drawn)
+
+    function.hypothesis.inner_test = attempt_body
+    settings = h.settings(
+        max_examples=examples,
+        deadline=None,
+        database=None,
+        derandomize=False,
+        report_multiple_bugs=False,
+        verbosity=h.Verbosity.quiet,
+        phases=[h.Phase.explicit, h.Phase.generate, h.Phase.shrink],
+        suppress_health_check=[check for check in h.HealthCheck if check.name != "filter_too_much"],
+    )
+    h.seed(seed)(settings(function))(*given)
+
+
+def _execute(code: str) -> types.ModuleType:
+    module = sys.modules[TEST_MODULE] = types.ModuleType(TEST_MODULE)
+    exec(compile(code, TEST_FILE, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _finish(result: Any) -> None:
+    if inspect.iscoroutine(result):
+        import asyncio
+
+        asyncio.run(result)
+
+
+def _error_text(error: BaseException) -> str:
+    words = tidy(str(error).replace(server.TREE, "").partition("\n")[0])
+    return f"{type(error).__name__}: {words}" if words else type(error).__name__
+
+
+def _statement_at(script: str, line: int) -> str:
+    statements = [node for node in ast.walk(ast.parse(script)) if isinstance(node, ast.stmt)]
+    around = [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)]
+    return ast.unparse(around[-1]).partition("\n")[0]
