@@ -57,7 +57,7 @@ def _named(root: Path, name: str) -> Path:
             return python
     if found := shutil.which(name):
         return Path(found).absolute()
-    raise VerifyBotError(f"There is no Python at {name}. Give --python an interpreter or an environment.")
+    raise VerifyBotError(f"there is no Python at {name}. Give --python an interpreter or an environment.")
 
 
 def _supported(interpreter: Interpreter) -> Interpreter:

@@ -112,7 +112,7 @@ class Process:
         except OSError as error:
             self.channel.close()
             raise VerifyBotError(
-                f"Cannot start {plan.python}: {error.strerror}. Choose another interpreter with --python."
+                f"cannot start {plan.python}: {error.strerror}. Choose another interpreter with --python."
             ) from error
 
     def _environment(self, plan: Plan) -> dict[str, str]:

@@ -39,6 +39,9 @@ class Snapshot(Protocol):
     """What we need of a `changes.Tree`."""
 
     @property
+    def on_disk(self) -> bool: ...
+
+    @property
     def secrets(self) -> Sequence[Path]: ...
 
     def lay_out(self, folder: Path) -> None: ...
@@ -96,7 +99,7 @@ class Sandbox:
         home = Path(os.path.expanduser("~"))
         plan = Plan(
             python=interpreter.path,
-            root=self.root,
+            root=self.root if tree.on_disk else folder,
             tree=folder,
             shared=scratch / "shared",
             import_roots=import_roots,
@@ -143,7 +146,7 @@ class Sandbox:
                 yield self._folder
             except OSError as error:
                 raise VerifyBotError(
-                    f"Cannot write to the scratch folder: {error}. Free some space, or set TMPDIR."
+                    f"cannot write to the scratch folder: {error}. Free some space, or set TMPDIR."
                 ) from error
 
     def _make_folder(self) -> Path:

@@ -27,7 +27,7 @@ LIMITS = {"RLIMIT_DATA": 2 << 30, "RLIMIT_FSIZE": 256 << 20, "RLIMIT_CORE": 0}
 
 # From linux/landlock.h.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 2, 4, 8, 1 << 14
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _MOVE, _TRUNCATE = 1, 2, 4, 8, 1 << 13, 1 << 14
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}  # How many there are; 16 from version 5.
 _SCOPED_SINCE, _SCOPE_SOCKETS_AND_SIGNALS = 6, 3
@@ -100,7 +100,8 @@ def enter(policy: Policy) -> bool:
 def enter_fork() -> None:
     """A fork may not fork again, nor signal the worker that it came from."""
     if _landlock >= _SCOPED_SINCE:
-        ruleset = _ruleset(0, _landlock)
+        ruleset = _ruleset(_MOVE, _landlock)
+        _grant(ruleset, os.sep, _MOVE)  # The one right that a layer denies without being asked.
         _system_call(_RESTRICT_SELF, ruleset, 0)
         os.close(ruleset)
     if _filtered:

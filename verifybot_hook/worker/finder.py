@@ -48,7 +48,7 @@ def _swap_shadowed() -> None:
 
 
 class standard_library_first:
-    """For our own imports, so that a project's `random.py` or `queue.py` does not stand in for the real one."""
+    """For our own imports, so that a project's `random.py` or `queue.py` does not replace the real one."""
 
     def __enter__(self) -> None:
         if _shadowed:

@@ -81,7 +81,7 @@ def _editable_folders() -> list[str]:
 
 
 class lifted:
-    """Lets the server fork and kill."""
+    """Lets the server fork, kill and open its channel."""
 
     def __enter__(self) -> None:
         global _lifted

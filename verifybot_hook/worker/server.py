@@ -133,7 +133,9 @@ def _fork(channel: _Channel, folder: str) -> int:
         os.makedirs(folder)
         os.chdir(folder)
         confine.enter_fork()
-        _serve(_Channel(descriptor))
+        with guard.lifted():
+            channel = _Channel(descriptor)
+        _serve(channel)
     finally:
         _exit(1)
 
