@@ -1,0 +1,22 @@
+"""The only place that knows git: states of the project, the functions that changed, and their hashes."""
+
+from .change import Change
+from .layout import is_test_path
+from .repository import find_root, git, store_folder
+from .selections import between, from_source, named, since, staged, worktree
+from .tree import Tree
+
+__all__ = [
+    "Change",
+    "Tree",
+    "between",
+    "find_root",
+    "from_source",
+    "git",
+    "is_test_path",
+    "named",
+    "since",
+    "staged",
+    "store_folder",
+    "worktree",
+]

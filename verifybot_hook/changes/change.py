@@ -1,0 +1,228 @@
+"""A change: two states of the project, and the functions in it to test."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..config import Config
+from ..errors import VerifyBotError
+from ..evidence import MODULE, Definition, Target
+from ..records import FunctionReport, Verdict
+from ..store import Store
+from ..worker.outline import FunctionUnit
+from .edits import Comparison, Pick, all_lines, real_functions
+from .layout import is_test_path, is_wanted
+from .modules import Module, Parser
+from .project import Project, digest
+from .tree import Tree
+from .users import Reach, callers
+
+MOST_TARGETS = 5000
+SKIP = re.compile(r"#.*\bverifybot\s*:\s*skip\b", re.IGNORECASE)
+RUN_ON_IMPORT = re.compile(r"(?:^|/)(?:setup|__main__)\.py$")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What to compare. `whole` maps a file to the names in it to test with no history; none means all."""
+
+    config: Config
+    new: Tree
+    old: Tree | None = None
+    other_parents: Sequence[Tree] = ()
+    changed: Sequence[str] = ()
+    only: frozenset[str] | None = None
+    whole: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    description: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    root: Path
+    new: Tree
+    old: Tree | None
+    targets: tuple[Target, ...]
+    settled: tuple[FunctionReport, ...]
+    changed_paths: tuple[str, ...]
+    store_folder: Path | None
+    description: str = ""
+    _survey: _Survey = field(repr=False, compare=False)
+
+    def import_roots(self, path: str) -> list[str]:
+        return self._survey.holding(path).layout.import_roots(path)
+
+    def module_name(self, path: str) -> str:
+        return self._survey.holding(path).layout.module_name(path)
+
+    def callers(self, definition: Definition) -> list[Definition]:
+        """The nearest public callers, nearest first."""
+        with self._survey.lock:
+            return callers(self._survey.new, definition)
+
+    def changed_tests(self) -> set[tuple[str, str]]:
+        """Path and name of each function in a test file that is new or edited."""
+        survey = self._survey
+        with survey.lock:
+            tests = [path for path in self.changed_paths if is_test_path(path)]
+            comparison = Comparison(survey.new, survey.old, survey.others, tests)
+            picks = [pick for path in comparison.paths for pick in comparison.edited(path)]
+        return {(pick.path, pick.function["names"][0]) for pick in picks if pick.function}
+
+    def with_files(self, files: Mapping[str, bytes | None]) -> Change:
+        """The same change, with these files of the new state edited."""
+        request = self._survey.request
+        extra = [path for path in files if request.old and path not in request.whole]
+        edited = replace(
+            request,
+            new=self.new.with_files(files),
+            changed=sorted({*request.changed, *extra}),
+            only=request.only and request.only | set(extra),
+            description=self.description,
+        )
+        return build(edited)
+
+
+def build(request: Request) -> Change:
+    survey = _Survey(request)
+    targets, settled = [], list(survey.unreadable())
+    picks = list(survey.picks())
+    if len(picks) > MOST_TARGETS:
+        raise VerifyBotError(
+            f"{len(picks):,} functions are over the limit of {MOST_TARGETS:,} for one run. "
+            "Name fewer files, or exclude generated and vendored code in [tool.verifybot]."
+        )
+    for pick in picks:
+        if pick.function and (reason := _reason_to_skip(survey.new.module(pick.path), pick.function)):
+            name, line = pick.function["names"][0], pick.function["line"]
+            if not pick.uses:
+                settled.append(
+                    FunctionReport(
+                        path=pick.path, qualname=name, line=line, verdict=Verdict.SKIPPED, reason=reason
+                    )
+                )
+        else:
+            targets.append(survey.target(pick))
+    return Change(
+        root=request.new.root,
+        new=request.new,
+        old=request.old,
+        targets=tuple(targets),
+        settled=tuple(settled),
+        changed_paths=tuple(request.changed),
+        store_folder=survey.store_folder,
+        description=request.description,
+        _survey=survey,
+    )
+
+
+def _reason_to_skip(module: Module, function: FunctionUnit) -> str | None:
+    if any(SKIP.search(line) for line in module.lines[function["first_line"] - 1 : function["head_end"]]):
+        return "marked `# verifybot: skip`"
+    if function["hollow"]:
+        headers = module.units.get(function["names"][0].rpartition(".")[0], ())
+        around = [*function["decorators"], *(name for header in headers for name in header["uses"])]
+        if any(name.endswith(("abstractmethod", "Protocol")) for name in around):
+            return "it is abstract"
+    return None
+
+
+class _Survey:
+    def __init__(self, request: Request) -> None:
+        self.request, self.lock = request, threading.RLock()
+        root, config, repository = request.new.root, request.config, request.new.repository
+        self.store_folder = repository.common_folder / "verifybot" if repository else None
+        parser = Parser(root, config, Store(self.store_folder, config.cache))
+        self._sources = [path for path in request.changed if is_wanted(path, config)]
+        earlier = [request.old or Tree(root, set(), on_disk=False), *request.other_parents]
+        if repository:
+            contents = (
+                tree.differing.get(path) for tree in (request.new, *earlier) for path in self._sources
+            )
+            repository.blobs(content[1] for content in contents if isinstance(content, tuple))
+        self.new = Project(request.new, parser, request.changed)
+        self.old, *self.others = (Project(tree, parser, request.changed) for tree in earlier)
+        self._left_out = set() if request.only is None else set(self._sources) - request.only
+        self._left_out &= request.new.tracked  # pre-commit never names a deleted file.
+        self._seeds = [path for path in self._sources if path not in self._left_out]
+        self._edited_methods: dict[str, list[str]] = {}
+
+    def holding(self, path: str) -> Project:
+        return self.old if path not in self.new.tree.tracked and path in self.old.tree.tracked else self.new
+
+    def unreadable(self) -> Iterator[FunctionReport]:
+        for path in (*self._seeds, *self.request.whole):
+            module = self.new.module(path)
+            if module.problem:
+                line, reason = module.problem_line, module.problem
+                yield FunctionReport(
+                    path=path, qualname=MODULE, line=line, verdict=Verdict.UNVERIFIED, reason=reason
+                )
+
+    def picks(self) -> Iterator[Pick]:
+        whole = [pick for path, names in self.request.whole.items() for pick in self._whole(path, names)]
+        comparison = Comparison(self.new, self.old, self.others, self._sources)
+        seeds = [path for path in self._seeds if not self.new.module(path).problem]
+        edited = [pick for path in seeds for pick in comparison.edited(path)]
+        for function in filter(None, (pick.function for pick in edited)):
+            if "." in function["names"][0]:
+                self._edited_methods.setdefault(function["names"][0].rpartition(".")[2], []).append(
+                    function["hash"]
+                )
+        yield from (*edited, *whole)
+
+        reach = Reach(comparison, seeds, self._is_open)
+        yield from reach.users({(p.path, p.function["line"]) for p in (*edited, *whole) if p.function})
+
+        # The functions of a new file show whether it imports.
+        covered = {pick.path for pick in edited if pick.path not in self.old.tree.tracked}
+        files = [path for path in seeds if path not in covered and comparison.top_level_changed(path)]
+        for path in dict.fromkeys([*files, *reach.broken_importers()]):
+            origin = comparison.origins.get(path, path)
+            if self.new.module(path).text and not RUN_ON_IMPORT.search(path):
+                yield Pick(path, None, (origin, None) if origin in self.old.tree.tracked else None)
+
+    def _is_open(self, path: str) -> bool:
+        return is_wanted(path, self.request.config) and path not in self._left_out
+
+    def _whole(self, path: str, names: Sequence[str]) -> Iterator[Pick]:
+        module = self.new.module(path)
+        functions = real_functions(module)
+        for name in () if module.problem else names:
+            if not any(_is_within(function, name) for function in functions):
+                raise VerifyBotError(f"{path} has no function {name!r}. {_suggestion(name, functions)}")
+        for function in functions:
+            if not names or any(_is_within(function, name) for name in names):
+                yield Pick(path, function, None, all_lines(function))
+        if not functions and module.others and not RUN_ON_IMPORT.search(path):
+            yield Pick(path, None)
+
+    def target(self, pick: Pick) -> Target:
+        new = _define(self.new, pick.path, pick.function)
+        old = _define(self.old, *pick.before) if pick.before else None
+        facts = [new.ast_hash, new.qualname, self.new.closure_hash(new.path, new.qualname), *pick.uses]
+        if old:
+            facts += [old.ast_hash, self.old.closure_hash(old.path, old.qualname)]
+        # An argument's class is unknown, but its method may be one that this change edits.
+        for dotted in sorted(pick.function["uses"]) if pick.function else ():
+            facts += [hash_ for name in dotted.split(".")[1:] for hash_ in self._edited_methods.get(name, ())]
+        return Target(new=new, old=old, changed_lines=pick.lines, closure_hash=digest(facts), uses=pick.uses)
+
+
+def _define(project: Project, path: str, function: FunctionUnit | None) -> Definition:
+    return project.definition(path, function) if function else project.module_definition(path)
+
+
+def _is_within(function: FunctionUnit, name: str) -> bool:
+    return f"{function['names'][0]}.".startswith(f"{name}.")
+
+
+def _suggestion(name: str, functions: Sequence[FunctionUnit]) -> str:
+    from difflib import get_close_matches
+
+    known = [function["names"][0] for function in functions]
+    close = [each for each in known if each.endswith(f".{name}")] or get_close_matches(name, known, 1)
+    return f"Did you mean {close[0]}?" if close else "Name a function, a class or Class.method."

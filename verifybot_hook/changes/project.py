@@ -1,0 +1,190 @@
+"""Follows names through the imports of one state of the project, parsing only the files on the way."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Iterator
+from posixpath import dirname, join
+
+from ..evidence import MODULE, Definition
+from ..worker.outline import FunctionUnit, Unit
+from .layout import Layout
+from .modules import NOTHING, Module, Parser
+from .tree import Tree
+
+Symbol = tuple[str, str]  # A path, and a dotted name in it. The name `*` is all of the file.
+REFLECTION = {"globals", "vars", "eval", "exec", "sys.modules"}
+DATA_FILES_HASHED = 20
+
+
+class Project:
+    def __init__(self, tree: Tree, parser: Parser, changed: Collection[str] = ()) -> None:
+        """`changed` paths count as modules even if deleted, so that their users can be found."""
+        self.tree, self.layout, self._parser, self._changed = tree, Layout(tree), parser, set(changed)
+        self._data = [path for path in changed if not path.endswith(".py")][:DATA_FILES_HASHED]
+        self._modules: dict[str, Module] = {}
+        self._roots: dict[str, list[str]] = {}
+        self._symbols: dict[Symbol, set[Symbol]] = {}
+        self._nodes: dict[Symbol, tuple[str, set[Symbol]]] = {}
+        self._closures: dict[Symbol, str] = {}
+        self._plugged: dict[str, dict[str, list[str]]] = {}
+
+    def module(self, path: str) -> Module:
+        if path not in self._modules:
+            data = None if self.tree.is_link(path) else self.tree.read(path)
+            self._modules[path] = NOTHING if data is None else self._parser.parse(path, data)
+        return self._modules[path]
+
+    def definition(self, path: str, function: FunctionUnit) -> Definition:
+        return Definition(
+            path=path,
+            module=self.layout.module_name(path),
+            qualname=function["names"][0],
+            line=function["line"],
+            first_line=function["first_line"],
+            last_line=function["last_line"],
+            source="\n".join(self.module(path).lines[function["first_line"] - 1 : function["last_line"]])
+            + "\n",
+            signature=function["signature"],
+            docstring=function["docstring"],
+            ast_hash=function["full_hash"],
+        )
+
+    def module_definition(self, path: str) -> Definition:
+        module = self.module(path)
+        return Definition(
+            path=path,
+            module=self.layout.module_name(path),
+            qualname=MODULE,
+            line=1,
+            first_line=1,
+            last_line=len(module.lines),
+            source=module.text,
+            signature="",
+            docstring="",
+            ast_hash=digest(module.top_level_code),
+        )
+
+    def uses(self, path: str, unit: Unit) -> Iterator[tuple[Symbol, list[int]]]:
+        """All that a unit may refer to, with the lines that do. A symbol need not exist."""
+        owner = unit["names"][0].rpartition(".")[0] if unit["names"] else ""
+        for dotted, lines in unit["uses"].items():
+            first, _, rest = dotted.partition(".")
+            if first in ("self", "cls") and owner:
+                found = self._attribute(path, owner, rest) if rest else set()
+            elif first in unit["imports"] or any(name.startswith(f"{first}.") for name in unit["imports"]):
+                found = self._through(path, {name: [to] for name, to in unit["imports"].items()}, dotted)
+            else:
+                found = self.resolve(path, dotted) if first else set()
+                if owner and f"{owner}.{first}" in self.module(path).units and unit["kind"] != "function":
+                    found = {*found, (path, f"{owner}.{dotted}")}
+            yield from ((symbol, lines) for symbol in found)
+
+    def _attribute(self, path: str, owner: str, name: str, depth: int = 0) -> set[Symbol]:
+        found = {(path, f"{owner}.{name}")}
+        module = self.module(path)
+        if depth < 8 and f"{owner}.{name.partition('.')[0]}" not in module.units:
+            for header in (unit for unit in module.units.get(owner, ()) if unit["kind"] == "class"):
+                for home, base in {symbol for used in header["uses"] for symbol in self.resolve(path, used)}:
+                    found |= self._attribute(home, base, name, depth + 1)
+        return found
+
+    def resolve(self, path: str, dotted: str) -> set[Symbol]:
+        """The name in this file, and in each file that it is imported through."""
+        if (path, dotted) not in self._symbols:
+            self._symbols[path, dotted] = {(path, dotted)}  # Imports can be circular.
+            module = self.module(path)
+            found = self._through(path, module.imports, dotted)
+            if not found and dotted.partition(".")[0] not in module.members:
+                stars = [sources[0] for name, sources in module.imports.items() if name.startswith("*")]
+                found = {symbol for star in stars for symbol in self.imported(path, star[:-1] + dotted)}
+            self._symbols[path, dotted] = {(path, dotted), *found}
+        return self._symbols[path, dotted]
+
+    def _through(self, path: str, imports: dict[str, list[str]], dotted: str) -> set[Symbol]:
+        first, dot, rest = dotted.partition(".")
+        sources = [source + dot + rest for source in imports.get(first, ())]
+        if any(name.startswith(f"{first}.") for name in imports):  # As after `import a.b`.
+            sources.append(dotted)
+        return {symbol for source in sources for symbol in self.imported(path, source)}
+
+    def imported(self, path: str, source: str) -> set[Symbol]:
+        """What `source`, as an import in `path` spells it, leads to in the project."""
+        parts = source.lstrip(".").split(".")
+        if level := len(source) - len(source.lstrip(".")):
+            roots = ["/".join(path.split("/")[:-level])]
+        else:
+            roots = self._roots.get(dirname(path)) or self.layout.search_roots(path)
+            self._roots[dirname(path)] = roots
+        for root in roots:
+            for count in range(len(parts), -1 if level else 0, -1):
+                stem = join(root, *parts[:count])
+                for file in (join(stem, "__init__.py"), f"{stem}.py"):
+                    if file in self.tree.tracked or file in self._changed:
+                        rest = ".".join(parts[count:])
+                        return self._within(file, rest)
+        return set()
+
+    def _within(self, file: str, name: str) -> set[Symbol]:
+        if name.count(".") > 16:  # `from . import a` in a package whose `a` is missing grows for ever.
+            return set()
+        found = self.resolve(file, name) if name and name != "*" else {(file, "*")}
+        # A package may export a function under the name of the module that holds it.
+        stem = file.removesuffix(".py").rpartition("/")[2]
+        if not name and stem in self.module(join(dirname(file), "__init__.py")).imports:
+            return {*found, (file, stem)}
+        return found
+
+    def closure_hash(self, path: str, qualname: str) -> str:
+        """Of the code that a function may run: what it names, in turn, and the whole of each class."""
+        start = (path, "*" if qualname == MODULE else qualname.partition(".")[0])
+        if start not in self._closures:
+            seen, waiting = {start}, [start]
+            while waiting:
+                reached = self._node(*waiting.pop())[1] - seen
+                seen |= reached
+                waiting += reached
+            self._closures[start] = digest(sorted(self._node(*symbol)[0] for symbol in seen))
+        return self._closures[start]
+
+    def _node(self, path: str, top: str) -> tuple[str, set[Symbol]]:
+        if (path, top) not in self._nodes:
+            self._nodes[path, top] = self._read_node(path, top)
+        return self._nodes[path, top]
+
+    def _read_node(self, path: str, top: str) -> tuple[str, set[Symbol]]:
+        module = self.module(path)
+        if top == "*":
+            imported = (s for name in module.imports for s in self._through(path, module.imports, name))
+            reached = {(home, name.partition(".")[0]) for home, name in imported}
+            return digest([path, *module.top_level_code]), {
+                *reached,
+                *((path, n) for n in ("", *module.members)),
+            }
+        facts = [path, top, *module.imports.get(top, ())]
+        reached = {(path, ""), *((path, name) for name in self._plugged_into(path).get(top, ()))}
+        if not top:
+            mentioned = [file for file in self._data if file.rpartition("/")[2] in module.text]
+            facts += [module.problem or "", *(repr(self.tree.read(file)) for file in mentioned)]
+        for unit in (unit for name in module.members.get(top, ()) for unit in module.units[name]):
+            facts.append(str(unit.get("full_hash", unit["hash"])))
+            reached |= {(home, name.partition(".")[0]) for (home, name), _ in self.uses(path, unit)}
+            if REFLECTION & unit["uses"].keys():
+                reached.add((path, "*"))
+        return digest(facts), reached
+
+    def _plugged_into(self, path: str) -> dict[str, list[str]]:
+        """`@registry.add` makes a function part of the registry, though nothing calls it by name."""
+        if path not in self._plugged:
+            module, plugged = self.module(path), self._plugged.setdefault(path, {})
+            for function in module.functions:
+                for host in (decorator.partition(".")[0] for decorator in function["decorators"]):
+                    # A decorator that is a function fills some table that it names.
+                    named = [use for unit in module.units.get(host, ()) for use in unit["uses"]]
+                    for name in {host, *(use.partition(".")[0] for use in named)} & module.members.keys():
+                        plugged.setdefault(name, []).append(function["names"][0].partition(".")[0])
+        return self._plugged[path]
+
+
+def digest(facts: list[str]) -> str:
+    return hashlib.sha256("\0".join(facts).encode("utf-8", "surrogatepass")).hexdigest()[:32]

@@ -1,0 +1,210 @@
+"""The ways to say what to test: the index, a range of commits, the working tree, named files or a snippet."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..config import Config
+from ..errors import VerifyBotError
+from . import states
+from .change import Change, Request, build
+from .layout import PROJECT_FILES, is_wanted
+from .repository import Entry, Repository, find_root
+from .tree import Tree
+
+SNIPPET = "snippet.py"
+Files = Iterable[str | os.PathLike[str]]
+
+
+def staged(cwd: Path, config: Config, files: Files = ()) -> Change:
+    """The index against HEAD, or the range that pre-commit names before a push."""
+    repository = _open(cwd)
+    start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    if start and end:
+        # As pre-commit does, compare the two ends when they share no history.
+        return between(cwd, config, repository.merge_base(start, end) or start, end, files)
+    if unmerged := sorted(repository.status.unmerged):
+        raise VerifyBotError(f"{unmerged[0]} has a merge conflict. Resolve it, and `git add` the file.")
+    parents = [commit for commit in (repository.commit("HEAD"), *repository.merging()) if commit]
+    request = _compare(repository, config, repository.index, parents, _named(repository, cwd, files))
+    # In a merge, pre-commit also names files that were taken whole from one side.
+    unstaged = set(request.only or ()) - set(request.changed) if len(parents) < 2 else set()
+    whole = {path: () for path in sorted(unstaged) if is_wanted(path, config)}
+    if whole and not request.changed:
+        request = replace(request, new=states.working(repository, whole))
+    elif whole:
+        on_disk = states.working(repository, whole)
+        request = replace(request, new=request.new.with_files({path: on_disk.read(path) for path in whole}))
+    return build(replace(request, whole=whole))
+
+
+def since(cwd: Path, config: Config, base: str, files: Files = ()) -> Change:
+    fork_point = _open(cwd).merge_base(base, "HEAD")
+    if fork_point is None:
+        raise VerifyBotError(
+            f"{base} and HEAD share no history here. In a shallow clone, run `git fetch --unshallow`."
+        )
+    return between(cwd, config, fork_point, "HEAD", files)
+
+
+def between(cwd: Path, config: Config, old_rev: str | None, new_rev: str, files: Files = ()) -> Change:
+    """Needs only the two commits. With no `old_rev`, every function is new."""
+    repository = _open(cwd)
+    parents, new = (
+        [repository.required_commit(old_rev)] if old_rev else [],
+        repository.required_commit(new_rev),
+    )
+    request = _compare(repository, config, repository.entries(new), parents, _named(repository, cwd, files))
+    return build(replace(request, description=repository.messages(parents[0], new) if parents else ""))
+
+
+def worktree(cwd: Path, config: Config, files: Files = ()) -> Change:
+    repository = _open(cwd)
+    status, index = repository.status, repository.index
+    parents = [commit for commit in (repository.commit("HEAD"), *repository.merging()) if commit]
+    only = _named(repository, cwd, files)
+    new = states.working(repository)
+    # Only git knows how line endings and filters apply, so its word decides what is modified.
+    unknown = status.modified | status.unmerged
+    entries = {
+        path: index[path] if path in index and path not in unknown else ("", "") for path in new.tracked
+    }
+    earlier = [repository.entries(commit) for commit in parents]
+    changed = _differences(entries, earlier)
+    old, others = _parents(repository, earlier, changed)
+    # Held in memory: an editor may save again while we work, and the verdict must be of what was hashed.
+    new = new.with_files({p: new.read(p) for p in changed if p.endswith(".py") and not new.is_link(p)})
+    whole = {path: () for path in sorted((only or set()) - set(changed)) if is_wanted(path, config)}
+    return build(
+        Request(
+            config=config, new=new, old=old, other_parents=others, changed=changed, only=only, whole=whole
+        )
+    )
+
+
+def named(cwd: Path, config: Config, specs: Files) -> Change:
+    """Each spec is a file, a folder or FILE::NAME. A file that is named outright is never excluded."""
+    wanted = [_split(cwd, os.fspath(spec)) for spec in specs]
+    root = _root_of(cwd.resolve(), [place for place, _ in wanted])
+    files = {place.relative_to(root).as_posix() for place, _ in wanted if place.is_file()}
+    in_git = find_root(root) == root
+    tree = states.working(Repository(root), files) if in_git else states.loose_folder(root, files)
+    whole: dict[str, list[str]] = {}
+    for place, name in wanted:
+        path = place.relative_to(root).as_posix()
+        if place.is_file():
+            everything = not name or whole.get(path) == []
+            whole[path] = [] if everything else [*whole.get(path, ()), name]
+            continue
+        inside = [file for file in _below(tree, path) if is_wanted(file, config)]
+        if not inside:
+            raise VerifyBotError(
+                f"{path} has no Python files that are not tests, ignored or excluded. Name a file instead."
+            )
+        whole.update({file: [] for file in inside})
+    tree = tree.with_files({path: tree.read(path) for path in whole if not tree.is_link(path)})
+    return build(Request(config=config, new=tree, whole=whole))
+
+
+def from_source(text: bytes, folder: Path, config: Config) -> Change:
+    """In a repository the snippet can import the project. Elsewhere it sees nothing of the folder."""
+    root = find_root(folder)
+    tree = states.working(Repository(root)) if root else Tree(folder.resolve(), set(), on_disk=False)
+    return build(Request(config=config, new=tree.with_files({SNIPPET: text}), whole={SNIPPET: ()}))
+
+
+def _open(cwd: Path) -> Repository:
+    root = find_root(cwd)
+    if root is None:
+        raise VerifyBotError(
+            f"{cwd} is not in a git repository. Run this inside one, or use `verifybot verify FILE`."
+        )
+    return Repository(root)
+
+
+def _compare(
+    repository: Repository,
+    config: Config,
+    entries: Mapping[str, Entry],
+    parents: Sequence[str],
+    only: frozenset[str] | None,
+) -> Request:
+    earlier = [repository.entries(commit) for commit in parents]
+    changed = _differences(entries, earlier)
+    old, others = _parents(repository, earlier, changed)
+    new = states.recorded(repository, entries, changed)
+    return Request(config=config, new=new, old=old, other_parents=others, changed=changed, only=only)
+
+
+def _parents(
+    repository: Repository, earlier: Sequence[Mapping[str, Entry]], changed: Sequence[str]
+) -> tuple[Tree | None, list[Tree]]:
+    trees = [states.recorded(repository, entries, changed) for entries in earlier]
+    return trees[0] if trees else None, trees[1:]
+
+
+def _differences(entries: Mapping[str, Entry], earlier: Sequence[Mapping[str, Entry]]) -> list[str]:
+    first = earlier[0] if earlier else {}
+    return sorted({path for path, _ in entries.items() ^ first.items()})
+
+
+def _named(repository: Repository, cwd: Path, files: Files) -> frozenset[str] | None:
+    """Paths from the root, with folders replaced by the tracked files in them."""
+    paths: set[str] = set()
+    for file in files:
+        place = _absolute(cwd, os.fspath(file))
+        if not place.is_relative_to(repository.root):
+            raise VerifyBotError(f"{file} is outside the repository. Use `verifybot verify` for it.")
+        path = place.relative_to(repository.root).as_posix()
+        if place.is_dir():
+            prefix = "" if path == "." else f"{path}/"
+            known = (*repository.index, *repository.untracked_files())
+            paths |= {path, *(inside for inside in known if inside.startswith(prefix))}
+        elif os.path.lexists(place) or path in repository.index or "PRE_COMMIT" in os.environ:
+            paths.add(path)
+        else:
+            raise VerifyBotError(f"there is no file {file}. Check the path.")
+    return frozenset(paths) or None
+
+
+def _absolute(cwd: Path, name: str) -> Path:
+    """Links are resolved in its folders only, as git knows a linked file by the link's name."""
+    place = Path(os.path.abspath(cwd / name))
+    return place.parent.resolve() / place.name
+
+
+def _split(cwd: Path, spec: str) -> tuple[Path, str]:
+    path, _, name = spec.partition("::")
+    place = Path(os.path.realpath(cwd / path))
+    if not os.path.exists(place):
+        raise VerifyBotError(f"there is no file {path}. Give a file, a folder or FILE::NAME.")
+    if place.is_dir() and name:
+        raise VerifyBotError(f"{path} is a folder. Name the file that holds {name}.")
+    if not place.is_dir() and (place.suffix != ".py" or not place.is_file()):
+        raise VerifyBotError(
+            f"{path} is not a .py file. For other source, use `verifybot verify - < {path}`."
+        )
+    return place, name.replace("::", ".").strip()
+
+
+def _root_of(cwd: Path, places: Sequence[Path]) -> Path:
+    """The repository that holds them, else their project, else the folder that they are imported from."""
+    if not places:
+        raise VerifyBotError("there is nothing to verify. Give a file, a folder or FILE::NAME.")
+    common = Path(os.path.commonpath([place if place.is_dir() else place.parent for place in places]))
+    if root := find_root(common):
+        return root
+    while (common / "__init__.py").is_file() and common != common.parent:
+        common = common.parent
+    vast = {Path(os.path.expanduser("~")).resolve(), Path(common.anchor)}
+    for folder in (common, *common.parents):
+        if folder not in vast and (folder == cwd or any((folder / name).is_file() for name in PROJECT_FILES)):
+            return folder
+    return common
+
+
+def _below(tree: Tree, folder: str) -> list[str]:
+    return [path for path in tree.paths if folder == "." or path.startswith(f"{folder}/")]

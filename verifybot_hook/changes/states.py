@@ -1,0 +1,75 @@
+"""Makes a Tree of the index, of a commit, of the working tree, or of a folder with no repository."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from .repository import SUBMODULE, Entry, Repository
+from .tree import SECRET, Content, Tree, is_environment
+
+MOST_LOOSE_FILES = 50_000
+NOT_SOURCE = ("__pycache__", "node_modules", "site-packages")
+
+
+def recorded(repository: Repository, entries: Mapping[str, Entry], changed: Iterable[str] = ()) -> Tree:
+    """The index or a commit. Source files in `changed` are taken from git even if the disk has them."""
+    status, index = repository.status, repository.index
+    unsure = status.modified | status.unmerged | {path for path in changed if path.endswith(".py")}
+    unsure |= {path for path in repository.unwatched if path.endswith(".py")}
+    differing: dict[str, Content] = {
+        **{path.rstrip("/"): None for path in status.untracked if path.endswith((".py", "/"))},
+        **{path: None for path in (*index, *status.intended) if path not in entries},
+    }
+    for path, entry in entries.items():
+        if entry[0] == SUBMODULE:
+            differing.pop(path, None)  # As it is checked out: its commits are in another repository.
+        elif path in unsure or index.get(path) != entry:
+            differing[path] = entry
+    return Tree(repository.root, entries.keys(), differing, repository, _strays(repository, entries))
+
+
+def working(repository: Repository, extra: Iterable[str] = ()) -> Tree:
+    """With untracked files, and the ignored ones in `extra`."""
+    root, status = repository.root, repository.status
+    untracked = repository.untracked_files()
+    environments = tuple(
+        path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
+    )
+    loose = {path for path in untracked if not path.startswith(environments) and not path.endswith("/")}
+    gone = {path for path in status.modified | status.unmerged if not os.path.lexists(root / path)}
+    paths = {*repository.index, *status.intended, *loose, *extra} - gone
+    sparse: dict[str, Content] = {
+        path: repository.index[path]
+        for path in repository.unwatched & repository.index.keys() - gone
+        if path.endswith(".py") and not os.path.lexists(root / path)
+    }
+    return Tree(root, paths, sparse, repository, _strays(repository, repository.index))
+
+
+def _strays(repository: Repository, entries: Mapping[str, Entry]) -> list[str]:
+    """What git does not list one by one, such as an untracked folder, may have secrets at its top."""
+    status = repository.status
+    strays = [*status.untracked, *status.ignored, *(repository.index.keys() - entries.keys())]
+    folders = [path for path in strays if path.endswith("/") and not path.endswith("__pycache__/")]
+    folders += [f"{path}/" for path, (mode, _) in entries.items() if mode == SUBMODULE]
+    inside = (folder + name for folder in folders for name in (".env", ".git"))
+    return [*strays, *(path for path in inside if os.path.lexists(os.path.join(repository.root, path)))]
+
+
+def loose_folder(root: Path, extra: Iterable[str] = ()) -> Tree:
+    """Only so much of a vast folder is listed. The rest can still be imported."""
+    paths, strays = set(extra), []
+    for folder, subfolders, names in os.walk(root):
+        prefix = "" if folder == str(root) else f"{Path(folder).relative_to(root).as_posix()}/"
+        strays += [prefix + name for name in (*subfolders, *names) if SECRET.search(name)]
+        subfolders[:] = sorted(name for name in subfolders if is_source_folder(Path(folder, name)))
+        paths.update(prefix + name for name in names)
+        if len(paths) > MOST_LOOSE_FILES:
+            break
+    return Tree(root, paths, strays=strays)
+
+
+def is_source_folder(folder: Path) -> bool:
+    return not folder.name.startswith(".") and folder.name not in NOT_SOURCE and not is_environment(folder)

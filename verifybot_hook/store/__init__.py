@@ -1,0 +1,6 @@
+"""What is kept between runs: a disposable cache, and the findings that a team has accepted."""
+
+from .accepted import accept, accepted_ids
+from .cache import Store
+
+__all__ = ["Store", "accept", "accepted_ids"]
