@@ -19,8 +19,14 @@ from ..errors import VerifyBotError
 
 OLDEST = (3, 10)
 LOCAL_NAMES = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
-# Left by pre-commit, prek, pipx and uv in an environment that they made for us alone.
-TOOL_MARKERS = (".install_state_v2", ".prek-hook.json", "pipx_metadata.json", "uv-receipt.toml")
+# Left by pre-commit, prek, pipx, uv and our Action in an environment that they made for us alone.
+TOOL_MARKERS = (
+    ".install_state_v2",
+    ".prek-hook.json",
+    "pipx_metadata.json",
+    "uv-receipt.toml",
+    ".verifybot-action",
+)
 QUESTION = (
     "import json, site, sys; print(json.dumps([sys.executable, sys.version_info[:2], "
     "site.getsitepackages() + [site.getusersitepackages()]]))"
