@@ -145,7 +145,7 @@ class Analysis:
         relative = posixpath.join(importer, *[".."] * statement.level)
         for folder in [relative] if statement.level else self._change.import_roots(importer):
             stem = posixpath.normpath(posixpath.join(folder, *(statement.module or "").split(".")))
-            yield from (path for path in (f"{stem}.py", f"{stem}/__init__.py") if path in self._tree.paths)
+            yield from (path for path in (f"{stem}.py", f"{stem}/__init__.py") if path in self._tree.tracked)
 
     def _siblings(self) -> Iterator[str]:
         """The nearest public functions: a round trip's other half is usually among them."""

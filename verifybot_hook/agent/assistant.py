@@ -29,7 +29,7 @@ class Assistant:
     def __init__(self, lab: Lab, emit: Callable[[Event], None]) -> None:
         endpoint = find_endpoint(lab.change.root, lab.config)
         self._lab = lab
-        self._client = endpoint and Client(endpoint, lab.config, emit)
+        self._client = Client(endpoint, lab.config, emit) if endpoint else None
         self._notices: list[Notice] = []
         self.active = self._client is not None
         self._measuring = (
@@ -91,6 +91,6 @@ def _is_settled(target: Target, evidence: Evidence) -> bool:
 
 
 def _weight(target: Target, evidence: Evidence) -> tuple[float, int, bool]:
-    """How much is known: the share of changed lines that ran, the properties, and an old version to compare."""
+    """How much is known: the share of changed lines run, the properties, an old version to compare."""
     reached = len(evidence.lines_run & evidence.lines_wanted) / max(1, len(evidence.lines_wanted))
     return reached, len(evidence.properties), target.old is not None

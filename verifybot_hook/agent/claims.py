@@ -13,7 +13,7 @@ from ..errors import VerifyBotError
 from . import prompts
 from .client import Client, Unavailable
 from .loop import Conversation
-from .reading import Reader, is_private, readable_text
+from .reading import Reader, is_private, text_of
 from .reviewer import ask_verdict
 from .text import as_data
 
@@ -107,11 +107,11 @@ class Auditor:
             return "unverifiable", "files of secrets and files outside the project are never read"
         if not os.path.exists(self._tree.root / path):
             return "failed", f"{path} does not exist"
-        files = [path] if path in self._tree.paths else self._reader.paths(path)
+        files = [file for file in self._tree.paths if path in (".", file) or file.startswith(f"{path}/")]
         if not files:
             return "unverifiable", f"git ignores {path}, so it is not read"
         for file in files:
-            before, found, _ = (readable_text(self._tree, file) or "").partition(wanted)
+            before, found, _ = (text_of(self._tree, file) or "").partition(wanted)
             if found:
                 return "verified", f"found at {file}:{before.count(chr(10)) + 1}"
         return "failed", f"{wanted!r} is not in {path if written_path else 'any file of the project'}"

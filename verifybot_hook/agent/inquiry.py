@@ -35,7 +35,7 @@ class Inquiry:
         self._target = target
         self._deadline = deadline
         self._notebook = Notebook(lab, target, evidence)
-        self._tester = client and Tester(client, self._notebook, deadline)
+        self._tester = Tester(client, self._notebook, deadline) if client else None
         self._notes: list[str] = []
         self._doubted: set[str] = set()
         self._author = lab.config.model
@@ -54,7 +54,7 @@ class Inquiry:
         return replace(
             evidence,
             failures=(*evidence.failures, *failures),
-            confidence=score and score.confidence,
+            confidence=score.confidence if score else None,
             notes=(*evidence.notes, *self._notes, *([str(score)] if score else [])),
         )
 

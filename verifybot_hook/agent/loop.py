@@ -166,7 +166,8 @@ def _json_object(text: str) -> Json | None:
 
 
 def _fits(value: Any, kind: type) -> bool:
-    return type(value) is kind and (kind is not list or all(isinstance(item, str) for item in value))
+    items = value if isinstance(value, list) else ()
+    return type(value) is kind and all(isinstance(item, str) for item in items)
 
 
 def _readable(arguments: str) -> str:

@@ -40,7 +40,7 @@ class Notebook:
 
     @property
     def evidence(self) -> Evidence:
-        """The engine's evidence and all that has held or failed since. The failures are still to be weighed."""
+        """The engine's evidence and all that has run since, but for failures, which are still to weigh."""
         base, results = self._engine_evidence, self.results.values()
         held = (as_check(r.written.test, r.trial) for r in results if not r.counterexample)
         return replace(

@@ -43,7 +43,19 @@ def is_private(root: Path, path: str) -> bool:
     )
 
 
+def is_shareable(tree: Tree, path: str) -> bool:
+    """Whether a model may see it. `verify` takes in untracked files, of which only source is shared."""
+    if tree.repository is None:
+        return path.endswith((".py", ".md", ".rst"))
+    return path.endswith(".py") or path in tree.repository.index or path in tree.differing
+
+
 def readable_text(tree: Tree, path: str) -> str | None:
+    """A file's text, if a model may see it."""
+    return text_of(tree, path) if path in tree.tracked and is_shareable(tree, path) else None
+
+
+def text_of(tree: Tree, path: str) -> str | None:
     """A file's text, or None if it is missing, binary or private."""
     content = None if is_private(tree.root, path) else tree.read(path)
     if content is None or b"\0" in content:
@@ -79,24 +91,23 @@ class Reader:
         ]
 
     def lines(self, path: str) -> list[str] | None:
-        tree, path = self._tree(), _normal(path)
-        text = readable_text(tree, path) if path in tree.paths else None
+        text = readable_text(self._tree(), _normal(path))
         return None if text is None else text.removesuffix("\n").split("\n")
 
-    def matches(self, wanted: Callable[[str], bool], under: str = "") -> Iterator[tuple[str, int, str]]:
+    def _matches(self, wanted: Callable[[str], bool], under: str = "") -> Iterator[tuple[str, int, str]]:
         """The path, number and text of each wanted line."""
         tree = self._tree()
-        for path in self.paths(under):
+        for path in self._paths(under):
             text = readable_text(tree, path) or ""
             if wanted(text):
                 yield from ((path, n, line) for n, line in enumerate(text.split("\n"), 1) if wanted(line))
 
-    def paths(self, under: str = "") -> list[str]:
+    def _paths(self, under: str = "") -> list[str]:
         tree, under = self._tree(), _normal(under)
         inside = (
             p for p in tree.paths if under in (".", p) or p.startswith(f"{under}/") or fnmatch(p, under)
         )
-        return sorted(path for path in inside if not is_private(tree.root, path))
+        return sorted(path for path in inside if is_shareable(tree, path) and not is_private(tree.root, path))
 
     def read_file(self, path: str, line: int = 1) -> str:
         lines = self.lines(path)
@@ -110,12 +121,12 @@ class Reader:
     def grep_search(self, pattern: str, path: str = "") -> str:
         # Not a regular expression: a careless one could outlast any budget.
         needles = [part.replace("\\", "").lower() for part in pattern.split("|") if part.strip()]
-        found = self.matches(lambda text: any(needle in text.lower() for needle in needles), path)
+        found = self._matches(lambda text: any(needle in text.lower() for needle in needles), path)
         lines = [f"{file}:{number}: {text.strip()[:LONGEST_LINE]}" for file, number, text in found]
         return _listing("matches", lines, MOST_MATCHES)
 
     def list_files(self, path: str = "") -> str:
-        return _listing("files", self.paths(path), MOST_PATHS)
+        return _listing("files", self._paths(path), MOST_PATHS)
 
 
 def _normal(path: str) -> str:

@@ -45,14 +45,14 @@ def patches(test: ast.Module, _: Definition) -> str | None:
     own = stored | {node.arg for node in ast.walk(test) if isinstance(node, ast.arg)}
     for node in ast.walk(test):
         match node:
+            case ast.Attribute(attr=name) if name in INNARDS | {"reload", "settrace"}:
+                return f"it could patch the code with `{name}`"
             case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
                 if _root_name(node) not in own:
                     return f"it patches `{ast.unparse(node)}`"
             case ast.Import() | ast.ImportFrom() if re.search(r"\bmock\b", ast.unparse(node)):
                 return "it uses mocks"
             case ast.Name(id=name) if name in PATCHING - own:
-                return f"it could patch the code with `{name}`"
-            case ast.Attribute(attr=name) if name in INNARDS | {"reload", "settrace"}:
                 return f"it could patch the code with `{name}`"
     return None
 

@@ -16,6 +16,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from .endpoint import Endpoint
+from .text import one_line
 
 if TYPE_CHECKING:
     from groq import Groq
@@ -107,7 +108,7 @@ class Transport:
 
     def _refusal(self, status: int, body: str, headers: Mapping[str, str]) -> Reply | Problem:
         host, error = self._endpoint.host, _error_in(body)
-        code, words = error.get("code"), " ".join(str(error.get("message", "")).split())
+        code, words = error.get("code"), one_line(str(error.get("message", "")), 1000)
         if code in ("tool_use_failed", "output_parse_failed"):
             return Reply(text=str(error.get("failed_generation") or ""), garbled=True)
         if status in (401, 403):

@@ -22,9 +22,13 @@ COMMANDS = {
     "verify": ("verify", "test files, folders or single functions as they are"),
     "demo": ("demo", "watch it pass a correct function and fail a broken one"),
     "accept": ("accept", "record a finding as intended"),
+    "claims": ("claims", "check claims about work done against the files"),
     "report": ("report", "merge JSON reports and render them in any format"),
+    "init": ("init", "add the hook, and on request the GitHub workflow, to this repository"),
+    "doctor": ("doctor", "show what is in use, and what to do about each problem"),
     "clean": ("clean", "empty this repository's cache"),
     "commit-msg": ("commit_msg", "hold a declared refactor to its word (the commit-msg hook)"),
+    "action": ("action", "run one step of the GitHub Action"),
 }
 EXAMPLES = """\
 verifybot check                      what is staged

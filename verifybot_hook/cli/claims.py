@@ -9,10 +9,11 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from .. import changes, saved_text
+from .. import saved_text
 from ..agent.claims import Auditor, read_claims
 from ..agent.client import Client
 from ..agent.endpoint import find_endpoint
+from ..changes.present import working_tree
 from .console import Console
 from .options import add_settings, config_from
 
@@ -25,9 +26,7 @@ BUDGET = 120.0
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a JSON list of claims, or - for standard input")
-    add_settings(
-        parser, "budget", "model", "verify-model", "base-url", "max-tokens", "dry-run", "trace", "format"
-    )
+    add_settings(parser, "budget", "model", "verify-model", "base-url", "max-tokens", "dry-run", "trace")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -36,13 +35,13 @@ def run(args: argparse.Namespace) -> int:
     name = "standard input" if from_stdin else args.file
     saved = sys.stdin.buffer.read() if from_stdin else saved_text.read_bytes(Path(name))
     claims = read_claims(saved_text.decode(saved, name), name)
-    tree = changes.working_tree(Path.cwd())
+    tree = working_tree(Path.cwd())
     if not from_stdin and Path(name).resolve().is_relative_to(tree.root.resolve()):
         # The list holds every piece of expected evidence, and must not prove itself.
         tree = tree.with_files({Path(name).resolve().relative_to(tree.root.resolve()).as_posix(): None})
     endpoint = find_endpoint(tree.root, config)
     with Console(args) as console:
-        client = endpoint and Client(endpoint, config, console.on_event)
+        client = Client(endpoint, config, console.on_event) if endpoint else None
         report = Auditor(tree, client, time.monotonic() + config.budget).grade(claims)
     usage = [asdict(phase) for phase in client.usage] if client else []
     notices = [notice.message for notice in client.notices] if client else []

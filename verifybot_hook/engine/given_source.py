@@ -104,7 +104,7 @@ def _test_in(module: ast.Module, name: str, owner: str) -> Function:
 
 
 def _needed(statements: Sequence[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
-    """The statements that bind the wanted names or fill them in, and so on; imports lose their other names."""
+    """The statements that bind or fill in the wanted names, and so on. Imports lose their other names."""
     defined = {name for node in statements if not _is_import(node) for name in bound_names(node)}
     kept: set[ast.stmt] = set()
     while more := [node for node in statements if node not in kept and _serves(node, wanted, defined)]:

@@ -73,7 +73,7 @@ def search(
     examples: int = EXAMPLES,
     seed: int = 0,
 ) -> list[Trial]:
-    """One trial for each test. They share a fork, since importing Hypothesis costs more than most searches."""
+    """One trial for each test. They share a fork, as importing Hypothesis costs more than a search."""
     trials = []
     allowance = min(max(SEARCH_SECONDS, lab.config.budget / 20), LONGEST_SEARCH_SECONDS)
     settings = {"hypothesis_path": lab.hypothesis_path(target), "examples": examples, "seed": seed}
@@ -81,7 +81,7 @@ def search(
         for test in tests:
             left = deadline - time.monotonic()
             try:
-                answer = {"out_of_time": True}
+                answer: dict[str, Any] = {"out_of_time": True}
                 if left > 0:
                     answer = worker.request(
                         "run_given",

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
+import importlib
 import inspect
 import os
 import sys
@@ -17,7 +18,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from . import guard, server
+from . import finder, guard, server
 from .value_source import TEST_MODULE, Unprintable, to_source
 from .watching import TEST_FILE, TooSlow, Watch, shown, tidy, time_limit
 
@@ -115,6 +116,7 @@ def run(
     _import_hypothesis(hypothesis_path)
     search = _Search(Watch(place, test["code"]), seconds, patience)
     guard.effects.clear()
+    fixed = _fixed_names(place)
     try:
         _drive(test, search.attempt, examples, seed)
     except _Stop:
@@ -124,12 +126,15 @@ def run(
             search.result["starved"] = True
         elif not search.result["failed"]:
             search.result["fault"] = _error_text(error)
-    lists = {"imports": search.imports, "lines": search.watch.lines}
-    return {**search.result, "samples": list(search.samples), **{k: sorted(v) for k, v in lists.items()}}
+    now = _fixed_names(place)
+    if patched := [name for name, value in fixed.items() if now.get(name) is not value]:
+        search.result["fault"] = f"it patches `{patched[0]}`"
+    imports, lines = sorted(search.imports), sorted(search.watch.lines)
+    return {**search.result, "samples": list(search.samples), "imports": imports, "lines": lines}
 
 
 def explain(script: str, place: Json) -> Json:
-    """What a stand-alone test does: its last call of the function, and the assertion that fails, if one does."""
+    """What a stand-alone test does: its last call of the function, and any assertion that fails."""
     watch = Watch(place, script, describe=True)
     told: Json = {"failed": False}
     try:
@@ -182,6 +187,17 @@ def contradicted(test: Json, place: Json, hypothesis_path: list[str], seen_calls
     return None
 
 
+def _fixed_names(place: Json) -> Json:
+    """The functions, classes and constants beside the function, which no honest test replaces."""
+    module = sys.modules[place["module"]]
+    owner = getattr(module, place["qualname"].partition(".")[0], None)
+    names = {**vars(module), **(vars(owner) if isinstance(owner, type) else {})}
+    public = {
+        name for name, value in names.items() if name.isupper() and name[0] != "_" and value is not None
+    }
+    return {name: value for name, value in names.items() if name in public or callable(value)}
+
+
 def _among(value: Any, drawn: list[Any]) -> bool:
     """Whether the strategy that drew these could well have drawn `value`; strategies cannot be asked."""
     alike = [other for other in drawn if type(other) is type(value)]
@@ -198,10 +214,8 @@ def _among(value: Any, drawn: list[Any]) -> bool:
 
 def _import_hypothesis(path: list[str]) -> None:
     sys.path += [folder for folder in path if folder not in sys.path]
-    os.environ["HYPOTHESIS_NO_PLUGINS"] = "1"
-    # One folder for all forks, as Hypothesis takes a second to build its Unicode tables.
-    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = os.path.expanduser("~/.hypothesis")
-    __import__("hypothesis")
+    with finder.standard_library_first():
+        importlib.import_module("hypothesis.strategies")
 
 
 def _drive(test: Json, attempt: Callable[..., None], examples: int, seed: int) -> None:

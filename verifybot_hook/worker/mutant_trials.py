@@ -60,7 +60,8 @@ def _code_in(code: CodeType) -> Iterator[CodeType]:
 
 def _functions_in(wrapper: object) -> Iterator[FunctionType]:
     """The functions behind decorators, properties and caches, outermost first."""
-    layer, met = [wrapper], set()
+    layer = [wrapper]
+    met: set[int] = set()
     for _ in range(MOST_WRAPPERS):
         met.update(map(id, layer))
         yield from (item for item in layer if isinstance(item, FunctionType))

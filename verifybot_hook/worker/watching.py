@@ -25,7 +25,7 @@ class TooSlow(BaseException):
 
 @contextlib.contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """Counts processor time, so a busy machine changes nothing. Without timers, the host's deadline ends it."""
+    """Counts processor time, so a busy machine changes nothing. With no timers, the host ends it."""
 
     def expire(*_: object) -> None:
         raise TooSlow
@@ -47,7 +47,7 @@ def shown(value: Any) -> str:
         try:
             text = to_source(value, set()).replace("dt_.", "")
         except (Unprintable, RecursionError):
-            plain = type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__")
+            plain = " object at 0x" in repr(value) and hasattr(value, "__dict__")
             text = f"<{type(value).__name__} {vars(value)}>" if plain else repr(value)
     except Exception:
         text = f"<{type(value).__name__}>"
