@@ -140,7 +140,7 @@ SETTINGS = (
     # Never from a file: a cloned repository could otherwise send the user's key and source anywhere.
     Setting("base-url", _url, "URL", "an OpenAI-compatible server to use in place of Groq", in_file=False),
     Setting("max-tokens", _count, "N", "stop asking the model after this many tokens"),
-    Setting("min-confidence", _fraction, "0..1", "the least confidence that counts as a pass"),
+    Setting("min-confidence", _fraction, "0..1", "below this, ask the model for stronger properties"),
     Setting("dry-run", switch, "", "show what would be sent to the model, and send nothing"),
     Setting("format", _one_of(FORMATS), "NAME", f"the report's format: {', '.join(FORMATS)}"),
     Setting("properties", switch, "", "also list the properties that held"),

@@ -1,0 +1,58 @@
+name: CI
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main]
+
+permissions: {}
+
+jobs:
+  tests:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.13"]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: ${{ matrix.python }}
+      - run: python dev.py lint
+      - run: python dev.py test
+
+  # The same script as on a developer's machine, with act, Ollama and the other programs.
+  tools:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: |
+          "$CONDA/bin/conda" create --yes --prefix "$RUNNER_TEMP/mamba" --override-channels --channel conda-forge micromamba
+          PATH="$PATH:$RUNNER_TEMP/mamba/bin" bash .ci/run
+
+  verifybot:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      checks: write # A check run.
+      pull-requests: write # One comment.
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.12"
+      - run: pip install .
+      - uses: ./ # zizmor: ignore[self-repository] actionlint does not know the newer $/ yet.
+        with:
+          groq-api-key: ${{ secrets.GROQ_API_KEY }}

@@ -1,0 +1,105 @@
+from difflib import SequenceMatcher
+
+import pytest
+import yaml
+from packaged import ROOT
+from pre_commit.clientlib import load_config
+
+from verifybot_hook.adoption.hook_config import FILE, entry_for
+from verifybot_hook.adoption.source import Source
+from verifybot_hook.cli import main
+
+URL = "https://github.com/acme/verifybot"
+OTHER = "- repo: meta  # Keep me.\n  hooks:\n  - id: identity\n"
+
+
+@pytest.fixture
+def init(repo, monkeypatch):
+    monkeypatch.chdir(repo.root)
+    return lambda *flags: main(["init", "--repo", URL, "--rev", "1.10", *flags])
+
+
+def files_in(repo):
+    return {path: path.read_bytes() for path in repo.root.rglob("*") if path.is_file()}
+
+
+def test_a_new_repository_is_set_up_once(repo, init):
+    assert init("--workflow") == 0
+    (entry,) = load_config(FILE)["repos"]
+    assert (entry["repo"], entry["rev"], entry["hooks"][0]["id"]) == (URL, "1.10", "verifybot")
+    assert repo.git("check-ignore", ".env") == ".env"
+    example = (ROOT / "examples/workflows/basic.yml").read_text()
+    expected = example.replace("OWNER/verifybot@v0.1.0", "acme/verifybot@1.10")
+    assert repo.read(".github/workflows/verifybot.yml") == expected != example
+    before = files_in(repo)
+    assert init("--workflow") == 0 and files_in(repo) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# Top.\nrepos:\n{OTHER}\n# About ci.\nci:\n  skip: []\n",
+        "repos:\n    -   repo: meta\n        hooks:\n            - id: identity\n            # - id: off",
+        f"---\nrepos:\n{OTHER}    name: |\n      # Not a comment.\n...\n",
+        "# Only a comment.\n",
+        "fail_fast: true\n",
+    ],
+)
+@pytest.mark.parametrize(("newline", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig")])
+def test_existing_lines_stay_byte_for_byte(repo, init, text, newline, encoding):
+    saved = text.replace("\n", newline).encode(encoding)
+    repo.write({FILE: saved})
+    assert init() == 0
+    edited = (repo.root / FILE).read_bytes()
+    edits = SequenceMatcher(None, saved.splitlines(), edited.splitlines()).get_opcodes()
+    assert [edit[0] for edit in edits if edit[0] != "equal"] == ["insert"]
+    assert edited.count(b"\n") == edited.count(newline.encode())
+    assert load_config(FILE)["repos"][-1]["repo"] == URL
+    assert "# About ci.\nci:" in repo.read(FILE) or "ci:" not in text
+
+
+@pytest.mark.parametrize("repos", ["", " []", " [{repo: meta, hooks: [{id: identity}]}]"])
+def test_empty_and_inline_lists(repo, init, repos):
+    repo.write({FILE: f"repos:{repos}  # Keep me.\nfail_fast: true\n"})
+    assert init() == 0
+    assert load_config(FILE)["repos"][-1]["repo"] == URL and "# Keep me." in repo.read(FILE)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a: 1\nrepos: [\n", "not valid YAML at line"), (OTHER, "migrate-config"), ("{a: 1}", "yourself")],
+)
+def test_a_file_that_cannot_be_edited_is_left_alone_with_the_rest(repo, init, capsys, text, message):
+    repo.write({FILE: text})
+    before = files_in(repo)
+    assert init("--workflow") == 2
+    assert message in capsys.readouterr().err and files_in(repo) == before
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(b"a\r\nb", b"a\r\nb\r\n.env\r\n"), (b".env*\n", b".env*\n"), (b".e*\n!.env\n", b".e*\n!.env\n.env\n")],
+)
+def test_env_is_ignored(repo, init, before, after):
+    repo.write({".gitignore": before})
+    init()
+    assert (repo.root / ".gitignore").read_bytes() == after
+
+
+def test_a_tracked_env_is_pointed_out(repo, init, capsys):
+    repo.commit({".env": "A=1\n"})
+    init()
+    assert "git rm --cached .env" in capsys.readouterr().out
+
+
+def test_local_hooks_match_the_published_ones():
+    published = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    for local, hook in zip(entry_for(None)["hooks"], published, strict=True):
+        del hook["description"], hook["minimum_pre_commit_version"]
+        assert local == hook | {"language": "system"}
+
+
+@pytest.mark.parametrize("url", [f"{URL}.git", "git@github.com:acme/verifybot.git", f"{URL}/"])
+def test_the_action_is_named_after_the_repository(url):
+    assert Source(url, "v1").action == "acme/verifybot@v1"
+    assert Source(url.replace("github.com", "example.com"), "v1").action is None

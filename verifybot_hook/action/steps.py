@@ -1,0 +1,131 @@
+"""The Action's three steps. They share a folder, and only the last one decides the exit status."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from .. import api, changes, saved_text, settings
+from ..changes.fetching import Checkout
+from ..config import Config
+from ..errors import VerifyBotError
+from ..judge import declares_refactor
+from ..records import Notice, Report
+from ..reports import View, render
+from ..reports.json import parse
+from ..reports.merging import merge_files
+from . import job
+from .base import find_base, on_head_lines
+from .publishing import publish_report
+from .trigger import read_trigger
+
+REPORT, PATCH = "report.json", "repair.patch"
+SETTING_INPUTS = ("model", "python", "fail-on", "budget", "shard")
+
+
+def prepare(folder: Path) -> int:
+    """Has the token, and runs none of the project's code."""
+    with _error_as_report(folder):
+        trigger = read_trigger()
+        trigger.require_safe()
+        checkout = Checkout(_root(), os.environ.get("GITHUB_SERVER_URL", ""), job.given("github-token"))
+        job.set_outputs(base=find_base(trigger, checkout) or "")
+    return 0
+
+
+def test(folder: Path) -> int:
+    """Runs the project's code, and has no token."""
+    if (folder / REPORT).exists():
+        return 0
+    with _error_as_report(folder):
+        job.switched_on("comment")  # A typo should be reported now, not after the whole budget.
+        flags = {
+            settings.BY_KEY[name].field: settings.BY_KEY[name].read(job.given(name), f"the input {name}")
+            for name in SETTING_INPUTS
+            if job.given(name)
+        }
+        if job.given("reports"):
+            _save(merge_files([Path(job.given("reports"))], flags.get("fail_on")), folder)
+        else:
+            config = settings.load(Path.cwd(), flags)
+            if "python" not in flags and not os.environ.get(settings.BY_KEY["python"].variable):
+                # An interpreter starts unconfined, so a pull request's pyproject.toml may not choose it.
+                config = replace(config, python=None)
+            _save(_test_change(config, folder), folder)
+    return 0
+
+
+def publish(folder: Path) -> int:
+    if not (folder / REPORT).exists():
+        _save(Report(error="an earlier step of the Action failed. Its log says why."), folder)
+    report = parse(saved_text.read_text(folder / REPORT), REPORT)
+    patch = saved_text.read_text(folder / PATCH) if (folder / PATCH).exists() else ""
+    # Each shard's file has its own name, so that they can be downloaded into one folder.
+    name = "verifybot-{}-of-{}.json".format(*report.shard) if report.shard else "verifybot.json"
+    publish_report(report, patch, (folder / REPORT).replace(folder / name))
+    return 2 if report.error is not None else int(report.blocks)
+
+
+def _test_change(config: Config, folder: Path) -> Report:
+    trigger = read_trigger()
+    trigger.require_safe()
+    if key := job.given("groq-api-key"):
+        os.environ["GROQ_API_KEY"] = key
+    root = _root()
+    change = changes.between(Path.cwd(), config, job.given("base") or None, "HEAD")
+    change = replace(_inside(change, Path.cwd().relative_to(root)), description=trigger.description)
+    report = api.run(change, config, refactor=declares_refactor(trigger.title))
+    report = replace(report, notices=(*report.notices, *_changed_settings(change)))
+    return on_head_lines(report, trigger, Checkout(root))
+
+
+def _root() -> Path:
+    root = changes.find_root(Path.cwd())
+    if root is None:
+        raise VerifyBotError("there is no git repository here. Add actions/checkout before this step.")
+    return root
+
+
+def _inside(change: changes.Change, folder: Path) -> changes.Change:
+    return replace(
+        change,
+        targets=tuple(target for target in change.targets if Path(target.new.path).is_relative_to(folder)),
+        settled=tuple(function for function in change.settled if Path(function.path).is_relative_to(folder)),
+    )
+
+
+def _changed_settings(change: changes.Change) -> Iterator[Notice]:
+    """A pull request is checked with its own settings, so a reviewer must hear when it edits them."""
+
+    def table(tree: changes.Tree, path: str) -> object:
+        try:
+            return tomllib.loads(saved_text.decode(tree.read(path) or b"", path))["tool"]["verifybot"]
+        except (VerifyBotError, ValueError, LookupError, TypeError):
+            return None
+
+    for path in change.changed_paths:
+        if (
+            change.old
+            and Path(path).name == "pyproject.toml"
+            and table(change.old, path) != table(change.new, path)
+        ):
+            yield Notice(
+                message="this change edits [tool.verifybot], and was checked as it now says", path=path
+            )
+
+
+def _save(report: Report, folder: Path) -> None:
+    (folder / REPORT).write_text(render(report, "json", View()), encoding="utf-8")
+
+
+@contextmanager
+def _error_as_report(folder: Path) -> Iterator[None]:
+    """An error is published like a verdict, or an earlier run's comment would stand."""
+    try:
+        yield
+    except VerifyBotError as error:
+        _save(Report(error=str(error)), folder)

@@ -1,0 +1,1 @@
+"""Setting a repository up (`init`), and saying what is wrong with a setup (`doctor`)."""

@@ -1,0 +1,88 @@
+"""The edits that `init` makes. All are worked out before any is written."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import saved_text
+from ..changes.setup import is_ignored
+from ..errors import VerifyBotError
+from . import hook_config
+from .source import Source
+
+WORKFLOW = ".github/workflows/verifybot.yml"
+STAND_IN = "OWNER/verifybot@v0.1.0"
+
+
+class Edit(NamedTuple):
+    path: str
+    outcome: str
+    content: bytes | None = None  # None leaves the file alone.
+
+
+def planned(root: Path, source: Source | None, *, workflow: bool) -> Iterator[Edit]:
+    yield _hooks(root, source)
+    yield _ignore_env(root)
+    if workflow:
+        yield _workflow(root, source)
+
+
+def write(path: Path, content: bytes) -> None:
+    """By renaming, so that a full disk cannot leave half of the user's file."""
+    path = path.resolve()
+    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content)
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise VerifyBotError(f"cannot write {path}: {error.strerror}. Correct that and run again.") from error
+
+
+def _saved(path: Path) -> bytes:
+    return saved_text.read_bytes(path) if path.exists() else b""
+
+
+def _in_the_style_of(saved: bytes, text: str) -> bytes:
+    encoding = saved_text.encoding_of(saved)
+    return text.replace("\n", "\r\n" if "\r\n" in saved.decode(encoding) else "\n").encode(encoding)
+
+
+def _hooks(root: Path, source: Source | None) -> Edit:
+    saved = _saved(root / hook_config.FILE)
+    text = saved_text.decode(saved, hook_config.FILE)
+    if "verifybot" in hook_config.hook_ids(text):
+        return Edit(hook_config.FILE, "already has the hook")
+    edited = hook_config.with_entry(text, hook_config.entry_for(source))
+    origin = f"from {source.url}" if source else "which run the verifybot on PATH"
+    return Edit(hook_config.FILE, f"added the hooks, {origin}", _in_the_style_of(saved, edited))
+
+
+def _ignore_env(root: Path) -> Edit:
+    if is_ignored(root, ".env"):
+        return Edit(".gitignore", "git already ignores .env")
+    saved = _saved(root / ".gitignore")
+    if saved_text.encoding_of(saved) == "utf-16":
+        raise VerifyBotError(".gitignore is UTF-16, which git cannot read. Save it as UTF-8.")
+    newline = b"\r\n" if b"\r\n" in saved else b"\n"
+    lead = newline if saved and not saved.endswith(b"\n") else b""
+    return Edit(".gitignore", "added .env, where a key may be kept", saved + lead + b".env" + newline)
+
+
+def _workflow(root: Path, source: Source | None) -> Edit:
+    if (root / WORKFLOW).exists():
+        return Edit(WORKFLOW, "already exists")
+    action = source and source.action
+    text = files(__package__).joinpath("workflow.yml").read_text("utf-8")
+    outcome = "written" if action else "written; replace OWNER in it with the account that hosts VerifyBot"
+    return Edit(WORKFLOW, outcome, text.replace(STAND_IN, action or STAND_IN).encode())

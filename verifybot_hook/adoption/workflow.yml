@@ -1,0 +1,20 @@
+name: VerifyBot
+on: [pull_request, merge_group]
+
+permissions: {}
+
+jobs:
+  verifybot:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      checks: write # Optional: a check run.
+      pull-requests: write # Optional: one comment.
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      # If the project has dependencies, install them here, as you do for its tests.
+      - uses: OWNER/verifybot@v0.1.0
+        with:
+          groq-api-key: ${{ secrets.GROQ_API_KEY }} # Optional.

@@ -1,0 +1,50 @@
+"""Add the hooks to .pre-commit-config.yaml, and make git ignore .env. It is safe to run twice."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from .. import __version__, changes
+from ..adoption import files
+from ..adoption.source import Source, find_source
+from ..changes.setup import is_tracked
+from ..errors import VerifyBotError
+from ..reports.escaping import one_line
+
+EXAMPLES = """\
+verifybot init
+verifybot init --workflow --repo https://github.com/OWNER/verifybot --rev v0.1.0"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workflow", action="store_true", help=f"also write {files.WORKFLOW}")
+    parser.add_argument(
+        "--repo", metavar="URL", help="VerifyBot's repository (default: where this came from)"
+    )
+    parser.add_argument("--rev", help="its tag or commit")
+
+
+def run(args: argparse.Namespace) -> int:
+    root = changes.find_root(Path.cwd())
+    if root is None:
+        raise VerifyBotError("this is not a git repository. Run `git init` first.")
+    for edit in list(files.planned(root, _source(args.repo, args.rev), workflow=args.workflow)):
+        if edit.content is not None:
+            files.write(root / edit.path, edit.content)
+        print(one_line(f"{edit.path}: {edit.outcome}"))
+    if is_tracked(root, ".env"):
+        print(".env is already tracked. Run `git rm --cached .env`, and replace any key in it.")
+    print("Next: git add these files, and run `pre-commit install -t pre-commit -t commit-msg`.")
+    return 0
+
+
+def _source(url: str | None, rev: str | None) -> Source | None:
+    if any(not value.isprintable() for value in (url or "", rev or "")) or " " in (rev or ""):
+        raise VerifyBotError("--repo or --rev holds a stray character. Give an address, and a tag or commit.")
+    if url:
+        return Source(url, rev or f"v{__version__}")
+    source = find_source()
+    if rev and not source:
+        raise VerifyBotError("this copy did not come from a repository, so --rev needs --repo too.")
+    return source and Source(source.url, rev or source.rev)
