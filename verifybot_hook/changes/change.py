@@ -18,6 +18,7 @@ from .edits import Comparison, Pick, all_lines, real_functions
 from .layout import is_test_path, is_wanted
 from .modules import Module, Parser
 from .project import Project, digest
+from .states import refuse_committed_environment
 from .tree import Tree
 from .users import Reach, callers
 
@@ -87,6 +88,8 @@ class Change:
 
 
 def build(request: Request) -> Change:
+    if request.new.repository and not request.config.python:
+        refuse_committed_environment(request.new.repository)
     survey = _Survey(request)
     targets, settled = [], list(survey.unreadable())
     picks = list(survey.picks())

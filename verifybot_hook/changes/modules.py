@@ -14,6 +14,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from ..config import Config
+from ..sandbox import find_interpreter
 from ..store import Store
 from ..worker import outline
 from ..worker.outline import FunctionUnit, Outline, Unit
@@ -109,8 +110,6 @@ class Parser:
 
     def _outline_elsewhere(self, path: str, text: str, ours: SyntaxError) -> Outline:
         """The project's Python may know syntax that ours does not. It only parses, so it is not confined."""
-        from ..sandbox import find_interpreter
-
         interpreter = find_interpreter(self._root, self._config.python, path)
         if interpreter.version <= sys.version_info[:2]:
             raise ours

@@ -6,8 +6,10 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from ..errors import VerifyBotError
+from ..sandbox import LOCAL_NAMES, is_environment
 from .repository import SUBMODULE, Entry, Repository
-from .tree import SECRET, Content, Tree, is_environment
+from .tree import SECRET, Content, Tree
 
 MOST_LOOSE_FILES = 50_000
 NOT_SOURCE = ("__pycache__", "node_modules", "site-packages")
@@ -49,13 +51,9 @@ def working(repository: Repository, extra: Iterable[str] = ()) -> Tree:
 
 
 def _strays(repository: Repository, entries: Mapping[str, Entry]) -> list[str]:
-    """What git does not list one by one, such as an untracked folder, may have secrets at its top."""
     status = repository.status
-    strays = [*status.untracked, *status.ignored, *(repository.index.keys() - entries.keys())]
-    folders = [path for path in strays if path.endswith("/") and not path.endswith("__pycache__/")]
-    folders += [f"{path}/" for path, (mode, _) in entries.items() if mode == SUBMODULE]
-    inside = (folder + name for folder in folders for name in (".env", ".git"))
-    return [*strays, *(path for path in inside if os.path.lexists(os.path.join(repository.root, path)))]
+    submodules = [f"{path}/" for path, (mode, _) in entries.items() if mode == SUBMODULE]
+    return [*status.untracked, *status.ignored, *(repository.index.keys() - entries.keys()), *submodules]
 
 
 def loose_folder(root: Path, extra: Iterable[str] = ()) -> Tree:
@@ -73,3 +71,17 @@ def loose_folder(root: Path, extra: Iterable[str] = ()) -> Tree:
 
 def is_source_folder(folder: Path) -> bool:
     return not folder.name.startswith(".") and folder.name not in NOT_SOURCE and not is_environment(folder)
+
+
+def refuse_committed_environment(repository: Repository) -> None:
+    """An interpreter starts before it can be confined, so we never pick one that a commit supplied."""
+    root = repository.root
+    for path in repository.index:
+        if path.endswith(("/pyvenv.cfg", *LOCAL_NAMES)) or "/conda-meta/" in path:
+            folder = path.removesuffix("/pyvenv.cfg").partition("/conda-meta/")[0]
+            found = f"/{folder}".endswith(tuple(f"/{name}" for name in LOCAL_NAMES))
+            if found and is_environment(root / folder) and (root / folder).resolve().is_relative_to(root):
+                raise VerifyBotError(
+                    f"the environment {folder} is tracked by git, and its Python would start unconfined. "
+                    f"Run `git rm -r --cached {folder}`, or choose an interpreter with --python."
+                )

@@ -6,11 +6,13 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 
+from ..sandbox import is_environment
 from .repository import LINK, Entry, Repository
 
 SEARCHED = (".py", ".md", ".rst", ".txt")
@@ -24,17 +26,13 @@ LAID_OUT_AT = 1_000_000_000
 Content = bytes | Entry | None  # Exact bytes, an object in git, or absent.
 
 
-def is_environment(folder: Path) -> bool:
-    return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
-
-
 @dataclass(frozen=True, eq=False)
 class Tree:
     root: Path
     tracked: Set[str]
     differing: Mapping[str, Content] = field(default_factory=dict)
     repository: Repository | None = None
-    strays: Collection[str] = ()  # In the working tree, and not tracked in this state.
+    strays: Collection[str] = ()  # In the working tree, and not tracked here. Folders end in a slash.
     on_disk: bool = True  # False if nothing of the working tree belongs to it.
 
     @cached_property
@@ -147,7 +145,12 @@ class Tree:
     def _private(self) -> set[str]:
         if not self.on_disk:
             return set()
-        named = {path.rstrip("/") for path in (*self.tracked, *self.strays, ".env") if SECRET.search(path)}
+        paths = [*self.tracked, *self.strays, ".env"]
+        # git does not list what is in an untracked folder, so look at the top of each.
+        for folder in (path for path in self.strays if path.endswith("/") and not SECRET.search(path)):
+            with suppress(OSError):
+                paths += [folder + name for name in os.listdir(self.root / folder)]
+        named = {path.rstrip("/") for path in paths if SECRET.search(path)}
         return {path for path in named if not is_environment(self.root / path)}
 
     def _shows_through(self, path: str) -> bool:

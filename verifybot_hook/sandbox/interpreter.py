@@ -86,7 +86,7 @@ def _environments(root: Path, near: str) -> Iterator[Path]:
         yield Path(conda)
     names = [name for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), *LOCAL_NAMES) if name]
     for folder in (root / near, *(root / parent for parent in Path(near).parents)):
-        yield from (folder / name for name in names if _is_environment(folder / name))
+        yield from (folder / name for name in names if is_environment(folder / name))
         yield from _poetry_environments(folder)
     for python in _on_path():
         prefix = python.parent.parent
@@ -98,7 +98,7 @@ def _is_ours(prefix: Path) -> bool:
     return os.path.realpath(prefix) == os.path.realpath(sys.prefix)
 
 
-def _is_environment(prefix: Path) -> bool:
+def is_environment(prefix: Path) -> bool:
     return os.path.isfile(prefix / "pyvenv.cfg") or os.path.isdir(prefix / "conda-meta")
 
 

@@ -96,14 +96,16 @@ class Sandbox:
                 tree.lay_out(folder)
                 self._trees[id(tree)] = tree, folder  # Holding the tree keeps its id from being reused.
             folder = self._trees[id(tree)][1]
-        home = Path(os.path.expanduser("~"))
+        credentials = [Path(os.path.expanduser(f"~/{name}")) for name in HOME_SECRETS.split()]
+        # A project, or its environment, may itself live in a folder such as ~/.config.
+        needed = {*self.root.parents, self.root, *interpreter.path.parents}
         plan = Plan(
             python=interpreter.path,
             root=self.root if tree.on_disk else folder,
             tree=folder,
             shared=scratch / "shared",
             import_roots=import_roots,
-            secrets=[*tree.secrets, *(home / name for name in HOME_SECRETS.split())],
+            secrets=[*tree.secrets, *(path for path in credentials if path not in needed)],
             hash_seed=hash_seed,
         )
         return Worker(folder, lambda: self._launch(plan))
