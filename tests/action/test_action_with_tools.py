@@ -27,7 +27,8 @@ AFTER = """\
           REPORT: ${{ steps.verifybot.outputs.report }}
         run: |
           (echo "$PATH"; ls -R "$RUNNER_TEMP/caller") | diff - "$RUNNER_TEMP/before"
-          test -s "$REPORT" && test -z "$(git status --porcelain)"
+          test -s "$REPORT"
+          test -z "$(git status --porcelain)"
           echo "untouched, and the result is $RESULT"
 """
 
@@ -67,7 +68,8 @@ def test_the_basic_workflow_under_act(origin, repo, github, tmp_path, code, fork
     (tmp_path / "basic.yml").write_text(
         workflow.replace("      - uses: OWNER", f"{BEFORE}      - uses: OWNER") + AFTER
     )
-    run = check_out(repo, origin).run(
+    check_out(repo, origin).git("tag", "kept")  # act copies no empty folder, and git needs .git/refs.
+    run = repo.run(
         *(
             "act",
             "pull_request",
@@ -89,7 +91,7 @@ def test_the_basic_workflow_under_act(origin, repo, github, tmp_path, code, fork
     assert run.status == failed
     assert f"VerifyBot: 1 function {result}" in run.output
     assert ("::error file=limits.py,line=" in run.output) == failed
-    assert [run["conclusion"] for run in github.check_runs] == (
+    assert [check["conclusion"] for check in github.check_runs] == (
         [] if fork else ["failure" if failed else "success"]
     )
     assert len(github.comments) == (failed and not fork)
