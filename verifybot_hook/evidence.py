@@ -44,6 +44,10 @@ class Target:
     closure_hash: str  # Both versions, and all the project code that they depend on.
     uses: tuple[str, ...] = ()  # The changed constants and helpers that brought an unchanged function in.
 
+    @property
+    def address(self) -> str:
+        return f"{self.new.path}::{self.new.qualname}"
+
 
 class Trust(IntEnum):
     """How sure we are that a function is meant to accept an input."""

@@ -1,7 +1,7 @@
 """What a worker can be asked to do. Each is imported on first use."""
 
 OPERATIONS = {
-    "load": "loading:load",
+    "load": "importing:load",
     "survey": "survey:survey",
     "describe": "signatures:describe",
     "record": "recording:record",

@@ -1,0 +1,96 @@
+"""The inputs worth building on, and the choice of the next ones to try."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..inputs.catalog import Address
+from ..inputs.mutation import Mutator
+from ..inputs.recipe import Node
+from ..inputs.subject import Subject
+from ..inputs.tidying import hoisted
+from ..properties.base import Trial
+
+LONGEST_SOURCE = 3000
+
+
+@dataclass(frozen=True)
+class Parent:
+    recipe: Node
+    classes: dict[str, Address]
+    cost: int
+
+
+class Corpus:
+    def __init__(
+        self, subject: Subject, changed_lines: Collection[int], makers: Sequence[Callable[[], Node | None]]
+    ) -> None:
+        self.subject, self.changed_lines = subject, changed_lines
+        self.random, self.mutator = subject.builder.random, Mutator(subject)
+        self.makers: list[Callable[[], Node | None]] = [
+            *[partial(subject.recipe_for, subject.new)] * 3,
+            *makers,
+        ]
+        self.makers += [
+            partial(subject.recipe_for, caller)
+            for caller in subject.callers[:6]
+            if subject.new.private or subject.new.name.endswith("__")
+        ]
+        self.tried: set[str] = set()
+        self.everything: list[Parent] = []
+        self.seen: list[Parent] = []
+        self.promising: list[Parent] = []  # The two versions differ, if only inside.
+        self.by_line: dict[int, list[Parent]] = defaultdict(list)
+
+    def add(self, trial: Trial, seen: bool, promising: bool) -> None:
+        classes = {name: (place[0], place[1]) for name, place in trial.new.classes.items()}
+        parent = Parent(trial.recipe, classes, len(trial.recipe.source) + trial.new.steps // 4)
+        self.everything.append(parent)
+        if not trial.new.entered:
+            return
+        working = trial.new.returned or (trial.old is not None and trial.old.returned)
+        self.seen += [parent] * (seen * (1 + working))
+        self.promising += [parent] * promising
+        for line in trial.new.lines or ():
+            self.by_line[line] += [parent] * (1 + 3 * working)
+
+    def untried(self, recipes: Sequence[Node]) -> list[Node]:
+        """The recipes in the form in which they are run, without those that already were."""
+        fresh = []
+        for recipe in map(self.normal, recipes):
+            if recipe.source not in self.tried and len(recipe.source) < LONGEST_SOURCE:
+                self.tried.add(recipe.source)
+                fresh.append(recipe)
+        return fresh
+
+    def normal(self, recipe: Node) -> Node:
+        last = recipe.children[-1]
+        signature = self.subject.catalog.signature(last.children[0]) if last.kind == "call" else None
+        return hoisted(recipe, [parameter.name for parameter in signature.positional] if signature else ())
+
+    def batch(self, count: int) -> list[Node]:
+        lines = [*self.by_line, *[line for line in self.by_line if line in self.changed_lines] * 6]
+        return self.untried(list(filter(None, (self._next(lines) for _ in range(count)))))
+
+    def _next(self, lines: Sequence[int]) -> Node | None:
+        roll, pick = self.random.random(), self.random.choice
+        if not self.everything or roll < (0.12 if self.seen else 0.3 if lines else 0.6):
+            return pick(self.makers)()
+        if self.promising and roll > 0.85:
+            pool = self.promising
+        elif self.seen and 0.6 < roll < 0.9:
+            pool = self.seen
+        else:
+            pool = self.by_line[pick(lines)] if lines and self.random.random() < 0.85 else self.everything
+        parent = (
+            min(pick(pool), pick(pool), key=lambda each: each.cost)
+            if self.random.random() < 0.6
+            else pick(pool)
+        )
+        recipe = self.mutator.mutate(parent.recipe, parent.classes)
+        if recipe and self.random.random() < 0.25:
+            return self.mutator.mutate(recipe, {}) or recipe
+        return recipe

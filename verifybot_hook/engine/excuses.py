@@ -1,0 +1,158 @@
+"""Looks in the rest of the change, and around the input, for what makes a failure graver or excuses it."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import replace
+
+from ..changes import Change
+from ..evidence import Failure, Ground, Trust
+from ..inputs.trust import Departure, departures
+from ..properties import symptom_of
+from ..properties.base import Fault, Trial
+from ..properties.crashes import documented
+from .law_checks import Answer, Check, Score
+from .search import Search, Suspect
+
+EXPECTED = "a changed test expects this"
+SLIPS = ("TypeError", "AttributeError", "UnboundLocalError")
+
+
+class Excuses:
+    def __init__(self, change: Change, search: Search) -> None:
+        self.change, self.search, self.subject = change, search, search.subject
+
+    @functools.cached_property
+    def _changed_tests(self) -> set[tuple[str, str]]:
+        return self.change.changed_tests()
+
+    @functools.cached_property
+    def _expected(self) -> list[Trial]:
+        """Calls made by the tests that this change adds or edits, and that pass."""
+        return [
+            trial
+            for seed, trial in self.search.seeds
+            if seed.test_passed and seed.test in self._changed_tests
+        ]
+
+    def weigh(self, failure: Failure, suspect: Suspect, trial: Trial) -> Failure:
+        fault = trial.new.fault
+        if fault is None or failure.ground is Ground.ALWAYS_WRONG:
+            return failure
+        if failure.ground is Ground.SUSPICION:
+            return self._first_crash(failure, fault)
+        if self._newly_documented(fault):
+            return (
+                replace(failure, excuse=f"the docstring now names {fault.type}")
+                if failure.kind == "crash"
+                else failure
+            )
+        if any(
+            each.new.fault and each.new.fault.type == fault.type and self._differs(each)
+            for each in self._expected
+        ):
+            return replace(failure, excuse=EXPECTED) if failure.kind == "crash" else failure
+        if test := self._unchanged_test(suspect):
+            message = f"Raises {fault.type} on a call from {test}, which this change leaves as it was."
+            return (
+                replace(failure, ground=Ground.NEW_CRASH, trust=Trust.SEEN, message=message)
+                if failure.kind == "new-exception"
+                else failure
+            )
+        if failure.kind == "crash" and failure.trust is Trust.VALID and self._nonsense(trial):
+            return replace(failure, excuse="the old code rejected this value in most other calls")
+        return failure
+
+    def weigh_law(self, failure: Failure, check: Check, score: Score) -> Failure:
+        if failure.ground is Ground.BROKEN_LAW and any(each.origin in self._expected for each in score.broke):
+            return replace(failure, excuse=EXPECTED)
+        if (
+            check.law.probes
+            and check.old is not Answer.HELD
+            and _unlike(check.probe.written, failure.now or "")
+        ):
+            return replace(failure, excuse="the example may not be meant to the letter")
+        return failure
+
+    def _differs(self, trial: Trial) -> bool:
+        return not (
+            trial.old and trial.old.fault and trial.new.fault and trial.old.fault.type == trial.new.fault.type
+        )
+
+    def _newly_documented(self, fault: Fault) -> bool:
+        old = self.subject.target.old
+        return (
+            bool(old)
+            and documented(fault, self.subject.new.docstring)
+            and not documented(fault, old.docstring if old else "")
+        )
+
+    def _unchanged_test(self, suspect: Suspect) -> str | None:
+        for seed, trial in self.search.seeds:
+            broken = seed.test and not seed.test_passed and seed.test not in self._changed_tests
+            if seed.test and broken and symptom_of(trial, self.subject) == suspect.symptom:
+                return "::".join(seed.test)
+        return None
+
+    def _first_crash(self, failure: Failure, fault: Fault) -> Failure:
+        """A plain function that trips at the same place whatever it is given cannot be right."""
+        search, new = self.search, self.subject.new
+        parameters = [each for each in self.subject.signature.parameters if each.required]
+        exact = all(
+            each.declared and not re.search(r"'(any|unknown|object|callable|class)'", str(each.declared))
+            for each in parameters
+        )
+        worked = search.endings["returned"] or search.endings["refused"]
+        if (
+            fault.type in SLIPS
+            and fault.trace[-1] == (new.path, failure.line)
+            and new.name == new.qualname
+            and exact
+            and not worked
+        ):
+            message = f"Raises {fault.type}, and returns for no input at all."
+            # None is what a global holds until the program has set itself up.
+            if "NoneType" not in fault.message:
+                return replace(failure, ground=Ground.ALWAYS_WRONG, message=message)
+        return failure
+
+    def _nonsense(self, trial: Trial) -> bool:
+        """Whether the old code mostly rejected the one value here that nothing vouches for."""
+        odd = [
+            value
+            for value, departure in departures(trial.recipe, self.subject.catalog)
+            if departure is Departure.SAME_TYPE
+        ]
+        if not odd:
+            return False
+        mutator = self.search.corpus.mutator
+        nearby = {
+            each.source: each for each in filter(None, (mutator.mutate(trial.recipe, {}) for _ in range(200)))
+        }
+        keeping = [
+            each
+            for each in nearby.values()
+            if [
+                (value.source, departure)
+                for value, departure in departures(each, self.subject.catalog)
+                if departure
+            ]
+            == [(odd[0].source, Departure.SAME_TYPE)]
+        ]
+        olds = [each.old for each in self.search.pair.run(keeping[:40]) if each.old and each.old.entered]
+        return len(olds) >= 3 and sum(not old.returned for old in olds) * 2 >= len(olds)
+
+
+def _unlike(written: str, actual: str) -> bool:
+    """Whether an example shows another kind of thing than the function returns, as a loose one may."""
+
+    def kind(text: str) -> str:
+        return re.sub(
+            r"^[-\d].*",
+            "0",
+            re.sub(r"^['\"].*", "'", re.split(r"(?<=.)\W", text)[0] if text[:1].isalpha() else text[:1]),
+        )
+
+    plain = {"True", "False", "None", "raises", "never"}
+    return kind(written) != kind(actual) and not {kind(written), kind(actual)} & plain

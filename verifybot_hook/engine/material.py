@@ -1,0 +1,140 @@
+"""Gathers what the input sources draw on: recorded tests, docs, and earlier counterexamples."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from ..changes import is_test_path
+from ..errors import VerifyBotError
+from ..evidence import MODULE, Definition, Target
+from ..inputs.sources import Material
+from ..inputs.subject import names_of
+from ..sandbox import WorkerDied
+from .lab import Lab
+
+RECORDING_SECONDS = 3.0
+MOST_TEST_FILES = 5
+MOST_TEXTS = 12
+Recording = dict[str, Any]
+
+
+class Gatherer:
+    """Thread-safe. The functions of one file share one recording, since starting pytest is the cost."""
+
+    def __init__(self, lab: Lab, targets: Sequence[Target]) -> None:
+        self.lab, self.change = lab, lab.change
+        self.targets = [target for target in targets if target.new.qualname != MODULE]
+        self._locks = {target.new.path: threading.Lock() for target in targets}
+        self._recordings: dict[Target, Recording] = {}
+        self._mentions: dict[str, list[str]] = {}
+        self.callers = functools.cache(self._callers)
+
+    def _callers(self, target: Target) -> tuple[Definition, ...]:
+        return tuple(self.change.callers(target.new))
+
+    def material(self, target: Target, extra: Sequence[str], seconds: float) -> Material:
+        path = target.new.path
+        with self._locks[path]:
+            if target not in self._recordings:
+                neighbours = [each for each in self.targets if each.new.path == path]
+                self._mentions[path] = self.change.new.mentioning(
+                    {name for each in neighbours for name in self._names(each)}
+                )
+                self._record(neighbours, seconds)
+        names, recording = self._names(target), self._recordings[target]
+        others = [each for each in self._mentions[path] if not is_test_path(each)]
+        stored = self.lab.store.get("counterexamples", target.address)
+        return Material(
+            given=[*(stored if isinstance(stored, list) else ()), *extra],
+            recorded=recording["calls"],
+            objects=recording["objects"],
+            texts={each: self._text(each) for each in self._ranked(others, names, target)[:MOST_TEXTS]},
+        )
+
+    def _names(self, target: Target) -> list[str]:
+        return names_of(target.new, self.callers(target))
+
+    def _text(self, path: str) -> str:
+        return self.change.new.text(path) or ""
+
+    def _ranked(self, paths: Sequence[str], names: Sequence[str], target: Target) -> list[str]:
+        """Files that use the function's own name come before those that use a caller's."""
+        stem = target.new.module.rpartition(".")[2].strip("_")
+
+        def score(path: str) -> tuple[float, ...]:
+            text = self._text(path)
+            counts = [len(re.findall(rf"{re.escape(name)}\b", text)) for name in names[:8]]
+            return (
+                bool(counts[0]),
+                stem in path and any(counts),
+                sum(min(c, 30) / (1 + rank) for rank, c in enumerate(counts)),
+            )
+
+        self.change.new.preload(paths[:200])
+        scores = {path: score(path) for path in paths[:200]}
+        return sorted((path for path in scores if any(scores[path])), key=scores.__getitem__, reverse=True)
+
+    def _record(self, targets: Sequence[Target], seconds: float) -> None:
+        tests = [
+            path
+            for path in self._mentions[targets[0].new.path]
+            if is_test_path(path) and re.search(r"test[^/]*\.py$", path) and "conftest" not in path
+        ]
+        wanted: dict[Target, tuple[str, dict[str, Any]]] = {}
+        for target in targets:
+            names = self._names(target)
+            files = self._ranked(tests, names, target)[:MOST_TEST_FILES]
+            key = hashlib.sha256(
+                ascii([target.address, names, files, *map(self._text, files)]).encode()
+            ).hexdigest()
+            saved = self.lab.store.get("recordings", key) if files else None
+            self._recordings[target] = saved or {"calls": [], "objects": []}
+            if files and not saved:
+                wanted[target] = key, _request(target, files, names)
+        if wanted:
+            self._run_tests(wanted, seconds)
+
+    def _run_tests(self, wanted: dict[Target, tuple[str, dict[str, Any]]], seconds: float) -> None:
+        first, requests = next(iter(wanted)), [request for _, request in wanted.values()]
+        seconds = min(seconds, RECORDING_SECONDS * (1 + len(wanted) // 10))
+        extra_path: list[str] = []
+        if any("hypothesis" in self._text(path) for request in requests for path in request["files"]):
+            with contextlib.suppress(VerifyBotError):
+                extra_path = self.lab.hypothesis_path(first)
+        try:
+            with self.lab.worker(first, "new") as worker:
+                answer = worker.request(
+                    "record", seconds + 1.5, targets=requests, seconds=seconds, extra_path=extra_path
+                )
+        except WorkerDied:
+            return
+        for (target, (key, _)), calls, objects in zip(
+            wanted.items(), answer["calls"], answer["objects"], strict=True
+        ):
+            self._recordings[target] = {"calls": calls, "objects": objects}
+            # A test that failed stopped early, and will have more to show once the code is mended.
+            if calls and all(call["test"].get("passed", True) for call in calls):
+                self.lab.store.put("recordings", key, self._recordings[target])
+
+
+def _request(target: Target, files: Sequence[str], names: Sequence[str]) -> dict[str, Any]:
+    new = target.new
+    own = [part.lower().strip("_") for part in reversed(new.qualname.split("."))]
+    words = [[new.name.lower(), own[0]], own[1:], *([name.lower()] for name in names)]
+    if own[1:] and new.name.endswith("__"):
+        words.insert(0, own[1:])
+    owner = new.qualname.rpartition(".")[0].rpartition(".")[2]
+    return {
+        "path": new.path,
+        "first_line": new.first_line,
+        "last_line": new.last_line,
+        "owner": owner,
+        "files": files,
+        "words": words,
+    }

@@ -1,0 +1,1 @@
+"""Recipes: where they come from, how they change, and how far they are trusted."""

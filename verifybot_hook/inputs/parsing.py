@@ -1,0 +1,179 @@
+"""Reads source as a recipe. What mutation has no use for is carried along as text."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import functools
+import warnings
+from collections.abc import Collection
+
+from .recipe import BUILT_INS, OPERATORS, Import, Node, assign, attr, builtin, call, const, ref, steps, var
+
+SYMBOLS = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
+    ast.BitOr: "|", ast.BitAnd: "&", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>", ast.MatMult: "@",
+    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+}  # fmt: skip
+METHODS = {symbol: name for name, symbol in OPERATORS.items()}
+UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
+
+
+def syntax(source: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(source)
+
+
+class Reader:
+    """Remembers imports and variables from one piece of source to the next, as a doctest does."""
+
+    def __init__(self, module: str = "", names: Collection[str] = ()) -> None:
+        self.module, self.names = module, names
+        self.imported: dict[str, Node] = {}
+        self.variables: set[str] = set()
+
+    def read(self, source: str) -> list[Node]:
+        try:
+            return [node for statement in syntax(source).body if (node := self._statement(statement))]
+        except UNREADABLE:
+            return []
+
+    def _statement(self, node: ast.stmt) -> Node | None:
+        match node:
+            case ast.Expr(value):
+                return self._expression(value)
+            case ast.Assign([ast.Name(name)], value):
+                made = assign(name, self._expression(value))
+                self.variables.add(name)
+                return made
+            case ast.Assign([ast.Subscript(owner, key)], value):
+                return self._method(owner, "__setitem__", key, value)
+            case ast.Assign([ast.Attribute(owner, name)], value):
+                return self._method(owner, "__setattr__", ast.Constant(name), value)
+            case ast.Delete([ast.Subscript(owner, key)]):
+                return self._method(owner, "__delitem__", key)
+            case ast.Import(names):
+                for alias in names:
+                    name = alias.asname or alias.name.partition(".")[0]
+                    self.imported[name] = ref(alias.name if alias.asname else name)
+                    self.variables.discard(name)
+                return None
+            case ast.ImportFrom(str(module), names, 0) if names[0].name != "*":
+                self.imported |= {alias.asname or alias.name: ref(module, alias.name) for alias in names}
+                self.variables -= {alias.asname or alias.name for alias in names}
+                return None
+            case ast.ImportFrom():
+                return None
+        self.variables |= bound_by(node)
+        return self._opaque("statement", node)
+
+    def _expression(self, node: ast.expr | None) -> Node:
+        each = self._expression
+        match node:
+            case None:
+                return const(None)
+            case ast.Constant(value):
+                return const(value)
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(value) | float(value))):
+                return const(-value)
+            case ast.Name(name):
+                return self._name(name)
+            case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+                return Node(type(node).__name__.lower(), None, *map(each, items))
+            case ast.Dict(keys, values) if all(keys):
+                return Node(
+                    "dict",
+                    None,
+                    *(Node("pair", None, each(k), each(v)) for k, v in zip(keys, values, strict=True)),
+                )
+            case ast.Starred(value):
+                return Node("star", "*", each(value))
+            case ast.Attribute(value, name):
+                owner = each(value)
+                return (
+                    ref(owner.value[0], name)
+                    if owner.kind == "ref" and not owner.value[1]
+                    else attr(owner, name)
+                )
+            case ast.Call():
+                return self._call(node)
+            case ast.Slice(lower, upper, step):
+                return builtin("slice", each(lower), each(upper), each(step))
+            case ast.Subscript(owner, key):
+                return self._method(owner, "__getitem__", key)
+            case ast.BinOp(ast.Constant(int(base)), ast.Pow(), ast.Constant(int(power))) if (
+                base * power < 4000
+            ):
+                return const(base**power)
+            case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]) if (
+                type(operator) in SYMBOLS
+            ):
+                return self._method(left, METHODS[SYMBOLS[type(operator)]], right)
+            case ast.Compare(left, [ast.In()], [right]):
+                return self._method(right, "__contains__", left)
+        return self._opaque("code", node)
+
+    def _call(self, node: ast.Call) -> Node:
+        callee = self._expression(node.func)
+        given = [self._expression(argument) for argument in node.args]
+        if callee.kind == "ref" and callee.value[0] == "builtins" and len(given) == 1 and not node.keywords:
+            if callee.name == "float" and isinstance(given[0].value, str) and given[0].kind == "const":
+                with contextlib.suppress(ValueError):
+                    return const(float(given[0].value))
+            if callee.name in BUILT_INS and given[0].kind in ("var", "call"):
+                return call(attr(given[0], f"__{callee.name}__"))
+        for keyword in node.keywords:
+            given.append(
+                Node(
+                    "keyword" if keyword.arg else "star", keyword.arg or "**", self._expression(keyword.value)
+                )
+            )
+        return call(callee, *given)
+
+    def _method(self, owner: ast.expr, name: str, *arguments: ast.expr) -> Node:
+        return call(attr(self._expression(owner), name), *map(self._expression, arguments))
+
+    def _name(self, name: str) -> Node:
+        if name in self.variables:
+            return var(name)
+        if name in self.imported:
+            return self.imported[name]
+        if name in self.names:
+            return ref(self.module, name)
+        if name == self.module.partition(".")[0]:
+            return ref(name)
+        return ref("builtins", name) if hasattr(builtins, name) else var(name)
+
+    def _opaque(self, kind: str, node: ast.AST) -> Node:
+        imports: set[Import] = set()
+        local = bound_by(node) | {part.arg for part in ast.walk(node) if isinstance(part, ast.arg)}
+        for part in ast.walk(node):
+            if isinstance(part, ast.Name) and part.id not in local:
+                found = self._name(part.id)
+                imports |= found.imports
+                part.id = found.source  # Undoes `import ... as`.
+        return Node(kind, ast.unparse(node), imports=frozenset(imports))
+
+
+def bound_by(node: ast.AST) -> set[str]:
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return {node.name}
+    return {
+        part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+    }
+
+
+def parse(source: str, module: str = "", names: Collection[str] = ()) -> Node | None:
+    """A recipe, in which `names` stand for those of `module`. None if the source is not Python."""
+    statements = Reader(module, names).read(source)
+    if statements and statements[-1].kind == "assign":
+        statements[-1] = statements[-1].children[0]
+    return steps(*statements) if statements else None
+
+
+@functools.lru_cache(maxsize=4096)
+def expression(source: str) -> Node:
+    """The last expression of source that we or a worker wrote."""
+    recipe = parse(source)
+    return recipe.children[-1] if recipe else const(None)

@@ -1,0 +1,143 @@
+"""Where the first inputs come from. To add a source, write a function and list it in SOURCES."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import examples
+from .parsing import UNREADABLE, Reader, parse, syntax
+from .recipe import Node, steps
+from .subject import CONSTRUCTORS, Subject
+from .tidying import inlined, renamed, unwrapped, words
+
+MOST_A_SOURCE = 250
+
+
+@dataclass(frozen=True)
+class Seed:
+    recipe: Node
+    seen: bool = True
+    test: tuple[str, str] | None = None  # Path and name.
+    test_passed: bool = True
+
+
+@dataclass(frozen=True)
+class Material:
+    """What the sources draw on, gathered by the engine."""
+
+    given: Sequence[str] = ()  # Earlier counterexamples, and the model's suggestions.
+    recorded: Sequence[Mapping[str, Any]] = ()
+    objects: Sequence[str] = ()  # Recorded recipes that end in an instance of the function's class.
+    texts: Mapping[str, str] = field(default_factory=dict)  # Files that name the function, by path.
+
+
+def given(subject: Subject, material: Material) -> Iterator[Seed]:
+    for source in material.given:
+        if recipe := parse(source, subject.new.module, subject.survey["names"]):
+            yield Seed(recipe, seen=False)
+
+
+def docstrings(subject: Subject, material: Material) -> Iterator[Seed]:
+    new, old, names = subject.new, subject.target.old, subject.survey["names"]
+    parameters = [parameter.name for parameter in subject.signature.parameters]
+    for text in dict.fromkeys([new.docstring, old.docstring if old else ""]):
+        yield from (Seed(each.recipe) for each in examples.informal(text, new.module, new.name, parameters))
+        yield from (Seed(each.recipe) for each in examples.doctests(text, new.module, names))
+    for caller in subject.callers:
+        known = names if caller.module == new.module else [caller.qualname.partition(".")[0]]
+        yield from (Seed(each.recipe) for each in examples.doctests(caller.docstring, caller.module, known))
+
+
+def tests(subject: Subject, material: Material) -> Iterator[Seed]:
+    for step in material.recorded:
+        if recipe := recorded(step["source"]):
+            test = step["test"]
+            yield (
+                Seed(recipe, test=(test["path"], test["qualname"]), test_passed=test["passed"])
+                if test
+                else Seed(recipe)
+            )
+
+
+def recorded(source: str) -> Node | None:
+    recipe = parse(source)
+    return recipe and renamed(inlined(recipe))
+
+
+def documents(subject: Subject, material: Material) -> Iterator[Seed]:
+    """Examples in the docs, and in other docstrings, that name the function, its class or a caller."""
+    module, names = subject.new.module, subject.survey["names"]
+    wanted = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in subject.names))
+    for path, text in material.texts.items():
+        blocks = [text] if not path.endswith(".py") else re.split("\"\"\"|'''", text)
+        for block in filter(wanted.search, blocks):
+            found = [each.recipe for each in examples.doctests(block, module, names)]
+            yield from (
+                Seed(each)
+                for each in [*found, *examples.fenced(block, module, names)]
+                if wanted.search(each.source)
+            )
+
+
+def call_sites(subject: Subject, material: Material) -> Iterator[Seed]:
+    """Calls with literal arguments in the project's own code."""
+    new = subject.new
+    name = new.qualname.partition(".")[0] if new.name in CONSTRUCTORS else new.qualname
+    home = re.escape(new.module.rpartition(".")[2])
+    for path, text in material.texts.items():
+        if path.endswith(".py") and (
+            path == new.path or re.search(rf"\b{home} import [^:]*?\b{name}\b", text)
+        ):
+            for line in re.findall(
+                rf"^(?![ \t]*(?:>>>|def |class |#)).*?(?<![\w.])({re.escape(name)}\(.*\))", text, re.MULTILINE
+            ):
+                if source := _leading_literal_call(line):
+                    yield from (
+                        Seed(steps(node))
+                        for node in Reader(new.module, subject.survey["names"]).read(source)
+                        if not words(node)
+                    )
+
+
+def _leading_literal_call(line: str) -> str | None:
+    for end in re.finditer(r"\)", line[:400]):
+        try:
+            statement = syntax(line[: end.end()]).body[0]
+        except UNREADABLE:
+            continue
+        return line[: end.end()] if isinstance(statement, ast.Expr) else None
+    return None
+
+
+SOURCES: tuple[Callable[[Subject, Material], Iterator[Seed]], ...] = (
+    given,
+    tests,
+    docstrings,
+    call_sites,
+    documents,
+)
+
+
+def seeds(subject: Subject, material: Material) -> list[Seed]:
+    found: dict[str, Seed] = {}
+    for source in SOURCES:
+        for _, seed in zip(range(MOST_A_SOURCE), source(subject, material), strict=False):
+            for recipe in _forms(subject, seed.recipe):
+                if recipe.source not in found or not found[recipe.source].seen:
+                    found[recipe.source] = Seed(recipe, seed.seen, seed.test, seed.test_passed)
+    return list(found.values())
+
+
+def _forms(subject: Subject, recipe: Node) -> Iterator[Node]:
+    """The recipe, or the calls of the function that its last step only wraps, as in `f(2) == 4`."""
+    *before, last = recipe.children
+    if last.kind == "assign":
+        last = last.children[0]
+    inner = [node for _, node in last.walk() if subject.is_called_by(node)]
+    yield from (steps(*before, node) for node in inner[:2])
+    if not inner or any(node.kind == "call" and node.children[0] in inner for _, node in last.walk()):
+        yield unwrapped(steps(*before, last))

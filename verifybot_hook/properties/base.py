@@ -1,0 +1,113 @@
+"""What properties look at, and the two forms that a property can take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..evidence import Ground
+from ..inputs.recipe import Node
+
+
+@dataclass(slots=True)
+class Fault:
+    """An exception, as worker/faults.py tells it."""
+
+    type: str
+    bases: Sequence[str] = ()
+    message: str = ""
+    name: str | None = None
+    deliberate: bool = False
+    from_input: bool = False  # Raised by the recipe's own code.
+    trace: Sequence[tuple[str, int]] = ()  # Project frames, outermost first.
+    effect: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.message}" if self.message else self.type
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What one recipe did on one side, as worker/running.py tells it."""
+
+    status: str  # returned, raised, timeout, waited, refused or died
+    value: Any = None
+    state: dict[str, Any] = field(default_factory=dict)
+    hidden: int = 0
+    fault: Fault | None = None
+    effect: str | None = None
+    lines: Sequence[int] | None = None  # None if the function was never entered.
+    steps: int = 0
+    wrap: str = ""
+    used: str = ""
+    novel: bool = False
+    classes: dict[str, Any] = field(default_factory=dict)
+    shown: str = ""
+    source: str | None = None
+
+    @property
+    def returned(self) -> bool:
+        return self.status == "returned"
+
+    @property
+    def entered(self) -> bool:
+        return self.lines is not None
+
+    def __str__(self) -> str:
+        if self.status in ("timeout", "waited"):
+            return "never returns"
+        return f"raises {self.fault}" if self.fault else self.effect or self.shown
+
+
+@dataclass(slots=True)
+class Trial:
+    recipe: Node
+    new: Outcome
+    old: Outcome | None
+
+    @property
+    def wrap(self) -> str:
+        wraps = [self.new.wrap, self.old.wrap if self.old else ""]
+        return "slice" if "slice" in wraps else max(wraps)
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """Something wrong, or changed, that shows in a trial as it stands. Equal symptoms are one finding."""
+
+    kind: str
+    ground: Ground
+    detail: object = None  # An exception's name, or the path taken.
+    line: int | None = None
+    message: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A recipe, and an expression of its `result` that must be true."""
+
+    recipe: Node
+    check: Node
+    written: str = ""  # What an example says that the recipe gives.
+    shown: Node | None = None  # What to show people, where the recipe is hard to read.
+
+
+Pose = Callable[[Trial], Probe | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """A property that takes a further call to check. `pose` gets each trial that returned."""
+
+    name: str
+    kind: str
+    ground: Ground
+    message: str
+    pose: Pose = lambda trial: None
+    probes: Sequence[Probe] = ()  # Fixed ones, such as a docstring's examples.
+    raising_breaks: bool = False
+    stated_now: bool = False  # This change makes the promise, so it is new even if the old code broke it.
+    without_history: Ground | None = None  # For a law: its ground where no old code shows that it held.
+    excuse: str | None = None
+    inputs: Callable[[], Node | None] | None = None  # Recipes that it needs, besides calls of the function.

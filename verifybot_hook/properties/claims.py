@@ -1,0 +1,199 @@
+"""Plain claims that a docstring makes about the result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..evidence import Ground
+from ..inputs.recipe import Node, bare, code
+from ..inputs.subject import Subject
+from ..inputs.tidying import resolved, settled, words
+from .base import Law, Probe, Trial
+
+# A sentence with one of these claims less than it seems to.
+QUALIFIED = re.compile(
+    r"\b(if|unless|except|when|whenever|otherwise|or|but|only|usually|may|might|provided|assum\w+|approx\w+|"
+    r"roughly|about|optionally|default|whether|by|where|then|after|each|not(?! be negative))\b"
+)
+RETURNS = r"^(?:returns?|gets?|gives?|computes?|calculates?|finds?)"
+RESULT = r"(?:^returns? (?:an? )?|(?:result|return value) (?:is|will be) (?:always )?(?:an? )?)"
+THING = r"(?:(?:an?|the|given|input) )*(?P<of>\w+)"
+ITEMS = r"(?:elements?|items?|values?|numbers?|integers?|entries|words?|strings?)"
+FIGURE = r"-?\d+(?:\.\d+)?"
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    wording: str  # Its group `of` names a parameter, or is any noun if there is only one.
+    check: str  # Of `result`; {of} is that argument as it was before the call.
+
+
+CLAIMS = (
+    Claim(
+        "is the absolute value",
+        rf"(?:{RETURNS} |^)(?:the )?absolute value(?: of {THING})?$",
+        "same(result, abs({of}))",
+    ),
+    Claim(
+        "is never negative",
+        rf"{RESULT}(?:non-?negative|never negative|not be negative)|"
+        r"^never (?:returns a )?negative|, never negative$",
+        "result >= 0",
+    ),
+    Claim(
+        "is positive",
+        rf"{RESULT}(?:strictly )?positive(?: (?:int|integer|number|float|value))?$|^always positive$",
+        "result > 0",
+    ),
+    Claim(
+        "is in its range",
+        rf"{RESULT}(?:\w+ )?(?:between|from) (?P<low>{FIGURE}) (?:and|to) (?P<high>{FIGURE})(?: inclusive)?$",
+        "{low} <= result <= {high}",
+    ),
+    Claim(
+        "is the sorted input",
+        rf"(?:^returns? (?:an? )?(?:new )?sorted (?:copy|version|list)(?: of)?|^sorts?) ?"
+        rf"(?:{THING}(?: of {ITEMS})?)?"
+        r"(?: in (?:ascending|increasing) order)?(?: and returns? (?:it|the result|a new list))?$",
+        "result is None or list(result) == sorted({of})",
+    ),
+    Claim(
+        "is the sorted input",
+        rf"^returns? (?:a new list with )?(?:the {ITEMS} of )?{THING},? "
+        r"(?:sorted(?: in (?:ascending|increasing) order)?|in (?:ascending|increasing|sorted) order)$",
+        "list(result) == sorted({of})",
+    ),
+    Claim(
+        "is in ascending order",
+        r"^returns? .* in (?:ascending|increasing) order$|"
+        r"(?:result|returned list) (?:is|should be) sorted(?: in (?:ascending|increasing) order)?$",
+        "not all(type(item) in (int, float) for item in result) or list(result) == sorted(result)",
+    ),
+    Claim(
+        "is in descending order",
+        r"^returns? .* in (?:descending|decreasing) order$",
+        "not all(type(item) in (int, float) for item in result) "
+        "or list(result) == sorted(result, reverse=True)",
+    ),
+    Claim(
+        "has no duplicates",
+        rf"^returns? (?:the )?(?:sorted )?(?:unique|distinct) {ITEMS}\b|"
+        r"^returns? .*(?:without|with no) duplicates\b|^removes? (?:all )?duplicates\b",
+        "not isinstance(result, list) or len(set(map(repr, result))) == len(result)",
+    ),
+    Claim(
+        "adds up to the total",
+        rf"\b(?:that|which|they|parts|result) (?:always )?(?:adds? up|sums?(?: up)?) "
+        rf"(?:exactly )?to (?:exactly )?{THING}(?: exactly)?$",
+        "not whole({of}, result) or same(sum(result), {of})",
+    ),
+    Claim(
+        "keeps the length",
+        rf"(?:^returns? .*|result (?:is|has) )(?:of |with )?the same (?:length|size) as {THING}$",
+        "len(result) == len({of})",
+    ),
+    Claim(
+        "is the largest item",
+        rf"{RETURNS} the (?:largest|maximum|biggest|greatest)(?: {ITEMS})? "
+        rf"(?:in|of|from) {THING}(?: of {ITEMS})?$",
+        "not isinstance({of}, list) or result == max({of})",
+    ),
+    Claim(
+        "is the smallest item",
+        rf"{RETURNS} the (?:smallest|minimum|lowest)(?: {ITEMS})? (?:in|of|from) {THING}(?: of {ITEMS})?$",
+        "not isinstance({of}, list) or result == min({of})",
+    ),
+    Claim(
+        "is the sum",
+        rf"{RETURNS} the sum of (?:(?:all )?(?:the )?{ITEMS} (?:in|of) )?{THING}(?: of {ITEMS})?$",
+        "not isinstance({of}, list) or same(result, sum({of}))",
+    ),
+    Claim(
+        "is the input reversed",
+        rf"^reverses? {THING}$|^returns? the reverse of (?:an? |the )?(?P<also>\w+)$",
+        "result is None or list(result) == list({of})[::-1]",
+    ),
+    Claim("is in lower case", rf"{RESULT}(?:all )?lower-?\s?case(?: string)?$", "result == result.lower()"),
+    Claim("is in upper case", rf"{RESULT}(?:all )?upper-?\s?case(?: string)?$", "result == result.upper()"),
+    Claim("is never empty", rf"{RESULT}(?:non-?empty|never empty)", "len(result) > 0"),
+    Claim("is never None", rf"{RESULT}never none$|^never returns none$", "result is not None"),
+)
+WHOLES = (
+    "list",
+    "lst",
+    "array",
+    "sequence",
+    "string",
+    "text",
+    "number",
+    "input",
+    "integer",
+    "numbers",
+    "items",
+    "values",
+)
+
+
+def laws(subject: Subject) -> Iterator[Law]:
+    stated = _sentences(subject.new.docstring)
+    old = subject.target.old
+    deleted = [sentence for sentence in _sentences(old.docstring if old else "") if sentence not in stated]
+    reworded = bool(old and set(stated) - set(_sentences(old.docstring)))
+    for sentence in stated + ([] if reworded else deleted):
+        if not QUALIFIED.search(sentence):
+            found = (_law(subject, claim, sentence, sentence in deleted) for claim in CLAIMS)
+            yield from [law for law in found if law][:1]
+
+
+def _sentences(docstring: str) -> list[str]:
+    prose = re.split(r">>>|^\s*(?:Args|Parameters|Examples?)\b|:param", docstring, flags=re.MULTILINE)[0]
+    sentences = re.split(r"[.;](?:\s+|$)|\n\s*\n", re.sub(r"[`*]", "", prose[:2000]).lower())
+    return [" ".join(sentence.split()) for sentence in sentences if sentence.strip()]
+
+
+def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | None:
+    found = re.search(claim.wording, sentence)
+    if not found:
+        return None
+    groups = found.groupdict()
+    names = [parameter.name for parameter in subject.signature.parameters]
+    of = groups.get("of") or groups.get("also") or "input"
+    index = next((i for i, name in enumerate(names) if name.lower() == of), 0 if of in WHOLES else -1)
+    # Another parameter, such as `reverse` or `key`, may well qualify the claim.
+    required = sum(parameter.required for parameter in subject.signature.parameters)
+    if "{of}" in claim.check and (
+        index < 0 or not names or (required > 1 and of not in map(str.lower, names))
+    ):
+        return None
+    check = claim.check.format(**groups | {"of": "{0}"})
+
+    def pose(trial: Trial) -> Probe | None:
+        last = trial.recipe.children[-1]
+        if not subject.is_called_by(last) or len(last.children) - 1 > required:
+            return None
+        argument = _argument(trial.recipe, index, names[index]) if "{0}" in check else code("None")
+        helpers = [name for name in ("same", "whole") if f"{name}(" in check]
+        if argument is None:
+            return None
+        return Probe(settled(trial.recipe, trial.new.wrap), code(check, argument, helpers=helpers))
+
+    said = "said, until this change," if deleted else "says"
+    return Law(
+        claim.name,
+        "claim",
+        Ground.PROMISE,
+        f'Its docstring {said} "{sentence}", and this result is not so.',
+        pose,
+    )
+
+
+def _argument(recipe: Node, index: int, name: str) -> Node | None:
+    """The argument as an expression that can be evaluated afresh."""
+    for position, argument in enumerate(recipe.children[-1].children[1:]):
+        if argument.value == name if argument.kind == "keyword" else position == index:
+            value = resolved(recipe, bare(argument))
+            return None if words(value) else value
+    return None

@@ -1,0 +1,111 @@
+"""Crashes and hangs: new ones, and those that are wrong whatever came before."""
+
+from __future__ import annotations
+
+import re
+
+from ..evidence import Ground
+from ..inputs.subject import Subject
+from .base import Fault, Symptom, Trial
+
+QUICK_STEPS = 4000
+# Exceptions that are a method's ordinary answer.
+EXPECTED_OF = {
+    "__getitem__": "LookupError", "__setitem__": "LookupError", "__delitem__": "LookupError",
+    "pop": "LookupError", "__next__": "StopIteration", "__getattr__": "AttributeError",
+}  # fmt: skip
+
+
+def line_of(fault: Fault, subject: Subject) -> int | None:
+    new = subject.new
+    lines = [
+        line for path, line in fault.trace if path == new.path and new.first_line <= line <= new.last_line
+    ]
+    return lines[-1] if lines else None
+
+
+def documented(fault: Fault, docstring: str) -> bool:
+    names = [name for name in fault.bases if name not in ("Exception", "BaseException")]
+    return any(re.search(rf"\b{name}\b", docstring) for name in names)
+
+
+def undefined_name(trial: Trial, subject: Subject) -> Symptom | None:
+    fault = trial.new.fault
+    if not fault or fault.type != "NameError" or fault.from_input or fault.deliberate or not fault.trace:
+        return None
+    line = line_of(fault, subject)
+    # gettext installs `_` as a built-in when the program starts; `global` may define a name later.
+    set_later = fault.name in (*subject.survey["late_globals"], "_", "ngettext", "get_ipython", "display")
+    if line != fault.trace[-1][1] or set_later or "free variable" in fault.message:
+        return None
+    return Symptom(
+        "undefined-name", Ground.ALWAYS_WRONG, fault.name, line, f"Uses the undefined name {fault.name}."
+    )
+
+
+def failed_assertion(trial: Trial, subject: Subject) -> Symptom | None:
+    fault = trial.new.fault
+    if fault and fault.type == "AssertionError" and fault.trace:
+        line = line_of(fault, subject)
+        if line == fault.trace[-1][1] and line in subject.survey["result_assertions"]:
+            return Symptom(
+                "assertion", Ground.PROMISE, None, line, "Fails its own assertion about the result."
+            )
+    return None
+
+
+def new_crash(trial: Trial, subject: Subject) -> Symptom | None:
+    new, old = trial.new, trial.old
+    if not old or not old.entered:
+        return None
+    if new.status == "died" and old.returned:
+        return Symptom("crash", Ground.NEW_CRASH, "death", None, f"It {new.effect}. It returned before.")
+    if not new.fault or not new.entered or new.fault.from_input:
+        return None
+    name, line = new.fault.type, line_of(new.fault, subject)
+    if old.returned and new.fault.deliberate:
+        return Symptom("new-exception", Ground.CHANGE, name, line, f"Raises {name} where it returned before.")
+    if old.returned:
+        return Symptom("crash", Ground.NEW_CRASH, name, line, f"Raises {name}. It returned before.")
+    if old.fault and old.fault.deliberate and not new.fault.deliberate:
+        docstring = subject.new.docstring
+        if documented(old.fault, docstring) and not documented(new.fault, docstring):
+            message = f"Raises {name} where its docstring promises {old.fault.type}, as it did before."
+            return Symptom("crash", Ground.PROMISE, name, line, message)
+    return None
+
+
+def hang(trial: Trial, subject: Subject) -> Symptom | None:
+    new, old = trial.new, trial.old
+    if new.status not in ("timeout", "waited") or not new.entered:
+        return None
+    if old is None:
+        return Symptom("hang", Ground.SUSPICION, message="Does not return.")
+    if old.returned and old.entered and old.steps < QUICK_STEPS:
+        ground = Ground.NEW_CRASH if new.status == "timeout" else Ground.SUSPICION
+        return Symptom("hang", ground, message="Does not return. It did before.")
+    return None
+
+
+def first_crash(trial: Trial, subject: Subject) -> Symptom | None:
+    """With no old version, a crash may only mean that the input was never meant to work."""
+    fault = trial.new.fault
+    if trial.old is None and trial.new.status == "died":
+        return Symptom("crash", Ground.SUSPICION, "death", None, f"It {trial.new.effect}.")
+    if (
+        trial.old
+        or not fault
+        or fault.deliberate
+        or fault.from_input
+        or not (line := line_of(fault, subject))
+    ):
+        return None
+    if documented(fault, subject.new.docstring) or EXPECTED_OF.get(subject.new.name) in fault.bases:
+        return None
+    # Text that does not parse and a key that is not there are refused this way on purpose.
+    refusal = {"ValueError", "KeyError", "DecimalException", "error"} & set(fault.bases)
+    if refusal and not re.search("math domain|expected a|empty|to unpack .*got 0", fault.message):
+        return None
+    return Symptom(
+        "crash", Ground.SUSPICION, fault.type, line, f"Raises {fault.type}, which its docs do not mention."
+    )

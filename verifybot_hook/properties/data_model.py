@@ -1,0 +1,159 @@
+"""The laws that tie Python's special methods to one another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..evidence import Ground
+from ..inputs.recipe import Node, assign, code, fresh_name, ref, steps, var
+from ..inputs.subject import Subject, owner_of
+from .base import Law, Pose, Probe, Trial
+
+COPYING = (
+    "__init__", "__new__", "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__",
+    "__setstate__", "__getnewargs__",
+)  # fmt: skip
+ORDERING = ("__lt__", "__le__", "__gt__", "__ge__")
+SHORT = "len({0}) > 500 or "
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    concerns: tuple[str, ...]  # It is checked when one of these changes,
+    needs: tuple[str, ...]  # on a class that has all of these.
+    result: str  # {0} is the object, {1} another, {2} the copy module.
+    check: str
+    universal: bool = True  # Otherwise a class may well break it on purpose.
+
+
+RULES = (
+    Rule("a copy is equal to its original", COPYING, (), "{2}.copy({0})", "same(result, {0})", False),
+    Rule(
+        "an object is equal to its deep copy",
+        ("__eq__", "__deepcopy__"),
+        ("__eq__",),
+        "{0} == {2}.deepcopy({0})",
+        "result",
+        False,
+    ),
+    Rule(
+        "equal objects have equal hashes",
+        ("__eq__", "__hash__"),
+        ("__eq__", "__hash__"),
+        "[{0} == {1}, hash({0}) == hash({1})]",
+        "result != [True, False]",
+    ),
+    Rule(
+        "== is symmetric",
+        ("__eq__",),
+        ("__eq__",),
+        "[bool({0} == {1}), bool({1} == {0})]",
+        "result[0] == result[1]",
+    ),
+    Rule(
+        "!= is the opposite of ==",
+        ("__eq__", "__ne__"),
+        ("__eq__", "__ne__"),
+        "[{0} == {1}, {0} != {1}]",
+        "result not in ([True, True], [False, False])",
+    ),
+    Rule(
+        "at most one of <, == and > holds",
+        (*ORDERING, "__eq__"),
+        ("__lt__", "__eq__"),
+        "[{0} < {1}, {0} == {1}, {0} > {1}]",
+        "result.count(True) <= 1",
+    ),
+    Rule(
+        "<= agrees with < and ==",
+        ("__lt__", "__le__"),
+        ("__lt__", "__le__"),
+        "[{0} <= {1}, {0} < {1} or {0} == {1}]",
+        "result not in ([True, False], [False, True])",
+    ),
+    Rule(
+        ">= agrees with > and ==",
+        ("__gt__", "__ge__"),
+        ("__gt__", "__ge__"),
+        "[{0} >= {1}, {0} > {1} or {0} == {1}]",
+        "result not in ([True, False], [False, True])",
+    ),
+    Rule(
+        "len counts the items",
+        ("__len__", "__iter__"),
+        ("__len__", "__iter__"),
+        "len({0})",
+        SHORT + "result == sum(1 for _ in {0})",
+    ),
+    Rule(
+        "reversed gives the items backwards",
+        ("__reversed__", "__iter__"),
+        ("__reversed__", "__iter__", "__len__"),
+        SHORT + "list(reversed({0}))",
+        "result is True or same(result, list({0})[::-1])",
+    ),
+    Rule(
+        "every item is `in` it",
+        ("__contains__", "__iter__"),
+        ("__contains__", "__iter__", "__len__"),
+        SHORT + "[item for item in {0} if item not in {0}]",
+        "result in (True, [])",
+        False,
+    ),
+    Rule(
+        "indexing agrees with iteration",
+        ("__getitem__",),
+        ("__getitem__", "__iter__", "__len__"),
+        SHORT + "[{0}[index] for index in range(len({0}))]",
+        "result is True or same(result, list({0}))",
+        False,
+    ),
+    Rule(
+        "[::-1] gives the items backwards",
+        ("__getitem__",),
+        ("__getitem__", "__iter__", "__len__", "index"),
+        SHORT + "list({0}[::-1])",
+        "result is True or same(result, list({0})[::-1])",
+    ),
+)
+
+
+def laws(subject: Subject) -> Iterator[Law]:
+    protocols = subject.owner.protocols
+    for rule in RULES:
+        if subject.new.name in rule.concerns and protocols >= set(rule.needs) and "__next__" not in protocols:
+            advice = Ground.SUSPICION if rule.universal else None
+            message = f"Breaks a law of Python's data model: {rule.name}."
+            yield Law(
+                rule.name,
+                "data-model",
+                Ground.BROKEN_LAW,
+                message,
+                _pose(subject, rule),
+                without_history=advice,
+            )
+
+
+def _pose(subject: Subject, rule: Rule) -> Pose:
+    def pose(trial: Trial) -> Probe | None:
+        *before, last = trial.recipe.children
+        owner = owner_of(subject.new)
+        ours = [
+            name
+            for name, place in trial.new.classes.items()
+            if owner in subject.catalog.entry(tuple(place)).bases
+        ]
+        if not ours:
+            return None
+        if ours[0] == "result":
+            ours[0] = fresh_name(trial.recipe, "obj")
+            before.append(assign(ours[0], last))
+        objects = [var(name) for name in ours if name != "result"]
+        parts: list[Node] = [objects[0], objects[-1], ref("copy")]
+        used = parts if "{2}" in rule.result else parts[:2]
+        helpers = ["same"] * ("same(" in rule.check)
+        return Probe(steps(*before, code(rule.result, *used)), code(rule.check, *parts[:2], helpers=helpers))
+
+    return pose

@@ -1,0 +1,40 @@
+"""Old against new: the same call gives something else."""
+
+from __future__ import annotations
+
+from ..evidence import Ground
+from ..inputs.subject import Subject
+from ..worker.helpers import alike
+from .base import Outcome, Symptom, Trial
+
+
+def same_outcome(left: Outcome, right: Outcome) -> bool:
+    if left.fault and right.fault:
+        return left.fault.type in right.fault.bases
+    return left.status == right.status and alike(left.value, right.value)
+
+
+def changed_result(trial: Trial, subject: Subject) -> Symptom | None:
+    new, old = trial.new, trial.old
+    if not old or not (new.entered and old.entered) or new.status not in ("returned", "raised"):
+        return None
+    # A crash that went away is a repair, and a new crash is for crashes.py to report.
+    comparable = (old.returned and new.returned) or (old.fault and old.fault.deliberate)
+    if not comparable or (new.fault and new.fault.from_input) or same_outcome(old, new):
+        return None
+    return Symptom(
+        "changed-result",
+        Ground.CHANGE,
+        frozenset(new.lines or ()),
+        message="Gives another result than before.",
+    )
+
+
+def changed_variables(trial: Trial) -> list[str]:
+    """The arguments and objects that the two versions left in different states."""
+    if not trial.old or trial.old.state == trial.new.state:
+        return []
+    before = trial.old.state
+    return [
+        name for name, state in trial.new.state.items() if name in before and not alike(before[name], state)
+    ]

@@ -1,0 +1,91 @@
+"""The examples in the docstring, those that this change deletes included."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..evidence import Ground
+from ..inputs import examples
+from ..inputs.examples import Example
+from ..inputs.recipe import HELPERS, Node, code, const, steps
+from ..inputs.subject import Subject
+from .base import Law, Probe
+
+
+def laws(subject: Subject) -> Iterator[Law]:
+    old = subject.target.old
+    stated = _probes(subject, subject.new.docstring)
+    before = _probes(subject, old.docstring) if old else {}
+    deleted = [probe for source, probe in before.items() if source not in stated]
+    added = [
+        p
+        for source, p in stated.items()
+        if source not in before or before[source].check.source != p.check.source
+    ]
+    kept = [probe for probe in stated.values() if probe not in added]
+    name, promise = "the docstring's examples", "Contradicts an example in its docstring."
+    for probes in (kept, added):
+        if probes:
+            yield Law(
+                name,
+                "example",
+                Ground.PROMISE,
+                promise,
+                probes=probes,
+                raising_breaks=True,
+                stated_now=probes is added,
+            )
+    if deleted:
+        yield Law(
+            "the examples that this change deletes",
+            "example",
+            Ground.PROMISE,
+            "Contradicts an example that this change deletes from its docstring.",
+            probes=deleted,
+            raising_breaks=True,
+            excuse="the docstring has new examples in its place" if added else None,
+        )
+
+
+def _probes(subject: Subject, docstring: str) -> dict[str, Probe]:
+    new = subject.new
+    parameters = [parameter.name for parameter in subject.signature.parameters]
+    found = list(examples.doctests(docstring, new.module, subject.survey["names"]))
+    if new.name == new.qualname:
+        found += examples.informal(docstring, new.module, new.name, parameters)
+    probes: dict[str, Probe] = {}
+    for example in found:
+        if probe := _probe(example):
+            probes.setdefault(probe.recipe.source, probe)
+    return probes
+
+
+def _probe(example: Example) -> Probe | None:
+    *before, last = example.recipe.children
+    written = example.written
+    said = f"raises {example.raises}" if example.raises else written
+    if example.raises and last.is_expression:
+        outcome = code("raised(lambda: {})", last, helpers=["raised"])
+        return Probe(steps(*before, outcome), code(f"{example.raises!r} in (result or '').split()"), said)
+    if not written or example.raises:
+        return None
+    if last.name == "print" or not last.is_expression:
+        shown = Node(
+            "code", f"printed({last.source!r}, globals())", imports=last.imports | {(HELPERS, "printed")}
+        )
+        return Probe(
+            steps(*before, shown), code("reads_as(result, {})", const(written), helpers=["reads_as"]), said
+        )
+    if not examples.is_literal(written):
+        # A remark that follows the output without a blank line is not part of it.
+        if "\n" in written and examples.is_literal(first := written.partition("\n")[0]):
+            return _probe(Example(example.recipe, first))
+        check = code(
+            "reads_as(repr(result), {0}) or reads_as(str(result), {0})", const(written), helpers=["reads_as"]
+        )
+        return Probe(example.recipe, check, said)
+    value = code(f"{written}\n" if "#" in written else written)
+    if re.fullmatch(r"-?\d+|True|False|None|'[^']*'|\"[^\"]*\"", written) and example.informal:
+        return Probe(example.recipe, code(f"result == {written}"), said)
+    return Probe(example.recipe, code("near(result, {})", value, helpers=["near"]), said)

@@ -1,0 +1,77 @@
+"""A call leaves its arguments as they were, and nothing behind for the next call."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..evidence import Ground
+from ..inputs.recipe import Node, bare, code, steps
+from ..inputs.subject import Subject, owner_of
+from ..inputs.tidying import inlined, resolved, settled, words
+from .base import Law, Pose, Probe, Trial
+
+CHANGES = re.compile(
+    r"in[- ]?place|\b(?:mutat|modif|updat|append|insert|remov|delet|pop|fill|sets?\b|stor|add)", re.IGNORECASE
+)
+PROMISED = re.compile(
+    r"(?:not|n't|never|without) (?:modif|mutat|chang|alter)\w* (?:the |its |any )?(?:given|input|original|argument)|"
+    r"(?:input|original|argument)s?(?: \w+)? (?:is|are) (?:not (?:modif|mutat|chang)|left un)",
+    re.IGNORECASE,
+)
+COUNTS = re.compile(r"\b(?:next|new|unique|count|once|first time|regist|random|cach|id\b)", re.IGNORECASE)
+
+
+def laws(subject: Subject) -> Iterator[Law]:
+    text = f"{subject.new.name.replace('_', ' ')} {subject.new.docstring}"
+    promised = PROMISED.search(text)
+    if promised or not CHANGES.search(text):
+        ground = Ground.PROMISE if promised else Ground.BROKEN_LAW
+        for index, parameter in enumerate(subject.signature.parameters[:4]):
+            message = f"Changes its argument `{parameter.name}`."
+            yield Law(
+                f"leaves {parameter.name} unchanged",
+                "mutated-argument",
+                ground,
+                message,
+                _unchanged(subject, index),
+            )
+    if owner_of(subject.new) is None and not COUNTS.search(text):
+        message = "Gives another result when called again: it keeps something from one call to the next."
+        yield Law(
+            "same result when called again", "leaked-state", Ground.BROKEN_LAW, message, _repeats(subject)
+        )
+
+
+def _unchanged(subject: Subject, index: int) -> Pose:
+    def pose(trial: Trial) -> Probe | None:
+        *before, last = trial.recipe.children
+        # A function that returns nothing is there to change something.
+        if not subject.is_called_by(last) or len(last.children) <= index + 1 or trial.new.value is None:
+            return None
+        name = bare(last.children[index + 1])
+        value = resolved(trial.recipe, name)
+        untouched = sum(name.source in words(step) for step in before) == 1
+        if name.kind != "var" or words(value) or not untouched or value.name.endswith("IO"):
+            return None
+        recipe = steps(*settled(trial.recipe, trial.new.wrap).children, name)
+        return Probe(recipe, code("same(result, {})", value, helpers=["same"]))
+
+    return pose
+
+
+def _repeats(subject: Subject) -> Pose:
+    def pose(trial: Trial) -> Probe | None:
+        last = inlined(trial.recipe).children[-1]
+        if not subject.is_called_by(last) or words(last) or trial.new.used:
+            return None
+        again = settled(steps(last), trial.new.wrap).children[0]
+        # Described at once: a shared list would otherwise be equal to itself.
+        pair = Node("list", None, code("describe({})", again, helpers=["describe"]), again)
+        return Probe(
+            steps(pair),
+            code("alike(result[0], describe(result[1]))", helpers=["alike", "describe"]),
+            shown=steps(again, again),
+        )
+
+    return pose

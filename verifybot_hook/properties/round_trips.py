@@ -1,0 +1,116 @@
+"""What one function writes, its sibling reads back."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Iterator
+
+from ..evidence import Definition, Ground
+from ..inputs.recipe import Node, attr, bare, call, code, ref, steps
+from ..inputs.subject import Subject, owner_of
+from ..inputs.tidying import resolved, words
+from .base import Law, Pose, Probe, Trial
+
+# Writer and reader. The rest of the two names is the same.
+INVERSES = (
+    ("dumps", "loads"), ("dump", "load"), ("encode", "decode"), ("serialize", "deserialize"),
+    ("serialise", "deserialise"), ("pack", "unpack"), ("compress", "decompress"), ("escape", "unescape"),
+    ("quote", "unquote"), ("encrypt", "decrypt"), ("marshal", "unmarshal"), ("format", "parse"),
+    ("dump", "parse"), ("to", "from"), ("as", "from"), ("to", "parse"),
+)  # fmt: skip
+TEXT_READERS = ("parse", "from_string", "from_str")
+
+
+def laws(subject: Subject) -> Iterator[Law]:
+    for writer, reader in list(_pairs(subject))[:2]:
+        yield from _laws(subject, dataclasses.replace(subject.new, qualname=writer), reader)
+
+
+def _pairs(subject: Subject) -> Iterator[tuple[str, str]]:
+    name, owner = subject.new.name, subject.new.qualname.rpartition(".")[0]
+    siblings = set(subject.owner.methods if owner else subject.survey["names"])
+    pairs = [("__str__", reader) for reader in TEXT_READERS if name in ("__str__", reader)]
+    for writes, reads in INVERSES:
+        pairs += [(name, _swapped(name, writes, reads)), (_swapped(name, reads, writes), name)]
+    if found := re.fullmatch(r"(\w+)_to_(\w+)", name):
+        pairs += [(name, f"{found[2]}_to_{found[1]}"), (f"{found[2]}_to_{found[1]}", name)]
+    for writer, reader in dict.fromkeys(pairs):
+        if writer != reader and {writer, reader} <= siblings:
+            yield f"{owner}.{writer}".lstrip("."), reader
+
+
+def _swapped(name: str, old: str, new: str) -> str:
+    return re.sub(rf"(?<![a-z]){old}(?![a-z])", new, name, count=1)
+
+
+def _laws(subject: Subject, writer: Definition, reader: str) -> Iterator[Law]:
+    place = owner_of(writer)
+
+    def read_back(recipe: Node) -> Node | None:
+        last = recipe.children[-1]
+        if (
+            last.kind != "call"
+            or last.name != writer.name
+            or (last.children[0].kind == "attr") != bool(place)
+        ):
+            return None
+        if place is None:
+            return call(ref(writer.module, reader), last)
+        return call(
+            attr(ref(*place) if reader in subject.owner.static else last.children[0].children[0], reader),
+            last,
+        )
+
+    def original(recipe: Node) -> Node | None:
+        last = recipe.children[-1]
+        if len(last.children) == 1:
+            return last.children[0].children[0] if place else None
+        value = resolved(recipe, bare(last.children[1]))
+        return bare(last.children[1]) if words(value) else value
+
+    def pose(compare: bool) -> Pose:
+        def posed(trial: Trial) -> Probe | None:
+            back = read_back(trial.recipe)
+            value = back and original(trial.recipe)
+            if back is None or value is None or trial.new.wrap:
+                return None
+            check = code("same(result, {})", value, helpers=["same"]) if compare else code("True")
+            return Probe(steps(*trial.recipe.children[:-1], back), check)
+
+        return posed
+
+    def inputs() -> Node | None:
+        recipe = subject.recipe_for(writer)
+        back = recipe and read_back(recipe)
+        return (
+            steps(*recipe.children[:-1], back)
+            if recipe and back and subject.builder.random.random() < 0.4
+            else recipe
+        )
+
+    sibling = reader if subject.new.name == writer.name else writer.name
+    documented = (
+        Ground.SUSPICION if re.search(rf"\b{sibling}\b|inverse|round.?trip", subject.new.docstring) else None
+    )
+    message = f"{reader} does not give back what {writer.name} was given."
+    yield Law(
+        f"{reader} undoes {writer.name}",
+        "round-trip",
+        Ground.BROKEN_LAW,
+        message,
+        pose(True),
+        raising_breaks=True,
+        without_history=documented,
+        inputs=inputs,
+    )
+    message = f"{reader} cannot read what {writer.name} wrote."
+    yield Law(
+        f"{reader} reads what {writer.name} writes",
+        "round-trip",
+        Ground.BROKEN_LAW,
+        message,
+        pose(False),
+        raising_breaks=True,
+        without_history=Ground.SUSPICION,
+    )

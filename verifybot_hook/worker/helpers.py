@@ -1,0 +1,159 @@
+"""Compares values across processes. Reproducers carry copies of these functions, so each stands alone."""
+
+from __future__ import annotations
+
+import collections.abc
+import contextlib
+import decimal
+import enum
+import io
+import itertools
+import math
+import re
+import types
+from typing import Any
+
+
+def describe(value: Any, depth: int = 0) -> Any:
+    """A value as plain data, without addresses, set order or private attributes."""
+    kind = type(value)
+    if value is None or kind is bool:
+        return value
+    if kind is int:
+        return value if value.bit_length() < 2000 else ["int", value % (2**61 - 1)]
+    if kind is float:
+        return value if math.isfinite(value) else ["float", str(value)]
+    if kind is str:
+        text = re.sub(r" at 0x[0-9a-fA-F]+", "", value) if " at 0x" in value else value
+        return text if len(text) < 20_000 else f"{text[:10_000]}{len(text)}{text[-10_000:]}"
+    if depth > 8:
+        return "..."
+    if kind in (list, tuple):
+        return [kind.__name__, len(value), *[describe(item, depth + 1) for item in value[:200]]]
+    if kind in (set, frozenset):
+        return ["set", len(value), *sorted([describe(item, depth + 1) for item in value], key=str)[:200]]
+    if kind in (dict, collections.defaultdict):
+        pairs = [describe(pair, depth)[2:] for pair in itertools.islice(value.items(), 200)]
+        return ["dict", *sorted(pairs, key=str)]
+    if kind is decimal.Decimal:
+        return ["Decimal", str(value.normalize() + 0 if value.is_finite() else value)]
+    if isinstance(value, enum.Enum):
+        return [kind.__name__, value.name]
+    if isinstance(value, BaseException):
+        return [kind.__name__]
+    if isinstance(value, type):
+        return ["class", value.__name__]
+    if isinstance(value, types.FunctionType | types.MethodType | types.ModuleType):
+        return ["callable"]
+    if isinstance(value, collections.abc.Iterator):
+        return ["iterator"] if depth < 0 else describe(list(itertools.islice(value, 20)), depth + 2)
+    return [kind.__name__, public_state(value, depth)]
+
+
+def public_state(value: Any, depth: int) -> dict[str, Any]:
+    kind = value.__class__
+    slots = [name for base in kind.__mro__ for name in getattr(base, "__slots__", ())]
+    names = [name for name in [*getattr(value, "__dict__", ()), *slots] if not name.startswith("_")]
+    readers: dict[str, Any] = {name: lambda value, name=name: getattr(value, name) for name in names[:30]}
+    if isinstance(value, collections.abc.Mapping):
+        readers["items()"] = lambda value: dict(itertools.islice(value.items(), 50))
+    elif isinstance(value, collections.abc.Set):
+        readers["items()"] = set
+    elif hasattr(kind, "tolist"):
+        readers["items()"] = kind.tolist
+    elif hasattr(kind, "__len__") and hasattr(kind, "__iter__") and not isinstance(value, str | bytes):
+        readers["items()"] = lambda value: list(itertools.islice(value, 50))
+    if depth <= 0 or not readers:
+        if kind.__str__ is not object.__str__ and "items()" not in readers:
+            readers["str()"] = str
+        elif kind.__repr__ is not object.__repr__ and not readers:
+            readers["repr()"] = repr
+    if depth <= 0:
+        properties = [name for name, member in vars(kind).items() if isinstance(member, property)]
+        readers |= {name: vars(kind)[name].fget for name in properties[:10] if not name.startswith("_")}
+    state = {}
+    for name, read in readers.items():
+        with contextlib.suppress(Exception):
+            state[name] = describe(read(value), max(depth, 0) + 3)
+    return state
+
+
+def alike(left: Any, right: Any) -> bool:
+    """Whether two descriptions agree, but for float noise and attributes that only one side has."""
+    if left == right:
+        return True
+    if float in (type(left), type(right)) and {type(left), type(right)} <= {int, float}:
+        with contextlib.suppress(OverflowError):
+            return math.isclose(left, right, rel_tol=1e-9, abs_tol=1e-12)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(alike, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return all(alike(left[name], right[name]) for name in left.keys() & right.keys())
+    return False
+
+
+def same(left: Any, right: Any) -> bool:
+    with contextlib.suppress(Exception):
+        if left == right:
+            return True
+    return alike(describe(left), describe(right))
+
+
+def near(value: Any, written: Any) -> bool:
+    """Whether a value is what an example wrote, to as many decimals as it wrote."""
+    if isinstance(written, float) and isinstance(value, int | float):
+        decimals = -int(decimal.Decimal(repr(written)).as_tuple().exponent)
+        return same(value, written) or (decimals > 1 and abs(value - written) < 10**-decimals)
+    if isinstance(written, list | tuple) and isinstance(value, list | tuple):
+        return len(value) == len(written) and all(map(near, value, written))
+    return same(value, written) or repr(value) == repr(written)
+
+
+def reads_as(text: str, written: str) -> bool:
+    """Whether output matches a doctest's, with any spacing and quotes, and `...` for any text."""
+
+    def plain(output: str) -> str:
+        output = re.sub(r"<BLANKLINE>|\s|\b[ub](?=['\"])", "", output)
+        return re.sub(r"0x[0-9a-fA-F]+", "...", output).replace('"', "'")
+
+    pattern = ".*".join(map(re.escape, plain(written).split("...")))
+    return re.fullmatch(pattern, plain(text)) is not None
+
+
+def printed(source: str, names: dict[str, Any]) -> str:
+    """What a statement shows at the interactive prompt."""
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        exec(compile(source + "\n", "<example>", "single"), names)
+    return output.getvalue()
+
+
+def raised(call: Any) -> str | None:
+    """The names of the exception that a call raises, and of its bases."""
+    try:
+        call()
+    except Exception as error:
+        return " ".join(base.__name__ for base in type(error).__mro__)
+    return None
+
+
+def entered(manager: Any) -> Any:
+    with manager as value:
+        return value
+
+
+async def collected(stream: Any) -> list[Any]:
+    items = []
+    async for item in stream:
+        items.append(item)
+        if len(items) == 64:
+            break
+    return items
+
+
+def whole(total: Any, parts: Any) -> bool:
+    """Whether a total has no finer digits than its parts, which could otherwise never add up to it."""
+
+    def places(number: Any) -> int:
+        return max(0, -int(decimal.Decimal(str(number)).as_tuple().exponent))
+
+    return places(decimal.Decimal(str(total)).normalize()) <= max(map(places, parts), default=0)

@@ -1,0 +1,71 @@
+"""Finds the project's objects, files and syntax trees."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import importlib
+import os
+import sys
+import tokenize
+from typing import Any
+
+from . import server
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+HELPERS = "_verifybot_helpers"
+
+
+def resolve(module: str, qualname: str) -> Any:
+    return functools.reduce(getattr, qualname.split("."), importlib.import_module(module))
+
+
+def in_project(file: str | None) -> bool:
+    return bool(file) and str(file).startswith(server.TREE + os.sep)
+
+
+def from_project(value: Any) -> bool:
+    home = sys.modules.get(getattr(value, "__module__", None) or "")
+    return in_project(getattr(home, "__file__", None))
+
+
+def address(value: Any) -> list[str] | None:
+    """The module and name by which a class or function can be imported."""
+    try:
+        found = resolve(value.__module__, value.__qualname__)
+    except Exception:
+        return None
+    return [value.__module__, value.__qualname__] if found is value else None
+
+
+def file_of(module: str) -> str:
+    return str(sys.modules[module].__file__)
+
+
+def read(file: str) -> str:
+    with tokenize.open(file) as source:
+        return source.read()
+
+
+@functools.cache
+def syntax(file: str) -> ast.Module:
+    try:
+        return ast.parse(read(file))
+    except (OSError, SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def first_line(node: Function | ast.ClassDef) -> int:
+    return min(part.lineno for part in [node, *node.decorator_list])
+
+
+def function_at(file: str, line: int) -> Function | None:
+    """The function whose `def` or first decorator is on this line."""
+    body: list[Any] = syntax(file).body
+    while node := next((n for n in body if line <= getattr(n, "end_lineno", 0)), None):
+        if isinstance(node, Function) and first_line(node) <= line <= node.lineno:
+            return node
+        body = [
+            child for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt | ast.ExceptHandler)
+        ]
+    return None

@@ -1,0 +1,101 @@
+"""Gives both versions the same clock and the same random numbers, and notes who asked for them."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import functools
+import gc
+import os
+import random
+import sys
+import time
+from typing import Any
+
+from . import server
+
+START = 1_750_000_000.0  # A Sunday afternoon in June, far from any boundary.
+missing_variables: list[str] = []
+_clock = [START, START]
+_first_draw = [0.0]
+
+
+def reset(variation: int = 0) -> None:
+    _clock[:] = [START + variation * 40_000_003.7] * 2
+    random.seed(variation)
+    _first_draw[0] = _draw_after(variation)
+    missing_variables.clear()
+
+
+@functools.cache
+def _draw_after(seed: int) -> float:
+    return random.Random(seed).random()
+
+
+def used() -> str:
+    """`random` or `clock` if either was read since the reset."""
+    if random.random() != _first_draw[0]:
+        return "random"
+    return "clock" if _clock[0] != _clock[1] else ""
+
+
+def _now() -> float:
+    _clock[0] += 0.001  # A loop that waits for the clock must end.
+    return _clock[0]
+
+
+def pin_clock() -> None:
+    real_monotonic, slept = time.monotonic, [0.0]
+
+    def sleep(seconds: float) -> None:
+        slept[0] += seconds
+        _clock[0] += seconds
+
+    replacements = {
+        "time": _now,
+        "time_ns": lambda: int(_now() * 1e9),
+        "sleep": sleep,
+        "monotonic": lambda: real_monotonic() + slept[0],
+    }
+    originals = {id(getattr(time, name)): replacement for name, replacement in replacements.items()}
+    for module in list(sys.modules.values()):
+        names = getattr(module, "__dict__", {})
+        if module is time or str(names.get("__file__")).startswith(server.TREE):
+            names.update({name: originals[id(old)] for name, old in names.items() if id(old) in originals})
+    with contextlib.suppress(Exception):
+        _pin_datetime()
+
+
+def _pin_datetime() -> None:
+    # A subclass would break isinstance for values made earlier, so the built-in class itself is edited.
+    import ctypes
+
+    def now(cls: Any, tz: Any = None) -> Any:
+        return cls.fromtimestamp(_now(), tz)
+
+    def utcnow(cls: Any) -> Any:
+        return now(cls, datetime.timezone.utc).replace(tzinfo=None)
+
+    modified = ctypes.pythonapi.PyType_Modified
+    gc.get_referents(vars(datetime.datetime))[0].update(now=classmethod(now), utcnow=classmethod(utcnow))
+    modified(ctypes.py_object(datetime.datetime))
+
+
+@functools.cache
+def watch_environment() -> None:
+    """Workers get few variables, so a crash that follows a missing one is our doing."""
+    kind: Any = type(os.environ)
+    original = kind.__getitem__
+
+    def lookup(environment: Any, name: Any) -> Any:
+        try:
+            return original(environment, name)
+        except KeyError:
+            frame: Any = sys._getframe(1)
+            while frame and frame.f_globals.get("__name__") in ("os", "collections.abc", "_collections_abc"):
+                frame = frame.f_back
+            if frame and frame.f_code.co_filename.startswith(server.TREE):
+                missing_variables.append(str(name))
+            raise
+
+    kind.__getitem__ = lookup

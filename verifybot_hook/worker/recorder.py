@@ -1,0 +1,179 @@
+"""Notes the steps of a running test, and which of them reach the functions under test."""
+
+from __future__ import annotations
+
+import builtins
+import collections
+import functools
+import os
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+from . import loading, server
+from .provenance import Origins, Step, StepWriter
+from .tracing import OutOfSteps
+
+# Calls into these build values. Anything else outside the project, mocks included, cannot be retold.
+VALUE_MODULES = {
+    "builtins", "collections", "copy", "datetime", "decimal", "fractions", "functools", "_functools", "io",
+    "_io", "itertools", "numpy", "operator", "_operator", "pathlib", "pickle", "_pickle", "pytz", "re",
+    "types", "uuid", "zoneinfo", "dateutil",
+}  # fmt: skip
+LITERALS = (
+    type(None),
+    bool,
+    int,
+    float,
+    complex,
+    str,
+    bytes,
+    list,
+    tuple,
+    dict,
+    set,
+    frozenset,
+    range,
+    slice,
+)
+CONSUMING = ("pop", "next", "read", "send", "take", "write", "add", "set", "remove")
+MOST_STEPS_A_TEST = 400
+MOST_RECIPES = 300
+MOST_OBJECTS = 60
+
+
+class Recorder:
+    """`targets` have a path, first_line, last_line and, for a method, its class as `owner`."""
+
+    slice = builtins.slice
+
+    def __init__(self, targets: list[dict[str, Any]], test_files: set[str]) -> None:
+        self.origins = Origins(test_files)
+        self.spans = collections.defaultdict(list)
+        self.owners = collections.defaultdict(list)
+        for index, target in enumerate(targets):
+            file = os.path.join(server.TREE, *target["path"].split("/"))
+            self.spans[file].append((index, range(target["first_line"], target["last_line"] + 1)))
+            self.owners[target["owner"]].append(index)
+        self.calls: list[dict[str, dict[str, Any]]] = [{} for _ in targets]
+        self.objects: list[dict[str, None]] = [{} for _ in targets]
+        self.begin({})
+
+    def begin(self, test: dict[str, Any]) -> None:
+        self.test, self.depth, self.taken = test, 0, 0
+        self.current: tuple[Step, dict[str, Any]] | None = None
+        self.credited: set[int] = set()
+        sys.settrace(self._on_call)
+
+    def _on_call(self, frame: types.FrameType, event: str, argument: Any) -> None:
+        code = frame.f_code
+        # A generator's body runs after its call has returned, so the latest step gets the credit.
+        if code.co_filename in self.spans and self.current:
+            for index, span in self.spans[code.co_filename]:
+                if code.co_firstlineno in span and index not in self.credited:
+                    self.credited.add(index)
+                    step, about = self.current
+                    if len(self.calls[index]) < MOST_RECIPES and (recipe := step.recipe()):
+                        self.calls[index].setdefault(recipe, about)
+
+    def watch(self, function: Any) -> Any:
+        if self.depth:
+            return function
+        name = getattr(function, "__name__", "")
+        if name in ("raises", "assertRaises", "assertRaisesRegex"):
+            return lambda *given, **named: function(*map(self._watch_callables, given), **named)
+        owner = getattr(function, "__self__", None)
+        module = getattr(function, "__module__", None) or type(owner or function).__module__
+        known = id(function) in self.origins.steps or id(owner) in self.origins.steps
+        if not known and not loading.from_project(function) and module.partition(".")[0] not in VALUE_MODULES:
+            return function
+        if not known and not isinstance(function, type) and self.origins.in_tests(function):
+            return function
+        return functools.partial(self._call, function)
+
+    def _watch_callables(self, value: Any) -> Any:
+        expected = isinstance(value, type) and issubclass(value, BaseException)
+        return self.watch(value) if callable(value) and not expected else value
+
+    def _call(self, function: Any, /, *given: Any, **named: Any) -> Any:
+        def tell(writer: StepWriter) -> str:
+            callee = writer.write(function)
+            arguments = [
+                *map(writer.write, given),
+                *(f"{key}={writer.write(each)}" for key, each in named.items()),
+            ]
+            return f"{callee}({', '.join(arguments)})"
+
+        name = getattr(function, "__name__", "")
+        subject = given[0] if name == "next" and given else getattr(function, "__self__", function)
+        return self._take(tell, lambda: function(*given, **named), subject, name)
+
+    def attribute(self, value: Any, name: str) -> Any:
+        if self.depth or id(value) not in self.origins.steps or callable(getattr(type(value), name, None)):
+            return getattr(value, name)
+        return self._take(
+            lambda writer: f"{writer.write(value)}.{name}", lambda: getattr(value, name), value, None
+        )
+
+    def operate(self, template: str, *operands: Any) -> Any:
+        operation = _operation(template, len(operands))
+        if self.depth or all(type(operand) in LITERALS for operand in operands[:2]):
+            return operation(*operands)
+        return self._take(
+            lambda writer: template.format(*map(writer.write, operands)),
+            lambda: operation(*operands),
+            None if template.startswith("(") else operands[0],
+            "set" if _is_statement(template) else None,
+        )
+
+    def _take(
+        self, tell: Callable[[StepWriter], str], act: Callable[[], Any], subject: Any, verb: str | None
+    ) -> Any:
+        """Runs one step. `verb` names a step that may change `subject`."""
+        self.taken += 1
+        if self.taken > MOST_STEPS_A_TEST and self.test:
+            raise OutOfSteps
+        self.depth += 1
+        self.current = None
+        try:
+            writer = StepWriter(self.origins)
+            try:
+                step = self.origins.step(tell(writer), writer)
+            except Exception:
+                return act()
+            about = {"test": self.test, "raised": True}
+            self.current, self.credited = (step, about), set()
+            result = act()
+            about["raised"] = False
+        finally:
+            self.depth -= 1
+        self._remember(step, result, subject, verb)
+        return result
+
+    def _remember(self, step: Step, result: Any, subject: Any, verb: str | None) -> None:
+        if known := self.origins.steps.get(id(subject)):
+            step.changes = known[1].changes
+            if verb is not None and (result is None or result is subject or verb.startswith(CONSUMING)):
+                step.changes.append(step)
+        if type(result) in LITERALS or isinstance(result, type) or id(result) in self.origins.steps:
+            return
+        self.origins.steps[id(result)] = result, step
+        for base in type(result).__mro__:
+            for index in self.owners.get(base.__name__, ()):
+                if len(self.objects[index]) < MOST_OBJECTS and (recipe := step.recipe()):
+                    self.objects[index][recipe] = None
+
+
+def _is_statement(template: str) -> bool:
+    return template.startswith("del ") or " = " in template
+
+
+@functools.cache
+def _operation(template: str, count: int) -> Callable[..., Any]:
+    names = "abc"[:count]
+    made: dict[str, Any] = {}
+    body = ("" if _is_statement(template) else "return ") + template.format(*names)
+    exec(f"def operate({', '.join(names)}): {body}", made)
+    operate: Callable[..., Any] = made["operate"]
+    return operate

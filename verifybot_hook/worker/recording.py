@@ -1,0 +1,213 @@
+"""Chooses the project's tests that are likely to reach the changed functions, and runs them recorded."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import importlib.machinery
+import importlib.util
+import inspect
+import itertools
+import os
+import re
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from . import loading, server
+from .recorder import Recorder
+from .rewriting import RECORDER, Rewriter, is_test
+from .tracing import OutOfSteps
+
+TESTS_A_TARGET = 40
+SECONDS_A_TEST = 0.4
+Test = tuple[str, int]  # File and line.
+
+
+def record(targets: list[dict[str, Any]], seconds: float, extra_path: list[str]) -> dict[str, Any]:
+    """Each target names its test `files` and, best first, the `words` that mark a test of it."""
+    deadline = time.monotonic() + seconds
+    sys.path += extra_path
+    os.environ |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CI": "1"}  # CI makes Hypothesis repeatable.
+    rankings = [_ranked(target) for target in targets]
+    order = list(dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*rankings)))))
+    files = list(dict.fromkeys(file for file, _ in order))
+    session = Session(Recorder(targets, set(files)), order, deadline)
+    if files:
+        _rewrite_on_import(order)
+        setattr(builtins, RECORDER, session.recorder)
+        with contextlib.suppress(BaseException):
+            (_with_pytest if importlib.util.find_spec("pytest") else _without_pytest)(session, files)
+        sys.settrace(None)
+    return {
+        "calls": [
+            [{"source": source, **about} for source, about in each.items()] for each in session.recorder.calls
+        ],
+        "objects": [list(each) for each in session.recorder.objects],
+        "late": time.monotonic() > deadline,
+    }
+
+
+def _ranked(target: dict[str, Any]) -> list[Test]:
+    scored = []
+    for position, path in enumerate(target["files"]):
+        file = os.path.join(server.TREE, *path.split("/"))
+        for line, own, around in _tests(file):
+            hits = [
+                sum(word in own for word in group) + sum(word in around for word in group) / 2
+                for group in target["words"]
+            ]
+            scored.append(([-hit for hit in hits], position, line, file))
+    named = [each for each in sorted(scored) if any(each[0])]
+    return [(file, line) for *_, line, file in (named or sorted(scored))[:TESTS_A_TARGET]]
+
+
+_outlines: dict[str, list[tuple[int, set[str], set[str]]]] = {}
+
+
+def _tests(file: str) -> list[tuple[int, set[str], set[str]]]:
+    """Each test's line, its words, and the words of its class's set-up and of the helpers that it names."""
+    if file in _outlines:
+        return _outlines[file]
+    body = loading.syntax(file).body
+    lines = loading.read(file).lower().split("\n") if body else []
+
+    def words(node: Any) -> set[str]:
+        start = loading.first_line(node) if hasattr(node, "decorator_list") else node.lineno
+        text = " ".join(lines[start - 1 : node.end_lineno])
+        return {*re.findall(r"\w+", text), *getattr(node, "name", "").lower().split("_")}
+
+    helpers = {n.name.lower(): words(n) for n in body if isinstance(n, loading.Function) and not is_test(n)}
+    found = _outlines[file] = []
+    for top in body:
+        members = top.body if isinstance(top, ast.ClassDef) else [top]
+        shared = set().union(
+            *(words(member) for member in members if member is not top and not is_test(member))
+        )
+        for test in filter(is_test, members):
+            own = words(test)
+            found.append((test.lineno, own, shared.union(*(helpers[name] for name in own & helpers.keys()))))
+    return found
+
+
+def _rewrite_on_import(order: list[Test]) -> None:
+    loader: Any = importlib.machinery.SourceFileLoader
+    original = loader.get_code
+
+    def get_code(self: Any, name: str) -> Any:
+        lines = {line for file, line in order if file == self.path}
+        if not lines and not self.path.endswith("conftest.py"):
+            return original(self, name)
+        tree = Rewriter(lines).visit(ast.parse(loading.read(self.path)))
+        return compile(tree, self.path, "exec", dont_inherit=True)
+
+    loader.get_code = get_code
+
+
+class Session:
+    """Bounds each test and the whole run. It is also the pytest plug-in."""
+
+    def __init__(self, recorder: Recorder, order: list[Test], deadline: float) -> None:
+        self.recorder, self.deadline = recorder, deadline
+        self.ranks = {
+            (file, node.name): rank
+            for rank, (file, line) in enumerate(order)
+            if (node := loading.function_at(file, line))
+        }
+
+    @contextlib.contextmanager
+    def running(self, file: str, qualname: str) -> Iterator[None]:
+        def stop(*_: object) -> None:
+            raise OutOfSteps
+
+        path = os.path.relpath(file, server.TREE).replace(os.sep, "/")
+        self.recorder.begin({"path": path, "qualname": qualname, "passed": True})
+        if hasattr(signal, "setitimer"):
+            signal.signal(signal.SIGALRM, stop)
+            signal.setitimer(signal.ITIMER_REAL, SECONDS_A_TEST, SECONDS_A_TEST)
+        try:
+            yield
+        except OutOfSteps:
+            pass
+        except Exception:
+            self.recorder.test["passed"] = False
+        finally:
+            if hasattr(signal, "setitimer"):
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            sys.settrace(None)
+
+    def pytest_sessionstart(self) -> None:
+        sys.settrace(None)
+
+    def pytest_runtestloop(self, session: Any) -> bool:
+        # Cases of one parametrised test take turns with the other tests, so that none uses all the time.
+        turns: dict[Any, int] = {}
+        queue: list[tuple[int, int, int, Any]] = []
+        for item in session.items:
+            key = str(item.path), getattr(item, "originalname", item.name)
+            turns[key] = turns.get(key, 0) + 1
+            queue.append((turns[key] // 12, self.ranks.get(key, len(self.ranks)), len(queue), item))
+        for *_, item in sorted(queue)[: 200 + 6 * len(self.ranks)]:
+            if time.monotonic() > self.deadline:
+                break
+            state = session._setupstate
+            with (
+                self.running(str(item.path), item.getmodpath().partition("[")[0]),
+                contextlib.ExitStack() as stack,
+            ):
+                stack.callback(state.teardown_exact, None)
+                with contextlib.suppress(*_skips()):
+                    item.ihook.pytest_runtest_setup(item=item)
+                    item.runtest()
+        return True
+
+    def pytest_pyfunc_call(self, pyfuncitem: Any) -> bool | None:
+        if not inspect.iscoroutinefunction(pyfuncitem.obj):
+            return None
+        _call(pyfuncitem.obj, {name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames})
+        return True
+
+
+def _skips() -> tuple[type[BaseException], ...]:
+    outcomes = sys.modules["pytest"]
+    return outcomes.skip.Exception, outcomes.fail.Exception
+
+
+def _call(test: Any, arguments: dict[str, Any]) -> None:
+    if inspect.iscoroutine(result := test(**arguments)):
+        import asyncio
+
+        asyncio.run(result)
+
+
+def _with_pytest(session: Session, files: list[str]) -> None:
+    sys.settrace(None)
+    unused = ("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin", "stepwise", "warnings")
+    options = ["-q", "-s", "--assert=plain", "--tb=no", "-o", "addopts=", "-o", "required_plugins="]
+    options += ["--continue-on-collection-errors", *(f"-pno:{name}" for name in unused)]
+    importlib.import_module("pytest").main([*options, *files], plugins=[session])
+
+
+def _without_pytest(session: Session, files: list[str]) -> None:
+    for file in files:
+        sys.path.insert(0, os.path.dirname(file))
+        try:
+            module = importlib.import_module(os.path.basename(file).removesuffix(".py"))
+        except Exception:
+            continue
+        for name, value in list(vars(module).items()):
+            members = [m for m in vars(value) if m.startswith("test")] if isinstance(value, type) else []
+            for member in members or [""] * name.startswith("test"):
+                if time.monotonic() < session.deadline:
+                    with session.running(file, f"{name}.{member}".rstrip(".")):
+                        _run_plainly(value, member)
+
+
+def _run_plainly(value: Any, member: str) -> None:
+    if hasattr(value, "debug"):
+        value(member).debug()
+    else:
+        _call(getattr(value(), member) if member else value, {})

@@ -1,0 +1,188 @@
+"""Runs recipes and reports what each one did."""
+
+from __future__ import annotations
+
+import collections.abc
+import contextlib
+import functools
+import itertools
+import os
+import signal
+import sys
+import types
+import zlib
+from typing import Any
+
+from . import guard, helpers, loading, pins, server
+from .faults import RECIPE, explain
+from .sources import show, standalone
+from .tracing import OutOfSteps, Tracer, sketch
+
+MOST_ITEMS = 64
+SECONDS_A_STEP = 2.5e-6  # Generous: the step limit should stop a loop first, since it is repeatable.
+PLAIN = (type(None), bool, int, float, str, bytes, type, types.FunctionType, types.ModuleType)
+
+
+class Waited(OutOfSteps):
+    """The call is asleep or blocked, not computing."""
+
+
+class Runner:
+    def __init__(self, module: str, qualname: str, first_line: int, last_line: int) -> None:
+        self.tracer = Tracer(loading.file_of(module), first_line, last_line)
+        self.known: set[Any] = set()
+        self.armed = False
+        self.wrap = ""
+        self.clear_cache = None
+        with contextlib.suppress(Exception):
+            self.clear_cache = loading.resolve(module, qualname).cache_clear
+        pins.pin_clock()
+        if hasattr(signal, "setitimer"):
+            signal.signal(signal.SIGVTALRM, functools.partial(self._interrupt, OutOfSteps))
+            signal.signal(signal.SIGALRM, functools.partial(self._interrupt, Waited))
+
+    def _interrupt(self, kind: type[BaseException], *_: object) -> None:
+        if self.armed:
+            raise kind
+
+    def run(self, program: str, steps: int, variation: int, detail: bool) -> dict[str, Any]:
+        outcome: dict[str, Any] = {}
+        names: dict[str, Any] = {"__name__": "recipe"}
+        tracer, self.wrap = self.tracer, ""
+        tracer.start(steps)
+        guard.effects.clear()
+        pins.reset(variation)
+        if self.clear_cache:
+            self.clear_cache()
+        arm(steps * SECONDS_A_STEP)
+        try:
+            self.armed = True
+            try:
+                self._execute(program, names, outcome, detail)
+            finally:
+                self.armed = False
+        except OutOfSteps as stop:
+            outcome = {"status": "waited" if isinstance(stop, Waited) else "timeout"}
+            tracer.steps = max(tracer.steps, steps)
+        except BaseException as error:
+            outcome = {"status": "raised", "fault": explain(error)}
+            tracer.features.add((type(error).__name__, tracer.line))
+        if effect := (guard.effects[0] if guard.effects else outcome.get("fault", {}).get("effect")):
+            outcome = {"status": "refused", "effect": effect}
+        self._add_coverage(outcome, names, detail)
+        return outcome
+
+    def _execute(self, program: str, names: dict[str, Any], outcome: dict[str, Any], detail: bool) -> None:
+        code = compile(program, RECIPE, "exec")
+        sys.settrace(self.tracer.on_call)
+        try:
+            exec(code, names)
+            result = names["result"] = self._settle(names.get("result"))
+        finally:
+            sys.settrace(None)
+        self.tracer.features.add((self.tracer.line, sketch(result)))
+        outcome["status"] = "returned"
+        if detail:
+            outcome["shown"], outcome["source"] = show(result), standalone(result)
+        try:
+            outcome["value"] = helpers.describe(result)
+            variables = {name: value for name, value in _variables(names) if name != "result"}
+            outcome["state"] = {name: helpers.describe(value, -1) for name, value in variables.items()}
+            outcome["hidden"] = _digest_private_state(variables.values())
+        except Exception:
+            outcome["value"] = ["unreadable"]
+
+    def _settle(self, result: Any) -> Any:
+        """Lazy results have not run yet."""
+        if type(result) in PLAIN:
+            return result
+        if isinstance(result, types.CoroutineType | types.AsyncGeneratorType):
+            import asyncio
+
+            single = isinstance(result, types.CoroutineType)
+            self.wrap = "await" if single else "collect"
+            return asyncio.run(
+                result if isinstance(result, types.CoroutineType) else helpers.collected(result)
+            )
+        if isinstance(result, collections.abc.Iterator):
+            self.wrap = "list"
+            items = list(itertools.islice(result, MOST_ITEMS))
+            self.wrap = "slice" if len(items) == MOST_ITEMS else "list"
+            return items
+        if isinstance(result, contextlib._GeneratorContextManager):
+            self.wrap = "enter"
+            return helpers.entered(result)
+        return result
+
+    def _add_coverage(self, outcome: dict[str, Any], names: dict[str, Any], detail: bool) -> None:
+        tracer = self.tracer
+        outcome["steps"] = tracer.steps
+        if self.wrap:
+            outcome["wrap"] = self.wrap
+        if used := pins.used():
+            outcome["used"] = used
+        if tracer.entries:
+            outcome["lines"] = list({line for _, line in tracer.arcs})
+        features: set[Any] = {(outcome["status"], bool(tracer.entries), each) for each in tracer.features}
+        features |= {(outcome["status"], arc) for arc in tracer.arcs}
+        if not features <= self.known:
+            self.known |= features
+            outcome["novel"] = True
+        if detail or "novel" in outcome or outcome.get("hidden"):
+            outcome["classes"] = {
+                name: place for name, value in _variables(names) if (place := _class_address(value.__class__))
+            }
+
+
+def _variables(names: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [
+        (name, value)
+        for name, value in names.items()
+        if not isinstance(value, type) and type(value) not in PLAIN and name != "__builtins__"
+    ]
+
+
+@functools.cache
+def _class_address(kind: type) -> list[str] | None:
+    return loading.address(kind) if loading.from_project(kind) else None
+
+
+def _digest_private_state(values: Any) -> int:
+    """Steers the search towards objects that differ inside. It is never reported: insides may change."""
+    states = [
+        [item for item in vars(value).values() if type(item) in (dict, list, set, int, str, bool)]
+        for value in values
+        if hasattr(value, "__dict__") and _class_address(value.__class__)
+    ]
+    return zlib.crc32(ascii(helpers.describe(states, 4)).encode()) if states else 0
+
+
+def arm(seconds: float) -> None:
+    """Interrupts Python code after this long, and ends the process if a loop in C ignores that."""
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds / 4)
+        signal.setitimer(signal.ITIMER_REAL, seconds and 1 + 4 * seconds, seconds)
+        signal.setitimer(signal.ITIMER_PROF, seconds and 0.3 + 2 * seconds)
+
+
+@functools.cache
+def _runner(process: int, module: str, qualname: str, first_line: int, last_line: int) -> Runner:
+    return Runner(module, qualname, first_line, last_line)
+
+
+def run(
+    target: list[Any], programs: list[str], steps: int, variation: int = 0, detail: bool = False
+) -> list[dict[str, Any]]:
+    """The outcomes of the programs. Slow ones end the batch early, so that the caller can mind its clock."""
+    runner = _runner(os.getpid(), *target)
+    outcomes, spent = [], 0
+    try:
+        for index, program in enumerate(programs):
+            server.mark(index)
+            outcomes.append(runner.run(program, steps, variation, detail))
+            spent += outcomes[-1]["steps"]
+            if spent > 400_000:
+                break
+    finally:
+        arm(0)
+    return outcomes

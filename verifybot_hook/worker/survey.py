@@ -1,0 +1,107 @@
+"""Reads the function under test for what steers the search: its statements, constants and assertions."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import math
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from . import loading
+
+SILENT = (ast.Pass, ast.Global, ast.Nonlocal, ast.Try)
+
+
+def survey(module: str, qualname: str, line: int) -> dict[str, Any] | None:
+    file, names = loading.file_of(module), vars(sys.modules[module])
+    node = loading.function_at(file, line)
+    if node is None:
+        return None
+    owner = names.get(qualname.partition(".")[0]) if "." in qualname else None
+    constants = list(_constants(node, names, owner, follow=True))
+    patterns = [value.pattern for value in constants if isinstance(value, re.Pattern)]
+    return {
+        "statements": [span for statement in node.body for span in _statements(statement)],
+        "numbers": [v for v in constants if type(v) in (int, float) and abs(v) < 1e200 and math.isfinite(v)][
+            :200
+        ],
+        "texts": [value for value in constants if type(value) is str and len(value) < 40][:200],
+        "patterns": [pattern for pattern in patterns if isinstance(pattern, str)][:6],
+        "decorators": [
+            ast.unparse(getattr(each, "func", each)).rpartition(".")[2] for each in node.decorator_list
+        ],
+        "result_assertions": _result_assertions(node),
+        "late_globals": re.findall(r"\w+", " ".join(re.findall(r"\bglobal (.*)", loading.read(file)))),
+        "lazy": any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(node)),
+        "names": [name for name in names if not name.startswith("__")],
+    }
+
+
+def _statements(node: ast.AST) -> Iterator[tuple[int, int, bool]]:
+    """First line, last line before any block, and whether all that it does is to raise."""
+    blocks = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.stmt | ast.ExceptHandler)]
+    blocks += getattr(node, "cases", [])
+    text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    bare = isinstance(node, ast.AnnAssign) and node.value is None
+    if isinstance(node, ast.stmt) and not (isinstance(node, SILENT) or text or bare):
+        inner = getattr(blocks[0], "pattern", blocks[0]) if blocks else None
+        last = max(node.lineno, inner.lineno - 1) if inner else node.end_lineno or node.lineno
+        yield node.lineno, last, isinstance(node, ast.Raise)
+    for block in blocks:
+        yield from _statements(block)
+
+
+def _constants(node: loading.Function, names: dict[str, Any], owner: Any, follow: bool) -> Iterator[Any]:
+    for part in ast.walk(node):
+        if isinstance(part, ast.Constant):
+            yield part.value
+        elif isinstance(part, ast.Call) and ast.unparse(part.func).startswith("re.") and part.args:
+            yield from _pattern(part.args[0])
+        elif isinstance(part, ast.Name | ast.Attribute):
+            value = names.get(part.id) if isinstance(part, ast.Name) else _member(owner, part.attr)
+            if not inspect.isfunction(value):
+                yield from _leaves(value, 0)
+            elif follow and loading.from_project(value):
+                code = value.__code__
+                if callee := loading.function_at(code.co_filename, code.co_firstlineno):
+                    yield from _constants(callee, value.__globals__, owner, follow=False)
+
+
+def _member(owner: Any, name: str) -> Any:
+    return inspect.getattr_static(owner, name, None) if isinstance(owner, type) else None
+
+
+def _pattern(node: ast.AST) -> Iterator[re.Pattern[str]]:
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        try:
+            yield re.compile(node.value)
+        except re.error:
+            return
+
+
+def _leaves(value: Any, depth: int) -> Iterator[Any]:
+    if type(value) in (list, tuple, dict, set, frozenset) and depth < 3:
+        items = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+        for item in list(items.items() if isinstance(items, dict) else items)[:30]:
+            yield from _leaves(item, depth + 1)
+    elif type(value).__name__ == "Decimal" and value.is_finite():
+        yield float(value)
+    else:
+        yield value
+
+
+def _result_assertions(node: loading.Function) -> list[int]:
+    """Lines that assert something of a returned local. An assertion on a parameter is a precondition."""
+    parts = list(ast.walk(node))
+    returned = {p.value.id for p in parts if isinstance(p, ast.Return) and isinstance(p.value, ast.Name)}
+    results = returned - {part.arg for part in parts if isinstance(part, ast.arg)}
+    return [
+        line
+        for part in parts
+        if isinstance(part, ast.Assert)
+        and results & {getattr(name, "id", "") for name in ast.walk(part.test)}
+        for line in range(part.lineno, (part.end_lineno or part.lineno) + 1)
+    ]
