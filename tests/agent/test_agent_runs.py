@@ -114,7 +114,7 @@ def test_a_property_that_the_old_code_fails_is_advice_once_and_needs_no_review(r
         first = repo.check(env=server.env)
         repo.stage({"bills.py": TIDIED.replace("int(", "bool(")})
         later = repo.check(env=server.env)
-    assert first.status == 0 and "previous version" in findings(first)[0]["note"]
+    assert first.status == 0 and "old code" in findings(first)[0]["note"]
     assert later.verdicts == {"shares": "passed"} and len(server.requests) == 1
 
 

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..evidence import MODULE, Evidence, Ground, Target, Trust
+from ..evidence import MODULE, Evidence, Target
+from ..judge import finding_id, why_advice
 from ..records import Event, Notice, Usage
+from ..store import accepted_ids
 from . import written
 from .client import Client
 from .endpoint import find_endpoint
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
 
 AT_ONCE = 3  # Functions. More would only meet the free tier's limit on tokens sooner.
 ROOMY_BUDGET = 30.0
-DECISIVE = (Ground.PROMISE, Ground.ALWAYS_WRONG, Ground.NEW_CRASH, Ground.BROKEN_LAW)
 NOT_ASKED_FOR = (
     f"Confidence was not measured: it takes --min-confidence, a model or --budget {ROOMY_BUDGET:.0f}."
 )
@@ -50,14 +51,15 @@ class Assistant:
         """Yields each function once. Those with the least evidence get the model first."""
         waiting = []
         for target, evidence in found:
-            if _is_settled(target, evidence):
+            if self._is_settled(target, evidence):
                 yield target, evidence
             elif self._measuring or written.load(self._lab.store, target.new).properties:
                 waiting.append((target, evidence))
             else:
                 yield target, replace(evidence, notes=(*evidence.notes, NOT_ASKED_FOR))
         waiting.sort(key=lambda pair: _weight(*pair))
-        pool = ThreadPoolExecutor(AT_ONCE)
+        # Under a cap, strictly in order: what one request sets aside would otherwise turn the next away.
+        pool = ThreadPoolExecutor(AT_ONCE if self._lab.config.max_tokens is None else 1)
         try:
             for done in as_completed([pool.submit(self._inquire, *pair, deadline) for pair in waiting]):
                 yield done.result()
@@ -67,6 +69,14 @@ class Assistant:
             raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+    def _is_settled(self, target: Target, evidence: Evidence) -> bool:
+        """Whether tokens would be wasted on it: it is no function, or the engine has shown it wrong."""
+        return target.new.qualname == MODULE or any(
+            why_advice(failure, self._lab.config.fail_on) is None
+            and finding_id(target, failure.kind) not in accepted_ids(self._lab.change.new)
+            for failure in evidence.failures
+        )
 
     def _inquire(self, target: Target, evidence: Evidence, deadline: float) -> tuple[Target, Evidence]:
         evidence = Inquiry(self._lab, self._client, target, evidence, deadline).run(measuring=self._measuring)
@@ -78,16 +88,6 @@ class Assistant:
             )
             evidence = replace(evidence, cut_short=True)  # Or the cache would hide this from the next run.
         return target, evidence
-
-
-def _is_settled(target: Target, evidence: Evidence) -> bool:
-    """Whether tokens would be wasted on it: it is no function, or the engine has already shown it wrong."""
-    return target.new.qualname == MODULE or any(
-        failure.ground in DECISIVE
-        and failure.trust >= Trust.VALID
-        and not (failure.inherited or failure.excuse)
-        for failure in evidence.failures
-    )
 
 
 def _weight(target: Target, evidence: Evidence) -> tuple[float, int, bool]:

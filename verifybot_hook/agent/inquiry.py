@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -70,6 +71,7 @@ class Inquiry:
             notebook.try_inputs(stored.inputs, self._deadline)
         if self._tester and not notebook.results:
             try:
+                self._check_runnable()
                 words = self._tester.write()
             except Unavailable as reason:
                 notebook.cut_short = True
@@ -78,6 +80,13 @@ class Inquiry:
                 if not notebook.results:
                     said = f" It said: {one_line(words, 200)}" if words else ""
                     self._notes.append(f"The model wrote no usable property.{said}")
+
+    def _check_runnable(self) -> None:
+        """Raises before any token is spent on tests that could not be run."""
+        if time.monotonic() < self._deadline:
+            self._lab.hypothesis_path(self._target)
+            with self._lab.worker(self._target, "new"):
+                return
 
     def _score(self) -> Score | None:
         """Measures confidence, and sends the surviving mutants back while it is below the minimum."""

@@ -84,7 +84,11 @@ class Tester:
             notebook.try_inputs(filter(self._is_honest, inputs[:MOST_INPUTS]), self._deadline)
         lines = [self._line(name, refused.get(name)) for name in read] or ["There was no test."]
         unreached = unreached_lines(notebook.target, notebook.evidence) if self._rounds == 1 else ""
-        if notebook.failed or self._rounds >= MOST_ROUNDS or not (refused or unreached or not read):
+        if (
+            notebook.failed
+            or self._rounds >= MOST_ROUNDS
+            or not (refused or unreached or not (read or inputs))
+        ):
             return Done("\n".join(lines))
         again = "Send only the refused tests again, mended." * bool(refused)
         return "\n".join(filter(None, [*lines, again, unreached]))

@@ -233,7 +233,8 @@ def _drive(test: Json, attempt: Callable[..., None], examples: int, seed: int) -
 
     @functools.wraps(body)
     def attempt_body(*arguments: Any, **drawn: Any) -> None:
-        attempt(body, *arguments, **drawn)
+        instance = [drawn.pop("self")] if given and "self" in drawn else []
+        attempt(body, *instance, *arguments, **drawn)
 
     function.hypothesis.inner_test = attempt_body
     settings = h.settings(
