@@ -70,6 +70,7 @@ class Analysis:
 
     def setting(self) -> str:
         parts = [
+            as_data("docs of its class or public caller", self._borrowed_docs()),
             as_data("what it uses", _within(1500, self._outlines())),
             as_data("also in its module", _within(300, self._siblings())),
             as_data("callers", _within(400, self._callers())),
@@ -103,6 +104,16 @@ class Analysis:
                 rows = (text or "").split("\n")[node.lineno - 1 : node.end_lineno]
                 return as_data(path, clip("\n".join(rows), LONGEST_SOURCE))
         raise BadCall("The project defines nothing by that name.")
+
+    def _borrowed_docs(self) -> str:
+        """Where a function says little itself, its promises are in the docs of what it serves."""
+        if len(self._function.docstring) > 200:
+            return ""
+        owner = _binding(self._module.body, self._function.qualname.partition(".")[0])
+        docs = [ast.get_docstring(owner) or ""] if isinstance(owner, ast.ClassDef) else []
+        if self._function.private:
+            docs += [caller.docstring for caller in self._change.callers(self._function)[:1]]
+        return clip("\n".join(text for text in docs if "\n\n" in text.strip()), 1000)
 
     def _used(self) -> dict[str, None]:
         """The names in the function, those of its signature first."""

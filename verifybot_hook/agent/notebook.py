@@ -108,8 +108,8 @@ def _fault(trial: Trial) -> str | None:
     """The ways a test can be broken or hollow that show only when it runs."""
     if trial.fault:
         return f"it is broken: {trial.fault}"
-    if trial.unprintable:
-        return f"it draws a {trial.unprintable}; draw plain values and build objects in the body"
+    if trial.unprintable and (trial.arguments is None if trial.failed else not trial.samples):
+        return "its arguments cannot be printed; draw small plain values and build objects in the body"
     if trial.failed:
         return None
     if trial.attempts and not trial.entered and not trial.starved:

@@ -33,7 +33,7 @@ class Trial:
     fault: str | None = None  # What is wrong with the test itself.
     starved: bool = False  # Hypothesis gave up, as nearly every input was filtered out.
     out_of_time: bool = False
-    unprintable: str | None = None  # A type of argument that cannot be written as source.
+    unprintable: bool = False  # Some arguments could not be written as source.
     samples: Sequence[str] = ()  # Arguments that passed, as source.
     imports: Sequence[str] = ()  # What the arguments need.
     lines: Sequence[int] = ()

@@ -19,10 +19,11 @@ from collections.abc import Callable
 from typing import Any
 
 from . import finder, guard, server
-from .value_source import TEST_MODULE, Unprintable, to_source
+from .sources import Writer
 from .watching import TEST_FILE, TooSlow, Watch, shown, tidy, time_limit
 
 Json = dict[str, Any]
+TEST_MODULE = "verifybot_property"
 SECONDS_PER_EXAMPLE = 1.0
 MOST_SAMPLES = 60
 LONGEST_SAMPLE = 600
@@ -32,6 +33,16 @@ class _Stop(BaseException):
     """Leaves Hypothesis at once, without shrinking."""
 
 
+class _ArgumentWriter(Writer):
+    """Writes source that goes into the test's own module."""
+
+    def name(self, module: str, qualname: str) -> str:
+        if module == "datetime":  # In the test, that name may be the module or the class.
+            self.imports.add("import datetime as datetime_")
+            return f"datetime_.{qualname}"
+        return qualname if module == TEST_MODULE else super().name(module, qualname)
+
+
 class _Search:
     """Stands between Hypothesis and the test's body, and keeps the score."""
 
@@ -39,7 +50,7 @@ class _Search:
         self.watch = watch
         self.deadline = time.monotonic() + patience
         self.processor_deadline = time.process_time() + seconds
-        self.imports: set[str] = set()
+        self.writer = _ArgumentWriter()
         self.samples: dict[str, None] = {}
         self.result: Json = {"attempts": 0, "entered": 0, "checked": 0, "failed": False}
 
@@ -73,9 +84,9 @@ class _Search:
 
     def _as_source(self, drawn: Json) -> str | None:
         try:
-            return ", ".join(f"{name}={to_source(value, self.imports)}" for name, value in drawn.items())
-        except (Unprintable, RecursionError, ValueError) as error:
-            self.result["unprintable"] = str(error)
+            return ", ".join(f"{name}={self.writer.write(value)}" for name, value in drawn.items())
+        except Exception:
+            self.result["unprintable"] = True
             return None
 
     def _blame(self, error: BaseException, arguments: str | None) -> None:
@@ -96,7 +107,7 @@ class _Search:
             self.result.update(failed=True, arguments=arguments)
             return
         if not self.result["failed"]:
-            self.result["fault"] = f"with ({(arguments or '').replace('dt_.', '')[:200]}) {fault}"
+            self.result["fault"] = f"with ({(arguments or '')[:200]}) {fault}"
         raise _Stop
 
 
@@ -129,7 +140,7 @@ def run(
     now = _fixed_names(place)
     if patched := [name for name, value in fixed.items() if now.get(name) is not value]:
         search.result["fault"] = f"it patches `{patched[0]}`"
-    imports, lines = sorted(search.imports), sorted(search.watch.lines)
+    imports, lines = sorted(search.writer.imports), sorted(search.watch.lines)
     return {**search.result, "samples": list(search.samples), "imports": imports, "lines": lines}
 
 

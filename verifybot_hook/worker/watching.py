@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
-from .value_source import Unprintable, to_source
+from . import sources
 
 TEST_FILE = "<property>"
 LONGEST_VALUE = 200
@@ -44,14 +44,9 @@ def time_limit(seconds: float) -> Iterator[None]:
 def shown(value: Any) -> str:
     """A value for people and models: short, and the same in every process."""
     try:
-        try:
-            text = to_source(value, set()).replace("dt_.", "")
-        except (Unprintable, RecursionError):
-            plain = " object at 0x" in repr(value) and hasattr(value, "__dict__")
-            text = f"<{type(value).__name__} {vars(value)}>" if plain else repr(value)
+        return tidy(sources.Writer().write(value))
     except Exception:
-        text = f"<{type(value).__name__}>"
-    return tidy(text)
+        return tidy(sources.show(value))
 
 
 def tidy(text: str) -> str:
