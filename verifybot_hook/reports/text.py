@@ -131,4 +131,4 @@ def _properties(report: Report) -> Iterator[Row]:
         passed = function.verdict is Verdict.PASSED
         if details or passed:
             text = one_line(function.qualname) + wording.aside(function)
-            yield Row("PASSED" if passed else "ALSO", _place(function), text, tuple(details))
+            yield Row("PASSED" if passed else "HELD", _place(function), text, tuple(details))
