@@ -97,5 +97,6 @@ class Evidence:
     cut_short: bool = False  # By the budget or an outage, so a pass is not cached.
     seen_calls: tuple[str, ...] = ()  # Recipes, as source, from the project's tests and docs.
     checks: tuple[str, ...] = ()  # Stand-alone scripts that assert a property and pass on the new code.
+    examples: tuple[str, ...] = ()  # The docstring's examples as scripts, whether they hold or not.
     confidence: float | None = None
     notes: tuple[str, ...] = ()
