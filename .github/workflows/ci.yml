@@ -54,5 +54,7 @@ jobs:
           python-version: "3.12"
       - run: pip install .
       - uses: ./ # zizmor: ignore[self-repository] actionlint does not know the newer $/ yet.
+        env:
+          VERIFYBOT_EXCLUDE: examples/buggy,benchmarks # Both hold bugs on purpose.
         with:
           groq-api-key: ${{ secrets.GROQ_API_KEY }}
