@@ -52,7 +52,15 @@ def test_what_cannot_alter_behaviour_is_no_change(change, after):
     assert (found.targets, found.settled) == ((), ())
 
 
-@pytest.mark.parametrize("example", [">>> double(2)\n    {}", "double(2) == {}", "double(2) returns {}"])
+@pytest.mark.parametrize(
+    "example",
+    [
+        ">>> double(2)\n    {}",
+        "double(2) == {}",
+        "double(2) returns {}",
+        "For x = 2 the output should be {}.",
+    ],
+)
 def test_an_edited_example_is_a_change(change, example):
     source = 'def double(x):\n    """Twice.\n\n    ' + example + '\n    """\n    return x * 2\n'
     assert names(change({"m.py": source.format(4)}, {"m.py": source.format(5)})) == ["m.py::double"]
@@ -252,6 +260,13 @@ def test_the_closure_hash_follows_what_a_function_depends_on(repo, change, path,
     repo.stage({path: edited[path].replace(old, new)})
     (second,) = (t for t in changes.staged(repo.root, Config()).targets if t.new.qualname == "f")
     assert (first.closure_hash == second.closure_hash) is hits
+
+
+def test_the_closure_hash_follows_ignored_modules(repo, change):
+    repo.write({"built.py": "N = 1"})
+    first = change({".gitignore": "built.py"}, {"m.py": "import built\ndef f(): return built.N"}).targets
+    repo.write({"built.py": "N = 2"})
+    assert changes.staged(repo.root, Config()).targets[0].closure_hash != first[0].closure_hash
 
 
 def test_circular_imports_end(change):

@@ -147,7 +147,7 @@ class _Survey:
             )
             repository.blobs(content[1] for content in contents if isinstance(content, tuple))
         self.new = Project(request.new, parser, request.changed)
-        self.old, *self.others = (Project(tree, parser, request.changed) for tree in earlier)
+        self.old, *self.others = (Project(tree, parser, request.changed, self.new) for tree in earlier)
         self._left_out = set() if request.only is None else set(self._sources) - request.only
         self._left_out &= request.new.tracked  # pre-commit never names a deleted file.
         self._seeds = [path for path in self._sources if path not in self._left_out]

@@ -14,8 +14,13 @@ from .modules import Module
 from .project import Project
 
 Placed = tuple[str, FunctionUnit]
-# A doctest with its output, or a line that shows a call and its result.
-EXAMPLE = re.compile(r"^\s*>>>.*(?:\n(?!\s*>>>)[ \t]*\S.*)*|^.*\w\(.*\).*(?:==|[=-]>|➞|→|returns?\b).*", re.M)
+# A doctest with its output, or a whole line that has the look of an informal example.
+EXAMPLE = re.compile(
+    r"^[ \t]*>>>.*(?:\n(?![ \t]*>>>)[ \t]*\S.*)*"
+    r"|^.*(?:\)[`'\"]? *(?:=|--?>|#|[➞→⇒]|(?:should )?return|gives)|(?:in|out)put *[:=]"
+    r"|should be +[-\d\[({'\"]).*",
+    re.MULTILINE | re.IGNORECASE,
+)
 LONGEST_ALIGNED = 1000  # Statements. Aligning takes quadratic time.
 
 

@@ -43,8 +43,9 @@ def distance(one: str, other: str) -> int:
 
 
 class Layout:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, tree: Tree, newer: Layout | None = None) -> None:
+        """An earlier state takes the habits of import from the `newer` one, so that both agree on names."""
+        self._tree, self._newer = tree, newer
         self._bases: dict[str, str] = {}
         self._imported: dict[str, bool] = {}
         self._projects: list[str] | None = None
@@ -104,7 +105,7 @@ class Layout:
         tops = {base: path.removeprefix(join(base, "")).split("/")[0].removesuffix(".py") for base in bases}
         bases = [base for base in bases if base == lowest or tops[base] not in sys.stdlib_module_names]
         if lowest == join(project, "src") and lowest != folder:
-            return lowest if self._is_imported(tops[lowest]) or not self._is_imported("src") else project
+            return project if self._is_imported("src") and not self._is_imported(tops[lowest]) else lowest
         for base in bases:
             if self._is_imported(tops[base]):
                 return base
@@ -113,6 +114,8 @@ class Layout:
         return join(project, "src") if join(project, "src") in bases else bases[0]
 
     def _is_imported(self, name: str) -> bool:
+        if self._newer:
+            return self._newer._is_imported(name)
         if name not in self._imported:
             phrases = [f"from {name}", f"import {name}"]
             pattern = re.compile(rf"^\s*(?:from|import) {re.escape(name)}\b", re.MULTILINE)

@@ -20,7 +20,7 @@ from ..worker import outline
 from ..worker.outline import FunctionUnit, Outline, Unit
 
 LARGEST_FILE = 2 << 20
-WORTH_STORING = 8 << 10  # Below this, parsing is as quick as loading.
+WORTH_STORING = 1 << 10  # Below this, parsing is as quick as loading.
 
 
 @dataclass(frozen=True, eq=False)

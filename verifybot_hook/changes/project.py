@@ -18,9 +18,13 @@ DATA_FILES_HASHED = 20
 
 
 class Project:
-    def __init__(self, tree: Tree, parser: Parser, changed: Collection[str] = ()) -> None:
+    def __init__(
+        self, tree: Tree, parser: Parser, changed: Collection[str], newer: Project | None = None
+    ) -> None:
         """`changed` paths count as modules even if deleted, so that their users can be found."""
-        self.tree, self.layout, self._parser, self._changed = tree, Layout(tree), parser, set(changed)
+        self.tree, self._parser = tree, parser
+        self.layout: Layout = Layout(tree, newer.layout if newer else None)
+        self._exists = dict.fromkeys(changed, True)
         self._data = [path for path in changed if not path.endswith(".py")][:DATA_FILES_HASHED]
         self._modules: dict[str, Module] = {}
         self._roots: dict[str, list[str]] = {}
@@ -120,10 +124,16 @@ class Project:
             for count in range(len(parts), -1 if level else 0, -1):
                 stem = join(root, *parts[:count])
                 for file in (join(stem, "__init__.py"), f"{stem}.py"):
-                    if file in self.tree.tracked or file in self._changed:
+                    if self._has(file):
                         rest = ".".join(parts[count:])
                         return self._within(file, rest)
         return set()
+
+    def _has(self, file: str) -> bool:
+        """Generated files and those of a submodule are not tracked, yet they are code that we depend on."""
+        if file not in self._exists:
+            self._exists[file] = file in self.tree.tracked or self.tree.read(file) is not None
+        return self._exists[file]
 
     def _within(self, file: str, name: str) -> set[Symbol]:
         if name.count(".") > 16:  # `from . import a` in a package whose `a` is missing grows for ever.

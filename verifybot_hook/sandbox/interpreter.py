@@ -10,7 +10,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -123,6 +122,8 @@ def _poetry_environments(folder: Path) -> Iterator[Path]:
     """Poetry keeps them in its cache, under a hash of the project's path. Asking it takes a second."""
     if not os.path.isfile(folder / "poetry.lock"):
         return
+    import tomllib
+
     digest = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(folder)))).digest()
     tag = base64.urlsafe_b64encode(digest).decode()[:8]
     default = user_cache() / ("pypoetry/Cache" if sys.platform == "win32" else "pypoetry")
