@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from .changes import Change
 from .config import Config
 from .evidence import MODULE, Evidence, Target
+from .gaming import signs
 from .judge import judge
 from .memory import Memory
 from .records import Checked, Event, Finished, Notice, Report, Started, Usage, Verdict
@@ -21,7 +22,7 @@ def run(change: Change, config: Config) -> Iterator[Event]:
     started = time.monotonic()
     targets = [target for target in change.targets if _in_shard(target.new.path, target.new.qualname, config)]
     reports = [each for each in change.settled if _in_shard(each.path, each.qualname, config)]
-    notices: list[Notice] = []
+    notices = list(signs(change))
     usage: list[Usage] = []
     yield Started(len(reports) + len(targets))
 
@@ -70,10 +71,12 @@ def _examine(
         steps: list[Event] = []
         assistant = Assistant(lab, steps.append)
         found = examine_all(lab, targets, started + config.budget * (ENGINE_SHARE if assistant.active else 1))
-        for each in assistant.strengthen(list(found), started + config.budget):
-            while steps:
-                yield steps.pop(0)
-            yield each
+        # A model is given the functions with the least evidence first, so it must see them all.
+        for batch in [list(found)] if assistant.active else ([each] for each in found):
+            for each in assistant.strengthen(batch, started + config.budget):
+                while steps:
+                    yield steps.pop(0)
+                yield each
         yield from (*steps, *assistant.usage, *assistant.notices)
         if lab.sandbox.weak:
             yield Notice(message=f"Tested code was confined by {lab.sandbox.confinement}.")

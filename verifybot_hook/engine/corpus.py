@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ..evidence import Trust
 from ..inputs.catalog import Address
 from ..inputs.mutation import Mutator
 from ..inputs.recipe import Node
@@ -15,6 +16,7 @@ from ..inputs.tidying import hoisted
 from ..properties.base import Trial
 
 LONGEST_SOURCE = 3000
+MOST_STEPS = 14
 
 
 @dataclass(frozen=True)
@@ -45,23 +47,31 @@ class Corpus:
         self.promising: list[Parent] = []  # The two versions differ, if only inside.
         self.by_line: dict[int, list[Parent]] = defaultdict(list)
 
-    def add(self, trial: Trial, seen: bool, promising: bool) -> None:
-        classes = {name: (place[0], place[1]) for name, place in trial.new.classes.items()}
-        parent = Parent(trial.recipe, classes, len(trial.recipe.source) + trial.new.steps // 4)
+    def add(self, trial: Trial, trust: Trust, promising: bool) -> None:
+        parent = Parent(trial.recipe, trial.new.classes, len(trial.recipe.source) + trial.new.steps // 4)
         self.everything.append(parent)
         if not trial.new.entered:
             return
         working = trial.new.returned or (trial.old is not None and trial.old.returned)
-        self.seen += [parent] * (seen * (1 + working))
+        self.seen += (
+            [parent]
+            * (trust is Trust.SEEN)
+            * (1 + 3 * bool(set(trial.new.lines or ()) & set(self.changed_lines)))
+        )
         self.promising += [parent] * promising
-        for line in trial.new.lines or ():
-            self.by_line[line] += [parent] * (1 + 3 * working)
+        # The old version's lines count too, as negative numbers: a deleted branch has no new line.
+        for line in [*(trial.new.lines or ()), *(-line for line in (trial.old and trial.old.lines) or ())]:
+            self.by_line[line] += [parent] * (1 + 2 * working) * (3 if trust else 1)
 
     def untried(self, recipes: Sequence[Node]) -> list[Node]:
         """The recipes in the form in which they are run, without those that already were."""
         fresh = []
         for recipe in map(self.normal, recipes):
-            if recipe.source not in self.tried and len(recipe.source) < LONGEST_SOURCE:
+            if (
+                recipe.source not in self.tried
+                and len(recipe.source) < LONGEST_SOURCE
+                and len(recipe.children) <= MOST_STEPS
+            ):
                 self.tried.add(recipe.source)
                 fresh.append(recipe)
         return fresh
@@ -81,7 +91,7 @@ class Corpus:
             return pick(self.makers)()
         if self.promising and roll > 0.85:
             pool = self.promising
-        elif self.seen and 0.6 < roll < 0.9:
+        elif self.seen and roll > 0.5:
             pool = self.seen
         else:
             pool = self.by_line[pick(lines)] if lines and self.random.random() < 0.85 else self.everything

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -28,20 +27,21 @@ from .proving import Prover
 from .search import Search
 from .summary import statement_lines, summarise
 
-STEPS_A_SECOND = 700_000  # Roughly, on one slow core. It turns the budget into a repeatable allowance.
-MOST_STEPS = 4_000_000
+STEPS_A_SECOND = 600_000  # Roughly, on one slow core. It turns the budget into a repeatable allowance.
+MOST_STEPS = 5_000_000
 LEAST_SECONDS = 0.3
 OUT_OF_TIME = "the budget ran out first; raise --budget"
 
 
 def examine_all(lab: Lab, targets: Sequence[Target], deadline: float) -> Iterator[tuple[Target, Evidence]]:
     gatherer = Gatherer(lab, targets)
-    allowance = int(min(MOST_STEPS, STEPS_A_SECOND * lab.config.budget / max(len(targets), 1)))
-    waiting = itertools.count(len(targets), -1)
+    weights = {target: _weight(target) for target in targets}
+    waiting = dict(weights)
 
     def one(target: Target) -> Evidence:
-        share = min(1.0, 1.5 * THREADS / next(waiting))
-        return _examine(lab, gatherer, target, deadline, share, allowance, ())
+        share = min(1.0, 1.5 * THREADS * weights[target] / sum([*waiting.values()]))
+        del waiting[target]
+        return _examine(lab, gatherer, target, deadline, share, _allowance(lab, target), ())
 
     threading.Thread(target=draws.prepare, daemon=True).start()
     pool = ThreadPoolExecutor(THREADS)
@@ -58,8 +58,19 @@ def examine_all(lab: Lab, targets: Sequence[Target], deadline: float) -> Iterato
 
 
 def examine(lab: Lab, target: Target, deadline: float, extra_inputs: Sequence[str] = ()) -> Evidence:
-    allowance = int(min(MOST_STEPS, STEPS_A_SECOND * lab.config.budget / max(len(lab.change.targets), 1)))
-    return _examine(lab, Gatherer(lab, [target]), target, deadline, 1.0, allowance, extra_inputs)
+    return _examine(
+        lab, Gatherer(lab, [target]), target, deadline, 1.0, _allowance(lab, target), extra_inputs
+    )
+
+
+def _weight(target: Target) -> int:
+    """A function that only uses what changed gets less of the effort than one that was edited."""
+    return 1 if target.uses or target.new.qualname == MODULE else 12
+
+
+def _allowance(lab: Lab, target: Target) -> int:
+    part = _weight(target) / max(sum(map(_weight, lab.change.targets)), _weight(target))
+    return int(min(MOST_STEPS, STEPS_A_SECOND * lab.config.budget * part))
 
 
 def _examine(
@@ -116,9 +127,9 @@ def _search(
 
     new, old = target.new, target.old
     survey = ask(pair.new.worker, "survey", module=new.module, qualname=new.qualname, line=new.line)
-    if survey is None or not new.module.replace(".", "").isidentifier():
+    if survey is None:
         return Evidence(
-            obstacle="it cannot be imported by name; rename its file", lines_wanted=target.changed_lines
+            obstacle="its definition was not found in the imported module", lines_wanted=target.changed_lines
         )
     before = (
         old

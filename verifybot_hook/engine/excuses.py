@@ -8,10 +8,12 @@ from dataclasses import replace
 
 from ..changes import Change
 from ..evidence import Failure, Ground, Trust
-from ..inputs.trust import Departure, departures
+from ..inputs.recipe import Node
+from ..inputs.trust import Departure, departures, trust_in
 from ..properties import symptom_of
 from ..properties.base import Fault, Trial
 from ..properties.crashes import documented
+from ..properties.differences import changed_result
 from .law_checks import Answer, Check, Score
 from .search import Search, Suspect
 
@@ -60,8 +62,8 @@ class Excuses:
                 if failure.kind == "new-exception"
                 else failure
             )
-        if failure.kind == "crash" and failure.trust is Trust.VALID and self._nonsense(trial):
-            return replace(failure, excuse="the old code rejected this value in most other calls")
+        if failure.ground is Ground.NEW_CRASH and failure.trust is Trust.VALID:
+            return replace(failure, excuse=self._doubt(trial, fault))
         return failure
 
     def weigh_law(self, failure: Failure, check: Check, score: Score) -> Failure:
@@ -117,31 +119,36 @@ class Excuses:
                 return replace(failure, ground=Ground.ALWAYS_WRONG, message=message)
         return failure
 
-    def _nonsense(self, trial: Trial) -> bool:
-        """Whether the old code mostly rejected the one value here that nothing vouches for."""
-        odd = [
-            value
-            for value, departure in departures(trial.recipe, self.subject.catalog)
-            if departure is Departure.SAME_TYPE
-        ]
-        if not odd:
-            return False
-        mutator = self.search.corpus.mutator
+    def _doubt(self, trial: Trial, fault: Fault) -> str | None:
+        """Tries the neighbours of an input that no test vouches for, to see if it was ever meant to work."""
+        catalog, mutator = self.subject.catalog, self.search.corpus.mutator
         nearby = {
-            each.source: each for each in filter(None, (mutator.mutate(trial.recipe, {}) for _ in range(200)))
+            each.source: each for each in filter(None, (mutator.mutate(trial.recipe, {}) for _ in range(250)))
         }
-        keeping = [
+        alike = [
             each
             for each in nearby.values()
-            if [
-                (value.source, departure)
-                for value, departure in departures(each, self.subject.catalog)
-                if departure
-            ]
-            == [(odd[0].source, Departure.SAME_TYPE)]
+            if all(far <= Departure.SAME_TYPE for _, far in departures(each, catalog))
         ]
-        olds = [each.old for each in self.search.pair.run(keeping[:40]) if each.old and each.old.entered]
-        return len(olds) >= 3 and sum(not old.returned for old in olds) * 2 >= len(olds)
+        trials = [each for each in self.search.pair.run(alike[:120]) if each.old and each.old.entered]
+        again = any(each.old and str(each.old.fault) == str(fault) for each in trials)
+        if again or any(trust_in(each, catalog) for each in self.search.old_crashes[str(fault)]):
+            return "the old code fails in the same way on inputs like this one"
+        if fault.type == "ZeroDivisionError" and any(
+            each.new.returned
+            and changed_result(each, self.subject)
+            and re.search(r"\b0\b", each.recipe.source)
+            for each in trials
+        ):
+            return "this change treats zero differently throughout"
+        odd = self._odd_values(trial.recipe)
+        olds = [each.old for each in trials if each.old and odd and self._odd_values(each.recipe) == odd]
+        if len(olds) >= 3 and sum(not old.returned for old in olds) * 2 >= len(olds):
+            return "the old code rejected this value in most other calls"
+        return None
+
+    def _odd_values(self, recipe: Node) -> list[str]:
+        return [value.source for value, far in departures(recipe, self.subject.catalog) if far]
 
 
 def _unlike(written: str, actual: str) -> bool:

@@ -19,9 +19,11 @@ from ..sandbox import WorkerDied
 from .lab import Lab
 
 RECORDING_SECONDS = 3.0
-MOST_TEST_FILES = 5
+MOST_TEST_FILES = 4
 MOST_TEXTS = 12
+TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 Recording = dict[str, Any]
+NOTHING: Recording = {"calls": [], "objects": []}
 
 
 class Gatherer:
@@ -36,18 +38,34 @@ class Gatherer:
         self.callers = functools.cache(self._callers)
 
     def _callers(self, target: Target) -> tuple[Definition, ...]:
-        return tuple(self.change.callers(target.new))
+        new = target.new
+        owner = new.qualname.rpartition(".")[0]
+
+        def plausible(caller: Definition) -> bool:
+            """Methods are found by name, but `self.name` in an unrelated class is another method."""
+            if caller.qualname.startswith(f"{owner}."):
+                return not new.name.endswith("__") or "classmethod" in caller.source
+            if not owner or not re.search(rf"\bself\.{new.name}\b", caller.source):
+                return True
+            return (
+                re.search(
+                    rf"class {caller.qualname.partition('.')[0]}\([^)]*\b{owner}\b", self._text(caller.path)
+                )
+                is not None
+            )
+
+        return tuple(filter(plausible, self.change.callers(new)))
 
     def material(self, target: Target, extra: Sequence[str], seconds: float) -> Material:
-        path = target.new.path
-        with self._locks[path]:
-            if target not in self._recordings:
-                neighbours = [each for each in self.targets if each.new.path == path]
-                self._mentions[path] = self.change.new.mentioning(
-                    {name for each in neighbours for name in self._names(each)}
-                )
-                self._record(neighbours, seconds)
-        names, recording = self._names(target), self._recordings[target]
+        path, names = target.new.path, self._names(target)
+        recording = self._recording(target, seconds)
+        # The tests that reach an edited helper are the tests of its users.
+        if helpers := self._helpers(target):
+            calls = [call for helper in helpers for call in self._recording(helper, seconds)["calls"]]
+            recording = {
+                "calls": [call for call in calls if target.new.name in call["source"]],
+                "objects": [],
+            }
         others = [each for each in self._mentions[path] if not is_test_path(each)]
         stored = self.lab.store.get("counterexamples", target.address)
         return Material(
@@ -56,6 +74,21 @@ class Gatherer:
             objects=recording["objects"],
             texts={each: self._text(each) for each in self._ranked(others, names, target)[:MOST_TEXTS]},
         )
+
+    def _helpers(self, target: Target) -> list[Target]:
+        used = {name.rpartition(".")[2] for name in target.uses}
+        return [each for each in self.targets if not each.uses and each.new.name in used]
+
+    def _recording(self, target: Target, seconds: float) -> Recording:
+        path = target.new.path
+        with self._locks[path]:
+            if path not in self._mentions:
+                neighbours = [each for each in self.targets if each.new.path == path]
+                self._mentions[path] = self.change.new.mentioning(
+                    {name for each in neighbours for name in self._names(each)}
+                )
+                self._record(path, [each for each in neighbours if not self._helpers(each)], seconds)
+        return self._recordings.get(target, NOTHING)
 
     def _names(self, target: Target) -> list[str]:
         return names_of(target.new, self.callers(target))
@@ -80,21 +113,19 @@ class Gatherer:
         scores = {path: score(path) for path in paths[:200]}
         return sorted((path for path in scores if any(scores[path])), key=scores.__getitem__, reverse=True)
 
-    def _record(self, targets: Sequence[Target], seconds: float) -> None:
-        tests = [
-            path
-            for path in self._mentions[targets[0].new.path]
-            if is_test_path(path) and re.search(r"test[^/]*\.py$", path) and "conftest" not in path
-        ]
+    def _record(self, path: str, targets: Sequence[Target], seconds: float) -> None:
+        tests = [each for each in self._mentions[path] if is_test_path(each) and TEST_FILE.search(each)]
         wanted: dict[Target, tuple[str, dict[str, Any]]] = {}
         for target in targets:
             names = self._names(target)
-            files = self._ranked(tests, names, target)[:MOST_TEST_FILES]
+            files = self._ranked(tests, names[: 2 if target.uses else None], target)[
+                : 1 if target.uses else MOST_TEST_FILES
+            ]
             key = hashlib.sha256(
                 ascii([target.address, names, files, *map(self._text, files)]).encode()
             ).hexdigest()
             saved = self.lab.store.get("recordings", key) if files else None
-            self._recordings[target] = saved or {"calls": [], "objects": []}
+            self._recordings[target] = saved or NOTHING
             if files and not saved:
                 wanted[target] = key, _request(target, files, names)
         if wanted:

@@ -12,7 +12,8 @@ from ..properties.base import Fault, Outcome, Trial
 from ..sandbox import Worker, WorkerDied
 
 STEPS = 40_000  # Calls and lines that one input may take. Seen inputs get more.
-SEEN_STEPS = 600_000
+SEEN_STEPS = 300_000
+STEPS_A_BATCH = 600_000
 GRACE_SECONDS = 2.0
 
 
@@ -26,7 +27,7 @@ class Side:
         self.worker.send("run", target=self.place, programs=programs, **options)
 
     def collect(self, programs: Sequence[str], options: dict[str, Any]) -> list[Outcome]:
-        """The outcomes of programs already sent. Fewer, if time runs out."""
+        """The outcomes of programs already sent. Fewer, if they are slow or time runs out."""
         outcomes: list[Outcome] = []
         fatal: dict[int, Outcome] = {}
         asked = len(programs)
@@ -39,13 +40,15 @@ class Side:
                 # The answers before the fatal one died with the worker, so those are asked for again.
                 culprit = len(outcomes) + min(max(death.progress, 0), asked - 1)
                 status = "timeout" if death.timed_out else "died"
-                fatal[culprit] = Outcome(status, effect=death.how, lines=(), steps=10 * STEPS)
+                fatal[culprit] = Outcome(status, effect=death.how, lines=(), steps=SEEN_STEPS)
                 answers = []
             outcomes += map(_outcome, answers)
             while len(outcomes) in fatal:
                 outcomes.append(fatal.pop(len(outcomes)))
-            if len(outcomes) == len(programs) or (not fatal and time.monotonic() > self.deadline):
-                self.work += sum(outcome.steps for outcome in outcomes)
+            work = sum(outcome.steps for outcome in outcomes)
+            enough = work > STEPS_A_BATCH or time.monotonic() > self.deadline
+            if len(outcomes) == len(programs) or (enough and not fatal):
+                self.work += work
                 return outcomes
             rest = programs[len(outcomes) : min(fatal, default=len(programs))]
             asked = len(rest)
@@ -55,6 +58,8 @@ class Side:
 def _outcome(answer: dict[str, Any]) -> Outcome:
     if "fault" in answer:
         answer["fault"] = Fault(**answer["fault"])
+    if "classes" in answer:
+        answer["classes"] = {name: tuple(place) for name, place in answer["classes"].items()}
     return Outcome(**answer)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..evidence import Failure, Ground, Trust
-from ..inputs.recipe import Node, standalone
+from ..inputs.recipe import Node, attr, standalone, steps
 from ..inputs.shrinking import shrink, size
 from ..inputs.tidying import inlined, settled
 from ..inputs.trust import trust_in
@@ -16,6 +16,7 @@ from ..judge import why_advice
 from ..properties import symptom_of
 from ..properties.base import Law, Trial
 from ..properties.differences import same_outcome
+from ..worker.helpers import alike
 from . import reproducers
 from .excuses import Excuses
 from .lab import Lab
@@ -51,18 +52,24 @@ class Prover:
                 or (trust is Trust.GUESSED and found and kind != "undefined-name")
             ):
                 continue
-            if (failure := prove()) and (not full or _grave(failure)):
+            # Nobody asked about the old faults of a function that they did not touch.
+            if (
+                (failure := prove())
+                and (not full or _grave(failure))
+                and not (failure.inherited and self.target.uses)
+            ):
                 found.setdefault(failure.call, failure)
         return sorted(found.values(), key=lambda failure: not _grave(failure))[:MOST_ADVICE]
 
     def _candidates(self) -> Iterator[tuple[str, Trust, Callable[[], Failure | None]]]:
-        def rank(suspect: Suspect) -> tuple[bool, bool, bool, bool, int, tuple[int, str]]:
-            symptom = suspect.symptom
+        def rank(suspect: Suspect) -> tuple[object, ...]:
+            symptom, old = suspect.symptom, suspect.trial.old
             return (
                 symptom.ground is not Ground.ALWAYS_WRONG,
                 suspect.trust is Trust.GUESSED,
                 symptom.ground not in BLOCKING,
                 symptom.kind == "hang",
+                not (old and old.returned),
                 -suspect.trust,
                 size(suspect.trial.recipe),
             )
@@ -107,7 +114,9 @@ class Prover:
             )
 
         small = shrink(suspect.trial.recipe, first_failing, 40 if hangs else TRIES)
-        for recipe in {each.source: each for each in (small, suspect.trial.recipe)}.values():
+        for recipe in {
+            each.source: each for each in (*self._pointed(small), small, suspect.trial.recipe)
+        }.values():
             for trial in self.pair.run([recipe], SEEN_STEPS // (10 if hangs else 1), detail=True):
                 if (
                     symptom_of(trial, self.subject) == symptom
@@ -118,6 +127,17 @@ class Prover:
             if hangs and symptom.ground is Ground.SUSPICION:
                 break
         return None
+
+    def _pointed(self, recipe: Node) -> Iterator[Node]:
+        """Where two objects differ, the recipe that reads the very attribute in which they do."""
+        for trial in self.pair.run([recipe], SEEN_STEPS // 10):
+            match trial.old and trial.old.value, trial.new.value:
+                case [kind, dict(before)], [also, dict(now)] if kind == also:
+                    names = [name for name in before if name in now and not alike(before[name], now[name])]
+                    for name in filter(str.isidentifier, names[:1]):
+                        yield steps(
+                            *recipe.children[:-1], attr(settled(recipe, trial.wrap).children[-1], name)
+                        )
 
     def _steady(self, trial: Trial) -> bool:
         """What differs between two runs of the same code is no difference."""
@@ -184,6 +204,8 @@ class Prover:
             and re.search("['\"]", script)
         )
         for hash_seed in range(1, 6 if uses_sets else 2):
+            with self.lab.workers(self.target, ["new", "old"] if passes_before else ["new"], hash_seed):
+                pass  # Both sides import at once.
             now = self.lab.replay(self.target, script, "new", hash_seed)
             if (
                 not (now.failed and now.entered)

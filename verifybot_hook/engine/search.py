@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ from .law_checks import Check, Score, ask
 from .pair import SEEN_STEPS, Pair
 
 BATCH = 100
-STEPS_AN_INPUT = 150  # What making, sending and describing an input costs, in steps of tested code.
+STEPS_AN_INPUT = 500  # What making, sending and describing an input costs, in steps of tested code.
 MOST_SUSPECTS = 30
 BLOCKING = (Ground.PROMISE, Ground.ALWAYS_WRONG, Ground.NEW_CRASH)
 
@@ -47,8 +47,10 @@ class Search:
         self.obstacles: Counter[str] = Counter()
         self.returning: list[Trial] = []
         self.compared = 0
+        self.old_crashes: dict[str, list[Node]] = defaultdict(list)
         self.cut_short = False
         self._sampled = 0
+        self._old_lines_run: set[int] = set()
         self._progress_at = 0
         self._follow_ups: list[Node] = []
 
@@ -68,24 +70,25 @@ class Search:
             if time.monotonic() > deadline:
                 self.cut_short = True
                 return
-            batch = self.corpus.untried(self._follow_ups[:20]) + self.corpus.batch(BATCH)
+            batch = self.corpus.untried(self._follow_ups[:60]) + self.corpus.batch(BATCH)
             self._follow_ups.clear()
             idle = idle + 1 if len(batch) < 3 else 0
             self.absorb(self.pair.run(batch))
 
     def _patience(self) -> int:
-        """Intricate code gets longer, and code with a proven fault needs little more."""
-        found = [each for each in self.suspects.values() if each.trust > Trust.GUESSED]
-        if any(each.symptom.ground in BLOCKING for each in found) or any(
-            score.broke and not score.broke_before and law.ground is Ground.PROMISE
-            for law, score in self.scores.items()
-        ):
-            return 20_000
+        """Intricate code gets longer, and code with a proven fault needs no more."""
+        trusted = [each.symptom.ground for each in self.suspects.values() if each.trust]
+        promises = [score for law, score in self.scores.items() if law.ground is Ground.PROMISE]
+        if set(trusted) & set(BLOCKING) or any(score.broke and not score.broke_before for score in promises):
+            return 0
+        if self.endings["refused"] > 100 and not self.endings["returned"]:
+            return 0
         reached = self.changed_lines <= self.lines_run
-        intricacy = min(len(self.corpus.everything) + 2 * len(self.corpus.by_line), 200)
-        return intricacy**2 * (25 if found else 80) * (1 if reached else 2) + (
-            120_000 if reached else 400_000
-        )
+        # A crash on a guessed input may yet turn up on a valid one.
+        if trusted and reached and not any(symptom.ground in BLOCKING for symptom in self.suspects):
+            return 600 * STEPS_AN_INPUT
+        intricacy = min(len(self.corpus.everything) + len(self.corpus.by_line), 200)
+        return (intricacy**2 // 6 + (500 if reached else 2000)) * STEPS_AN_INPUT
 
     def _start(self, seeds: Sequence[Seed]) -> None:
         fixed = [Check(law, probe, Trust.SEEN) for law in self.scores for probe in law.probes]
@@ -116,8 +119,15 @@ class Search:
                 self._follow_ups += [
                     steps(*settled(trial.recipe, trial.wrap).children, var(name)) for name in changed[:1]
                 ]
+                if new.hidden != old.hidden and not symptom:
+                    looks = (self.corpus.mutator.observed(trial.recipe, new.classes) for _ in range(3))
+                    self._follow_ups += filter(None, looks)
                 promising |= (bool(changed) or new.hidden != old.hidden) and len(self.corpus.promising) < 25
-            novel = new.novel or bool(old and old.novel)
+            # What happens around the function only matters as a way into it.
+            way_in = len(trial.recipe.children) < 3 or not self.changed_lines <= self.lines_run
+            novelty = {new.novel, old.novel if old else ""}
+            novel = "inside" in novelty or (way_in and "around" in novelty)
+            self.subject.builder.literals.add_distant(new.constants)
             if (seeds or novel or promising) and new.status in ("returned", "raised"):
                 self._keep(trial, seeds, promising)
             # With no old version to differ from, laws are all that there is to break.
@@ -130,6 +140,8 @@ class Search:
         new, fault = trial.new, trial.new.fault
         if new.effect or not new.entered:
             self.obstacles[new.effect or f"raises {fault.type if fault else ''}"] += bool(new.effect or fault)
+        if trial.old and trial.old.fault and len(crashes := self.old_crashes[str(trial.old.fault)]) < 20:
+            crashes.append(trial.recipe)
         if not new.entered:
             return
         self.endings["refuses" if fault and fault.deliberate else new.status] += 1
@@ -138,11 +150,13 @@ class Search:
         lines = set(new.lines or ())
         if fault and not fault.deliberate:
             lines -= {line for path, line in fault.trace if path == self.subject.new.path}
-        if not lines <= self.lines_run:
+        old_lines = set(trial.old.lines or ()) if trial.old else set()
+        if not (lines <= self.lines_run and old_lines <= self._old_lines_run):
             self.lines_run |= lines
+            self._old_lines_run |= old_lines
             self._progress_at = self.effort
         self.compared += bool(trial.old and trial.old.entered)
-        if new.returned and new.novel and len(self.returning) < 15:
+        if new.returned and new.novel == "inside" and len(self.returning) < 15:
             self.returning.append(trial)
 
     def _suspect(self, symptom: Symptom, trial: Trial) -> bool:
@@ -174,16 +188,16 @@ class Search:
 
     def _keep(self, trial: Trial, seed: bool, promising: bool) -> None:
         catalog = self.subject.catalog
-        places = [(place[0], place[1]) for place in trial.new.classes.values()]
-        for place in places:
+        for place in trial.new.classes.values():
             catalog.entry(place)
-        if not seed and trust_in(trial.recipe, catalog) is None:
+        trust = trust_in(trial.recipe, catalog)
+        if trust is None and not seed:
             return
-        self.corpus.add(trial, seed, promising)
+        self.corpus.add(trial, trust or Trust.GUESSED, promising)
         if trial.new.returned:
             catalog.learn(trial.recipe, seen=False)
             if "result" in trial.new.classes:
-                catalog.add_object(places[list(trial.new.classes).index("result")], trial.recipe)
+                catalog.add_object(trial.new.classes["result"], trial.recipe)
 
     def pose(self, trial: Trial) -> list[Check]:
         probes = [(law, probe) for law in self.scores if (probe := law.pose(trial))]

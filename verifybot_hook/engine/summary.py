@@ -40,12 +40,20 @@ def summarise(search: Search, failures: Sequence[Failure], late: bool) -> Eviden
         obstacle=_obstacle(search),
         cut_short=search.cut_short or late,
         seen_calls=tuple(standalone(inlined(trial.recipe)) for trial in seen[:30]),
+        examples=tuple(
+            reproducers.asserting(check.probe)
+            for law, score in search.scores.items()
+            if law.probes and not law.excuse
+            for check in (*score.broke, *score.held)
+        ),
         checks=(*checks, *(reproducers.calling(settled(trial.recipe, trial.new.wrap)) for trial in working)),
     )
 
 
 def _properties(search: Search, broken: Collection[str]) -> list[PropertyResult]:
-    calls = search.endings.total()
+    calls = search.endings["returned"] + search.endings["refuses"] + search.endings["raised"]
+    # A suspicion that was not followed up, since something graver was found, is still no success.
+    unsettled = {symptom.kind for symptom in search.suspects} - set(broken) if broken else set()
     results = {
         "uses no undefined name": PropertyResult(
             name="uses no undefined name", held="undefined-name" not in broken, inputs=calls
@@ -56,7 +64,10 @@ def _properties(search: Search, broken: Collection[str]) -> list[PropertyResult]
             ("no new crash or hang", {"crash", "hang"}),
             ("same results as before", {"changed-result", "new-exception"}),
         ):
-            results[name] = PropertyResult(name=name, held=kinds.isdisjoint(broken), inputs=search.compared)
+            if kinds & set(broken) or not kinds & unsettled:
+                results[name] = PropertyResult(
+                    name=name, held=kinds.isdisjoint(broken), inputs=search.compared
+                )
     for law, score in search.scores.items():
         # A law that the function never kept is not one of its properties.
         if score.inputs and (not score.broke or law.kind in broken):
@@ -64,7 +75,7 @@ def _properties(search: Search, broken: Collection[str]) -> list[PropertyResult]
             results[law.name] = PropertyResult(
                 name=law.name, held=earlier.held and not score.broke, inputs=earlier.inputs + score.inputs
             )
-    return list(results.values())
+    return [result for result in results.values() if result.inputs or not result.held]
 
 
 def _obstacle(search: Search) -> str | None:

@@ -48,13 +48,15 @@ FIXED = {
     "none": ("None",),
 }
 DEEPEST = 4
+REPEATS = {str: 0.6, int: 0.2}  # How often a parameter gets the value that its namesake had.
 
 
 class Builder:
     def __init__(self, catalog: Catalog, random: Random) -> None:
         self.catalog, self.random = catalog, random
         self.literals = Literals(random)
-        self.nearby: list[Node] = []  # Values already in the recipe: calls tend to be about the same things.
+        # Values already in the recipe, by parameter name: its calls tend to be about the same things.
+        self.nearby: dict[str, Node] = {}
 
     def call(self, callee: Node, signature: Signature, depth: int = 0) -> Node:
         arguments: list[Node] = []
@@ -81,6 +83,10 @@ class Builder:
 
     def argument(self, callee: str, parameter: Parameter, depth: int = 0) -> Node:
         pick, roll = self.random.choice, self.random.random()
+        if (earlier := self.nearby.get(parameter.name)) and self.random.random() < REPEATS.get(
+            type(earlier.value), 0
+        ):
+            return earlier
         declared = (
             parameter.declared
             if parameter.declared and parameter.declared["type"] not in ("any", "unknown")
@@ -96,11 +102,8 @@ class Builder:
             value = self.value(pick(parameter.guesses), depth)
         else:
             value = self.oddity() if roll > 0.95 else self.value({"type": "any"}, depth)
-        if value.kind == "const" and not isinstance(value.value, bool) and self.random.random() < 0.4:
-            alike = [other for other in self.nearby if type(other.value) is type(value.value)]
-            value = pick(alike) if alike and within(alike[0], declared or {}) else value
-        if value.kind == "const":
-            self.nearby.append(value)
+        if value.kind == "const" and depth == 0:
+            self.nearby[parameter.name] = value
         return value
 
     def oddity(self) -> Node:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .parsing import UNREADABLE, Reader, syntax
+from .parsing import UNREADABLE, Names, Reader, syntax
 from .recipe import Node, steps
 from .tidying import needed
 
@@ -29,8 +29,8 @@ class Example:
     raises: str | None = None
 
 
-def doctests(text: str, module: str, names: Collection[str]) -> Iterator[Example]:
-    reader, earlier = Reader(module, names), list[Node]()
+def doctests(text: str, names: Names) -> Iterator[Example]:
+    reader, earlier = Reader(names), list[Node]()
     for source, written in _prompts(text):
         statements = reader.read(source)
         if not statements or re.search(r"doctest:.*\+SKIP", source):
@@ -51,10 +51,10 @@ def _prompts(text: str) -> Iterator[tuple[str, str]]:
         yield re.sub(r"\n[ \t]*\.\.\. ?", "\n", found[1]).strip(), textwrap.dedent(found[2]).strip()
 
 
-def fenced(text: str, module: str, names: Collection[str]) -> Iterator[Node]:
+def fenced(text: str, names: Names) -> Iterator[Node]:
     """Each statement of the Python blocks in Markdown, with the earlier ones that it needs."""
     for block in re.findall(r"^[ \t]*```(?:py|python3?)\n(.*?)^[ \t]*```", text, re.MULTILINE | re.DOTALL):
-        statements = Reader(module, names).read(textwrap.dedent(block))
+        statements = Reader(names).read(textwrap.dedent(block))
         yield from (needed(statements[:index], last) for index, last in enumerate(statements))
 
 
@@ -62,7 +62,7 @@ def informal(text: str, module: str, name: str, parameters: Sequence[str]) -> It
     """Examples of a plain function whose arguments and result are all literals."""
     for arguments, rest in [*_written_as_calls(text, name), *_written_in_words(text, parameters)]:
         written = _literal_at_start(rest)
-        calls = Reader(module, [name]).read(f"{name}({arguments})") if _all_literal(arguments) else []
+        calls = Reader({name: module}).read(f"{name}({arguments})") if _all_literal(arguments) else []
         if written is not None and len(calls) == 1:
             yield Example(steps(*calls), written, informal=True)
 
@@ -113,7 +113,7 @@ def _literal_at_start(text: str) -> str | None:
         candidate = text[:end].strip().rstrip(",")
         candidate = WORDS.get(candidate.lower().rstrip("."), candidate)
         if is_literal(candidate):
-            return ast.unparse(syntax(candidate.removesuffix(".")))
+            return Reader().read(candidate)[0].source
     return None
 
 

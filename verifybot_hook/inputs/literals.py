@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from random import Random
 from typing import Any
 
@@ -57,6 +57,7 @@ class Literals:
         self.random = random
         self.numbers: list[float] = []
         self.texts: list[str] = []
+        self.distant: list[str] = []  # From code that the function calls, or is called by.
         self._known: set[Any] = set()
 
     def add(self, values: Iterable[Any], weight: int = 1) -> None:
@@ -67,6 +68,10 @@ class Literals:
                     self.texts += [value] * weight
                 elif type(value) in (int, float) and abs(value) < 1e200:
                     self.numbers += [value] * weight
+
+    def add_distant(self, texts: Sequence[str]) -> None:
+        self.distant += [text for text in texts if text not in self._known]
+        self._known.update(texts)
 
     def integer(self, near: int | None = None) -> int:
         pick, roll = self.random.choice, self.random.random()
@@ -94,7 +99,9 @@ class Literals:
         pick, roll = self.random.choice, self.random.random()
         if self.texts and roll < 0.45:
             return pick(self.texts)
-        if roll < 0.75:
+        if self.distant and roll < 0.55:
+            return pick(self.distant) + pick(("", "", "a", "X"))
+        if roll < 0.78:
             return pick(WORDS)
         return "".join(self._piece() for _ in range(self.random.randint(1, 4)))
 
@@ -103,7 +110,9 @@ class Literals:
         if self.texts and roll < 0.4:
             text = pick(self.texts)
             return text if len(text) < 8 or roll < 0.1 else pick(TOKEN.findall(text))
-        if roll < 0.55:
+        if self.distant and roll < 0.45:
+            return pick(self.distant)
+        if roll < 0.58:
             return str(abs(self.integer()))
         return pick(AWKWARD) if roll > 0.92 else pick(WORDS) if roll > 0.85 else pick(MARKS)
 

@@ -11,7 +11,7 @@ from .recipe import SEQUENCES, Node, Path, assign, attr, builtin, call, const, f
 from .subject import Subject, owner_of
 from .tidying import name_for, resolved
 
-MOST_STEPS = 10
+MOST_STEPS = 8
 Classes = Mapping[str, Address]  # Of the recipe's variables, and of `result`.
 
 
@@ -29,6 +29,7 @@ class Mutator:
             self._drop_argument,
             self._reuse_value,
             self._add_zones,
+            *[self._call_result] * 10 * subject.survey["makes_functions"],
         ]
         self._object_moves = [
             *[self._add_step] * 4,
@@ -40,12 +41,17 @@ class Mutator:
         ]
 
     def mutate(self, recipe: Node, classes: Classes) -> Node | None:
-        self.builder.nearby = list(self._sites_of(recipe).constants[:12])
+        self.builder.nearby = dict(self._sites_of(recipe).constants)
         for _ in range(6):
             moves = self._object_moves if classes and self.random.random() < 0.3 else self._moves
             if changed := self.random.choice(moves)(recipe, classes):
                 return changed
         return None
+
+    def observed(self, recipe: Node, classes: Classes) -> Node | None:
+        """The recipe with one more call on one of its objects, to bring out a difference inside it."""
+        self.builder.nearby = dict(self._sites_of(recipe).constants)
+        return self._observe(recipe, classes)
 
     def _sites_of(self, recipe: Node) -> _Sites:
         if recipe.source not in self._sites:
@@ -111,6 +117,7 @@ class Mutator:
         if not (arguments := self._sites_of(recipe).arguments):
             return None
         path, slot, parameter = self.random.choice(arguments)
+        self.builder.nearby.pop(parameter.name, None)
         return recipe.put(path, self.builder.argument(slot[0], parameter))
 
     def _add_argument(self, recipe: Node, _: Classes) -> Node | None:
@@ -170,7 +177,7 @@ class Mutator:
 
     def _add_zones(self, recipe: Node, _: Classes) -> Node | None:
         if "datetime(" not in recipe.source:
-            return self._call_result(recipe)
+            return None
         zone = Node("keyword", "tzinfo", self.builder.value({"type": "tzinfo"}))
 
         def aware(node: Node) -> Node:
@@ -179,10 +186,10 @@ class Mutator:
 
         return recipe.mapped(aware)
 
-    def _call_result(self, recipe: Node) -> Node | None:
+    def _call_result(self, recipe: Node, _: Classes) -> Node | None:
         """A factory or decorator has done nothing until its result is called."""
-        last, statements = recipe.children[-1], self.subject.new.source
-        if not self.subject.is_called_by(last) or statements.count("def ") + statements.count("lambda") < 2:
+        last = recipe.children[-1]
+        if not self.subject.is_called_by(last):
             return None
         count = self.random.choice((0, 1, 1, 1, 2))
         arguments = [self.builder.argument("", Parameter(str(index), guesses=[])) for index in range(count)]
@@ -260,11 +267,10 @@ class _Sites:
         self.calls: list[Path] = []
         self.values: list[Path] = []
         self.arguments: list[tuple[Path, Slot, Parameter]] = []
-        self.constants: list[Node] = []
+        self.constants: dict[str, Node] = {}
         for path, node in recipe.walk():
             if node.kind == "const":
                 self.literals.append(path)
-                self.constants.append(node)
             elif node.kind in (*SEQUENCES, "dict"):
                 self.collections.append(path)
             elif node.kind == "call":
@@ -273,6 +279,8 @@ class _Sites:
         for path, slot, parameter, value in subject.catalog.arguments(recipe):
             if value.kind == "var" and value.value in named:
                 path = (named[value.value], 0)
+            if value.kind == "const":
+                self.constants[parameter.name] = value
             if value.kind != "star":
                 self.arguments.append((path, slot, parameter))
         self.values = list(
@@ -290,6 +298,7 @@ def _conversions(node: Node) -> list[Node]:
             Node("tuple", None, *node.children),
             builtin("iter", listed),
             call(ref("collections", "deque"), listed),
+            Node("dict", None, *(Node("pair", None, const(i), item) for i, item in enumerate(node.children))),
         ]
     if node.kind == "dict":
         return [call(ref("collections", name), node) for name in ("UserDict", "OrderedDict")] + [

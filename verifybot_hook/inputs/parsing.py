@@ -7,7 +7,7 @@ import builtins
 import contextlib
 import functools
 import warnings
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from .recipe import BUILT_INS, OPERATORS, Import, Node, assign, attr, builtin, call, const, ref, steps, var
 
@@ -17,6 +17,7 @@ SYMBOLS = {
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
 }  # fmt: skip
 METHODS = {symbol: name for name, symbol in OPERATORS.items()}
+Names = Mapping[str, str]  # Names that need no import, and the module that has each.
 UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
 
 
@@ -28,8 +29,8 @@ def syntax(source: str) -> ast.Module:
 class Reader:
     """Remembers imports and variables from one piece of source to the next, as a doctest does."""
 
-    def __init__(self, module: str = "", names: Collection[str] = ()) -> None:
-        self.module, self.names = module, names
+    def __init__(self, names: Names | None = None) -> None:
+        self.names = names or {}
         self.imported: dict[str, Node] = {}
         self.variables: set[str] = set()
 
@@ -140,8 +141,8 @@ class Reader:
         if name in self.imported:
             return self.imported[name]
         if name in self.names:
-            return ref(self.module, name)
-        if name == self.module.partition(".")[0]:
+            return ref(self.names[name], name)
+        if name in self.names.values():
             return ref(name)
         return ref("builtins", name) if hasattr(builtins, name) else var(name)
 
@@ -164,9 +165,9 @@ def bound_by(node: ast.AST) -> set[str]:
     }
 
 
-def parse(source: str, module: str = "", names: Collection[str] = ()) -> Node | None:
-    """A recipe, in which `names` stand for those of `module`. None if the source is not Python."""
-    statements = Reader(module, names).read(source)
+def parse(source: str, names: Names | None = None) -> Node | None:
+    """None if the source is not Python."""
+    statements = Reader(names).read(source)
     if statements and statements[-1].kind == "assign":
         statements[-1] = statements[-1].children[0]
     return steps(*statements) if statements else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import functools
+import itertools
 import keyword
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -231,12 +232,19 @@ def fresh_name(recipe: Node, wanted: str) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def import_lines(imports: frozenset[Import]) -> str:
-    names: dict[str, list[str]] = {}
-    for module, name in sorted(imports):
-        if name:
-            names.setdefault(module, []).append(name)
-    lines = [f"import {module}\n" for module, name in sorted(imports) if not name]
-    return "".join(lines + [f"from {module} import {', '.join(each)}\n" for module, each in names.items()])
+    lines = [f"import {module}" for module, name in sorted(imports) if not name]
+    for module, group in itertools.groupby(
+        sorted(each for each in imports if each[1]), key=lambda each: each[0]
+    ):
+        names = [name for _, name in group]
+        if all(part.isidentifier() and not keyword.iskeyword(part) for part in module.split(".")):
+            lines.append(f"from {module} import {', '.join(names)}")
+        else:  # A script such as make-report.py.
+            lines += [
+                "import importlib",
+                *(f"{name} = importlib.import_module({module!r}).{name}" for name in names),
+            ]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def standalone(recipe: Node) -> str:

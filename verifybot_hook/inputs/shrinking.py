@@ -44,12 +44,14 @@ def _simpler(recipe: Node) -> Iterator[Node]:
         yield recipe.put((count - 1,))
     repeated: dict[str, list[Node]] = {}
     for path, node in recipe.walk():
-        if node.kind == "const":
+        if len(path) > 1 and node.kind == "const" and recipe.at(path[:-1]).name == "Decimal":
+            yield from (recipe.put(path, const(text)) for text in _smaller_decimals(str(node.value)))
+        elif node.kind == "const":
             repeated.setdefault(node.source, []).append(node)
             yield from (recipe.put(path, const(value)) for value in _smaller(node.value))
         elif node.kind in ("list", "tuple", "set", "dict"):
             yield from (recipe.put(path, node.having(items)) for items in _shorter(node.children))
-        elif node.kind == "call":
+        elif node.kind == "call" and node.name != "Decimal":
             for index, argument in enumerate(node.children[1:], 1):
                 if argument.kind == "keyword" or index == len(node.children) - 1:
                     yield recipe.put((*path, index))
@@ -71,6 +73,18 @@ def _shorter(items: Any) -> Iterator[Any]:
         for start in range(0, len(items), width):
             yield items[:start] + items[start + width :]
         width //= 2
+
+
+def _smaller_decimals(text: str) -> Iterator[str]:
+    whole, point, fraction = text.partition(".")
+    yield from (
+        "0",
+        "1",
+        whole,
+        whole.lstrip("-") + point + fraction,
+        f"0.{fraction or 0}",
+        f"{whole}.{fraction[:-1] or 0}",
+    )
 
 
 def _smaller(value: Any) -> Iterator[Any]:

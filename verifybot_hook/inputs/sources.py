@@ -37,7 +37,7 @@ class Material:
 
 def given(subject: Subject, material: Material) -> Iterator[Seed]:
     for source in material.given:
-        if recipe := parse(source, subject.new.module, subject.survey["names"]):
+        if recipe := parse(source, subject.survey["names"]):
             yield Seed(recipe, seen=False)
 
 
@@ -46,10 +46,10 @@ def docstrings(subject: Subject, material: Material) -> Iterator[Seed]:
     parameters = [parameter.name for parameter in subject.signature.parameters]
     for text in dict.fromkeys([new.docstring, old.docstring if old else ""]):
         yield from (Seed(each.recipe) for each in examples.informal(text, new.module, new.name, parameters))
-        yield from (Seed(each.recipe) for each in examples.doctests(text, new.module, names))
+        yield from (Seed(each.recipe) for each in examples.doctests(text, names))
     for caller in subject.callers:
-        known = names if caller.module == new.module else [caller.qualname.partition(".")[0]]
-        yield from (Seed(each.recipe) for each in examples.doctests(caller.docstring, caller.module, known))
+        known = names | {caller.qualname.partition(".")[0]: caller.module}
+        yield from (Seed(each.recipe) for each in examples.doctests(caller.docstring, known))
 
 
 def tests(subject: Subject, material: Material) -> Iterator[Seed]:
@@ -70,16 +70,14 @@ def recorded(source: str) -> Node | None:
 
 def documents(subject: Subject, material: Material) -> Iterator[Seed]:
     """Examples in the docs, and in other docstrings, that name the function, its class or a caller."""
-    module, names = subject.new.module, subject.survey["names"]
+    names = subject.survey["names"]
     wanted = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in subject.names))
     for path, text in material.texts.items():
         blocks = [text] if not path.endswith(".py") else re.split("\"\"\"|'''", text)
         for block in filter(wanted.search, blocks):
-            found = [each.recipe for each in examples.doctests(block, module, names)]
+            found = [each.recipe for each in examples.doctests(block, names)]
             yield from (
-                Seed(each)
-                for each in [*found, *examples.fenced(block, module, names)]
-                if wanted.search(each.source)
+                Seed(each) for each in [*found, *examples.fenced(block, names)] if wanted.search(each.source)
             )
 
 
@@ -98,7 +96,7 @@ def call_sites(subject: Subject, material: Material) -> Iterator[Seed]:
                 if source := _leading_literal_call(line):
                     yield from (
                         Seed(steps(node))
-                        for node in Reader(new.module, subject.survey["names"]).read(source)
+                        for node in Reader(subject.survey["names"]).read(source)
                         if not words(node)
                     )
 

@@ -59,9 +59,8 @@ class Subject:
         method = owner_of(self.new) is not None
         if method and self.new.name in self.owner.properties:
             return node.kind == "attr" and node.value == self.new.name
-        return (
-            node.kind == "call" and node.name == self.new.name and (node.children[0].kind == "attr") == method
-        )
+        callee = "attr" if method else "ref"
+        return node.kind == "call" and node.name == self.new.name and node.children[0].kind == callee
 
     def recipe_for(self, definition: Definition) -> Node | None:
         """A new recipe that ends in a call of this function."""

@@ -50,8 +50,8 @@ def departures(recipe: Node, catalog: Catalog) -> Iterator[tuple[Node, Departure
     for _, slot, parameter, argument in catalog.arguments(recipe):
         value = resolved(recipe, argument)
         if slot[0] in SELF_CHECKING:
-            plain = value.kind != "const" or value.value is not None or slot[0] == "slice"
-            yield value, Departure.NONE if plain else Departure.UNLIKE
+            nonsense = slot[0] == "slice" and value.source != "None" and type(value.value) is not int
+            yield value, Departure.UNLIKE if nonsense else Departure.NONE
         else:
             yield value, _departure(value, slot, parameter, catalog)
 
@@ -109,4 +109,4 @@ def _types(node: Node, inside: str) -> Iterator[str]:
         yield from _types(node.children[0], inside + "key.")
         yield from _types(node.children[1], inside + "value.")
     else:
-        yield inside + (node.name if node.kind == "call" else node.source)
+        yield f"{inside}{node.kind} {node.name if node.kind == 'call' else node.source}"

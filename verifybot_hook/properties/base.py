@@ -41,8 +41,9 @@ class Outcome:
     steps: int = 0
     wrap: str = ""
     used: str = ""
-    novel: bool = False
-    classes: dict[str, Any] = field(default_factory=dict)
+    novel: str = ""  # Whether something happened for the first time, `inside` the function or `around` it.
+    constants: Sequence[str] = ()
+    classes: dict[str, tuple[str, str]] = field(default_factory=dict)
     shown: str = ""
     source: str | None = None
 

@@ -38,8 +38,9 @@ def undefined_name(trial: Trial, subject: Subject) -> Symptom | None:
     set_later = fault.name in (*subject.survey["late_globals"], "_", "ngettext", "get_ipython", "display")
     if line != fault.trace[-1][1] or set_later or "free variable" in fault.message:
         return None
+    detail = fault.name, bool(trial.old and trial.old.returned)
     return Symptom(
-        "undefined-name", Ground.ALWAYS_WRONG, fault.name, line, f"Uses the undefined name {fault.name}."
+        "undefined-name", Ground.ALWAYS_WRONG, detail, line, f"Uses the undefined name {fault.name}."
     )
 
 
@@ -65,6 +66,12 @@ def new_crash(trial: Trial, subject: Subject) -> Symptom | None:
     name, line = new.fault.type, line_of(new.fault, subject)
     if old.returned and new.fault.deliberate:
         return Symptom("new-exception", Ground.CHANGE, name, line, f"Raises {name} where it returned before.")
+    if (
+        old.returned
+        and re.search(r"\d{10}", trial.recipe.source)
+        and re.search("too large|maxsize|overflow", new.fault.message)
+    ):
+        return None  # Every integer in C has a limit.
     if old.returned:
         return Symptom("crash", Ground.NEW_CRASH, name, line, f"Raises {name}. It returned before.")
     if old.fault and old.fault.deliberate and not new.fault.deliberate:

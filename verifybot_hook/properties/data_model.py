@@ -26,6 +26,7 @@ class Rule:
     result: str  # {0} is the object, {1} another, {2} the copy module.
     check: str
     universal: bool = True  # Otherwise a class may well break it on purpose.
+    total: bool = False  # An exception breaks it too.
 
 
 RULES = (
@@ -93,6 +94,7 @@ RULES = (
         ("__reversed__", "__iter__", "__len__"),
         SHORT + "list(reversed({0}))",
         "result is True or same(result, list({0})[::-1])",
+        total=True,
     ),
     Rule(
         "every item is `in` it",
@@ -105,10 +107,11 @@ RULES = (
     Rule(
         "indexing agrees with iteration",
         ("__getitem__",),
-        ("__getitem__", "__iter__", "__len__"),
-        SHORT + "[{0}[index] for index in range(len({0}))]",
-        "result is True or same(result, list({0}))",
+        ("__getitem__", "__iter__"),
+        "[index for index, item in zip(range(50), {0}) if item is not None and {0}[index] != item]",
+        "result == []",
         False,
+        total=True,
     ),
     Rule(
         "[::-1] gives the items backwards",
@@ -132,6 +135,7 @@ def laws(subject: Subject) -> Iterator[Law]:
                 Ground.BROKEN_LAW,
                 message,
                 _pose(subject, rule),
+                raising_breaks=rule.total,
                 without_history=advice,
             )
 
@@ -141,9 +145,7 @@ def _pose(subject: Subject, rule: Rule) -> Pose:
         *before, last = trial.recipe.children
         owner = owner_of(subject.new)
         ours = [
-            name
-            for name, place in trial.new.classes.items()
-            if owner in subject.catalog.entry(tuple(place)).bases
+            name for name, place in trial.new.classes.items() if owner in subject.catalog.entry(place).bases
         ]
         if not ours:
             return None

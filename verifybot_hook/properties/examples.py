@@ -44,14 +44,20 @@ def laws(subject: Subject) -> Iterator[Law]:
             "Contradicts an example that this change deletes from its docstring.",
             probes=deleted,
             raising_breaks=True,
-            excuse="the docstring has new examples in its place" if added else None,
+            excuse=_why_deleting_is_fine(subject, added),
         )
+
+
+def _why_deleting_is_fine(subject: Subject, added: list[Probe]) -> str | None:
+    if added:
+        return "the docstring has new examples in its place"
+    return "a private function's examples bind only the project itself" if subject.new.private else None
 
 
 def _probes(subject: Subject, docstring: str) -> dict[str, Probe]:
     new = subject.new
     parameters = [parameter.name for parameter in subject.signature.parameters]
-    found = list(examples.doctests(docstring, new.module, subject.survey["names"]))
+    found = list(examples.doctests(docstring, subject.survey["names"]))
     if new.name == new.qualname:
         found += examples.informal(docstring, new.module, new.name, parameters)
     probes: dict[str, Probe] = {}

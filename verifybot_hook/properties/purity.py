@@ -15,7 +15,8 @@ CHANGES = re.compile(
     r"in[- ]?place|\b(?:mutat|modif|updat|append|insert|remov|delet|pop|fill|sets?\b|stor|add)", re.IGNORECASE
 )
 PROMISED = re.compile(
-    r"(?:not|n't|never|without) (?:modif|mutat|chang|alter)\w* (?:the |its |any )?(?:given|input|original|argument)|"
+    r"(?:not|n't|never|without) (?:modif|mutat|chang|alter)\w* "
+    r"(?:the |its |any )?(?:given|input|original|argument)|"
     r"(?:input|original|argument)s?(?: \w+)? (?:is|are) (?:not (?:modif|mutat|chang)|left un)",
     re.IGNORECASE,
 )

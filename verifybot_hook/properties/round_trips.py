@@ -29,7 +29,8 @@ def laws(subject: Subject) -> Iterator[Law]:
 
 def _pairs(subject: Subject) -> Iterator[tuple[str, str]]:
     name, owner = subject.new.name, subject.new.qualname.rpartition(".")[0]
-    siblings = set(subject.owner.methods if owner else subject.survey["names"])
+    beside = [each for each, module in subject.survey["names"].items() if module == subject.new.module]
+    siblings = set(subject.owner.methods if owner else beside)
     pairs = [("__str__", reader) for reader in TEXT_READERS if name in ("__str__", reader)]
     for writes, reads in INVERSES:
         pairs += [(name, _swapped(name, writes, reads)), (_swapped(name, reads, writes), name)]

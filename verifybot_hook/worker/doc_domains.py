@@ -35,6 +35,9 @@ def documented(docstring: str, name: str, alone: bool) -> Shape | None:
     """The type that the text gives this parameter. `alone`: the function requires no other."""
     word = rf"[`*'\"]*\b{re.escape(name)}\b[`*'\"]*"
     text = re.split(r">>>|\bExamples?\b", docstring)[0]
+    says_of_what = re.search(rf"\b(?:{NOUN}|by|of \w+s)\b", text)
+    if alone and not says_of_what and re.search(r"\bsort(?:s|ed)?\b", text, re.IGNORECASE):
+        return {"type": "list", "item": {"type": "object"}}
     places = [
         rf":type {word}:\s*{PHRASE}",
         rf":param {PHRASE} {word}:",
@@ -43,17 +46,15 @@ def documented(docstring: str, name: str, alone: bool) -> Shape | None:
         rf"{word}(?: is| must be| should be|:) an? {PHRASE}",
     ]
     if alone:
-        places += [rf"\b(?:given|takes|accepts|in|from|of|sorts?) an? {PHRASE}"]
+        places += [
+            rf"\b(?:given|takes|accepts|in|from|of|sorts?|reverses?) (?:an?|the(?: given| input)?) {PHRASE}"
+        ]
     for place in places:
         for found in re.finditer(place, text, re.IGNORECASE | re.MULTILINE):
             if shape := _shape(found):
                 return shape
     if re.search(rf"\babsolute value of (?:{word}|an? number)", text, re.IGNORECASE):
         return NUMBER
-    if alone and re.search(
-        r"\bsorted (?:copy|list|version)\b|^\s*sorts? (?:a|the) list", text, re.IGNORECASE
-    ):
-        return {"type": "list", "item": {"type": "object"}}
     return None
 
 

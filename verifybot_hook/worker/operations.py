@@ -12,4 +12,6 @@ OPERATIONS = {
     "contradict_given": "hypothesis_tests:contradicted",
     "swap_code": "mutant_trials:swap",
     "check_passes": "mutant_trials:passes",
+    "run_cases": "cases:run",
+    "screen_edits": "cases:screen",
 }

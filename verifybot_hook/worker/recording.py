@@ -23,7 +23,9 @@ from .rewriting import RECORDER, Rewriter, is_test
 from .tracing import OutOfSteps
 
 TESTS_A_TARGET = 40
-SECONDS_A_TEST = 0.4
+SECONDS_A_TEST = 0.3
+ENOUGH_CALLS = 80
+CASES_A_TEST = 60
 Test = tuple[str, int]  # File and line.
 
 
@@ -47,7 +49,6 @@ def record(targets: list[dict[str, Any]], seconds: float, extra_path: list[str])
             [{"source": source, **about} for source, about in each.items()] for each in session.recorder.calls
         ],
         "objects": [list(each) for each in session.recorder.objects],
-        "late": time.monotonic() > deadline,
     }
 
 
@@ -112,11 +113,21 @@ class Session:
 
     def __init__(self, recorder: Recorder, order: list[Test], deadline: float) -> None:
         self.recorder, self.deadline = recorder, deadline
+        self.found = self.idle = 0
+        self.tests: list[tuple[str, str, Iterator[Any]]] = []
         self.ranks = {
             (file, node.name): rank
             for rank, (file, line) in enumerate(order)
             if (node := loading.function_at(file, line))
         }
+
+    def done(self) -> bool:
+        """Out of time, or the tests have stopped showing anything new of a function that needs more."""
+        self.idle += 1
+        found = sum(min(len(calls), ENOUGH_CALLS) for calls in self.recorder.calls)
+        if found > self.found:
+            self.found, self.idle = found, 0
+        return self.idle > 8 + 2 * len(self.recorder.calls) or time.monotonic() > self.deadline
 
     @contextlib.contextmanager
     def running(self, file: str, qualname: str) -> Iterator[None]:
@@ -142,26 +153,27 @@ class Session:
     def pytest_sessionstart(self) -> None:
         sys.settrace(None)
 
+    def pytest_pycollect_makeitem(self, collector: Any, name: str, obj: object) -> list[Any] | None:
+        """Puts off making a test's cases, which can take longer than running them, until its turn."""
+        if not (name.startswith("test") and inspect.isfunction(obj) and hasattr(collector, "_genfunctions")):
+            return None
+        self.tests.append((str(collector.path), name, collector._genfunctions(name, obj)))
+        return []
+
     def pytest_runtestloop(self, session: Any) -> bool:
-        # Cases of one parametrised test take turns with the other tests, so that none uses all the time.
-        turns: dict[Any, int] = {}
-        queue: list[tuple[int, int, int, Any]] = []
-        for item in session.items:
-            key = str(item.path), getattr(item, "originalname", item.name)
-            turns[key] = turns.get(key, 0) + 1
-            queue.append((turns[key] // 12, self.ranks.get(key, len(self.ranks)), len(queue), item))
-        for *_, item in sorted(queue)[: 200 + 6 * len(self.ranks)]:
-            if time.monotonic() > self.deadline:
+        self.tests += [(str(item.path), item.name, iter([item])) for item in session.items]
+        self.tests.sort(key=lambda test: self.ranks.get(test[:2], len(self.ranks)))
+        for file, _, cases in self.tests:
+            for item in _spread(cases):
+                with self.running(file, item.getmodpath().partition("[")[0]), contextlib.ExitStack() as stack:
+                    stack.callback(session._setupstate.teardown_exact, None)
+                    with contextlib.suppress(*_skips()):
+                        item.ihook.pytest_runtest_setup(item=item)
+                        item.runtest()
+                if time.monotonic() > self.deadline:
+                    break
+            if self.done():
                 break
-            state = session._setupstate
-            with (
-                self.running(str(item.path), item.getmodpath().partition("[")[0]),
-                contextlib.ExitStack() as stack,
-            ):
-                stack.callback(state.teardown_exact, None)
-                with contextlib.suppress(*_skips()):
-                    item.ihook.pytest_runtest_setup(item=item)
-                    item.runtest()
         return True
 
     def pytest_pyfunc_call(self, pyfuncitem: Any) -> bool | None:
@@ -169,6 +181,15 @@ class Session:
             return None
         _call(pyfuncitem.obj, {name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames})
         return True
+
+
+def _spread(cases: Iterator[Any]) -> list[Any]:
+    """Some of a parametrised test's cases, from all over its list."""
+    try:
+        every = list(cases)
+    except Exception:
+        return []
+    return every[:: 1 + len(every) // CASES_A_TEST]
 
 
 def _skips() -> tuple[type[BaseException], ...]:
@@ -201,7 +222,7 @@ def _without_pytest(session: Session, files: list[str]) -> None:
         for name, value in list(vars(module).items()):
             members = [m for m in vars(value) if m.startswith("test")] if isinstance(value, type) else []
             for member in members or [""] * name.startswith("test"):
-                if time.monotonic() < session.deadline:
+                if not session.done():
                     with session.running(file, f"{name}.{member}".rstrip(".")):
                         _run_plainly(value, member)
 

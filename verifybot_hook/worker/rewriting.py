@@ -37,6 +37,8 @@ class Rewriter(ast.NodeTransformer):
     def visit_FunctionDef(self, node: Function) -> ast.AST:
         if is_test(node) and node.lineno not in self.chosen_lines:
             return ast.copy_location(ast.Pass(), node)
+        if node.name.startswith("pytest_"):
+            return node
         node.body = [self.visit(statement) for statement in node.body]
         node.decorator_list = [self.visit(decorator) for decorator in node.decorator_list]
         return node

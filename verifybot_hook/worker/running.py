@@ -9,6 +9,7 @@ import itertools
 import os
 import signal
 import sys
+import time
 import types
 import zlib
 from typing import Any
@@ -19,7 +20,8 @@ from .sources import show, standalone
 from .tracing import OutOfSteps, Tracer, sketch
 
 MOST_ITEMS = 64
-SECONDS_A_STEP = 2.5e-6  # Generous: the step limit should stop a loop first, since it is repeatable.
+SLOW = 150_000  # Steps.
+SECONDS_A_STEP = 2e-6  # Generous: the step limit should stop a loop first, since it is repeatable.
 PLAIN = (type(None), bool, int, float, str, bytes, type, types.FunctionType, types.ModuleType)
 
 
@@ -32,18 +34,25 @@ class Runner:
         self.tracer = Tracer(loading.file_of(module), first_line, last_line)
         self.known: set[Any] = set()
         self.armed = False
+        self.busy_until = 0.0
         self.wrap = ""
         self.clear_cache = None
         with contextlib.suppress(Exception):
             self.clear_cache = loading.resolve(module, qualname).cache_clear
         pins.pin_clock()
         if hasattr(signal, "setitimer"):
-            signal.signal(signal.SIGVTALRM, functools.partial(self._interrupt, OutOfSteps))
-            signal.signal(signal.SIGALRM, functools.partial(self._interrupt, Waited))
+            signal.signal(signal.SIGVTALRM, self._stop_computing)
+            signal.signal(signal.SIGALRM, self._stop_waiting)
 
-    def _interrupt(self, kind: type[BaseException], *_: object) -> None:
+    def _stop_computing(self, *_: object) -> None:
         if self.armed:
-            raise kind
+            raise OutOfSteps
+
+    def _stop_waiting(self, *_: object) -> None:
+        """On a busy machine a call is merely slow; one that is blocked uses no processor time at all."""
+        before, self.busy_until = self.busy_until, time.process_time()
+        if self.armed and self.busy_until - before < 0.001:
+            raise Waited
 
     def run(self, program: str, steps: int, variation: int, detail: bool) -> dict[str, Any]:
         outcome: dict[str, Any] = {}
@@ -63,10 +72,11 @@ class Runner:
                 self.armed = False
         except OutOfSteps as stop:
             outcome = {"status": "waited" if isinstance(stop, Waited) else "timeout"}
-            tracer.steps = max(tracer.steps, steps)
+            # Stopped by a timer, it has cost more than its steps show.
+            tracer.steps = tracer.steps if tracer.steps > steps else max(steps, SLOW)
         except BaseException as error:
             outcome = {"status": "raised", "fault": explain(error)}
-            tracer.features.add((type(error).__name__, tracer.line))
+            tracer.inside.add((type(error).__name__, tracer.line))
         if effect := (guard.effects[0] if guard.effects else outcome.get("fault", {}).get("effect")):
             outcome = {"status": "refused", "effect": effect}
         self._add_coverage(outcome, names, detail)
@@ -80,7 +90,7 @@ class Runner:
             result = names["result"] = self._settle(names.get("result"))
         finally:
             sys.settrace(None)
-        self.tracer.features.add((self.tracer.line, sketch(result)))
+        self.tracer.inside.add((self.tracer.line, sketch(result)))
         outcome["status"] = "returned"
         if detail:
             outcome["shown"], outcome["source"] = show(result), standalone(result)
@@ -123,11 +133,18 @@ class Runner:
             outcome["used"] = used
         if tracer.entries:
             outcome["lines"] = list({line for _, line in tracer.arcs})
-        features: set[Any] = {(outcome["status"], bool(tracer.entries), each) for each in tracer.features}
-        features |= {(outcome["status"], arc) for arc in tracer.arcs}
-        if not features <= self.known:
-            self.known |= features
-            outcome["novel"] = True
+        inside = (
+            {(outcome["status"], each) for each in (*tracer.inside, *tracer.arcs)}
+            if tracer.entries
+            else set()
+        )
+        around = {(bool(tracer.entries), each) for each in tracer.around}
+        for novelty, features in (("around", around), ("inside", inside)):
+            if not features <= self.known:
+                self.known |= features
+                outcome["novel"] = novelty
+        if tracer.constants and tracer.entries:
+            outcome["constants"], tracer.constants = tracer.constants, []
         if detail or "novel" in outcome or outcome.get("hidden"):
             outcome["classes"] = {
                 name: place for name, value in _variables(names) if (place := _class_address(value.__class__))
@@ -161,7 +178,7 @@ def arm(seconds: float) -> None:
     """Interrupts Python code after this long, and ends the process if a loop in C ignores that."""
     if hasattr(signal, "setitimer"):
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds / 4)
-        signal.setitimer(signal.ITIMER_REAL, seconds and 1 + 4 * seconds, seconds)
+        signal.setitimer(signal.ITIMER_REAL, seconds and 0.25, 0.25)
         signal.setitimer(signal.ITIMER_PROF, seconds and 0.3 + 2 * seconds)
 
 
@@ -181,7 +198,7 @@ def run(
             server.mark(index)
             outcomes.append(runner.run(program, steps, variation, detail))
             spent += outcomes[-1]["steps"]
-            if spent > 400_000:
+            if spent > 2 * SLOW:
                 break
     finally:
         arm(0)

@@ -35,8 +35,13 @@ def survey(module: str, qualname: str, line: int) -> dict[str, Any] | None:
         ],
         "result_assertions": _result_assertions(node),
         "late_globals": re.findall(r"\w+", " ".join(re.findall(r"\bglobal (.*)", loading.read(file)))),
-        "lazy": any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(node)),
-        "names": [name for name in names if not name.startswith("__")],
+        "makes_functions": _makes_functions(node),
+        "names": {
+            name: home
+            for home in (module.partition(".")[0], module)
+            for name in list(vars(sys.modules.get(home, sys.modules[module])))
+            if not name.startswith("__")
+        },
     }
 
 
@@ -91,6 +96,18 @@ def _leaves(value: Any, depth: int) -> Iterator[Any]:
         yield float(value)
     else:
         yield value
+
+
+def _makes_functions(node: loading.Function) -> bool:
+    parts = list(ast.walk(node))
+    inner = {part.name for part in parts[1:] if isinstance(part, loading.Function)}
+    returned = [part.value for part in parts if isinstance(part, ast.Return) and part.value]
+    return "Callable" in ast.unparse(node.returns or ast.Pass()) or any(
+        isinstance(value, ast.Lambda)
+        or getattr(value, "id", None) in inner
+        or "partial(" in ast.unparse(value)
+        for value in returned
+    )
 
 
 def _result_assertions(node: loading.Function) -> list[int]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Mapping
 from types import CodeType, FrameType
 from typing import Any
 
@@ -29,12 +31,14 @@ class Tracer:
         self.file, self.span = file, range(first_line, last_line + 1)
         self.roles: dict[int, int] = {}
         self.codes: list[CodeType] = []  # Kept alive, so that their ids stay theirs.
+        self.constants: list[object] = []  # Of project code that has just run for the first time.
         self.start(0)
 
     def start(self, limit: int) -> None:
         self.arcs: set[tuple[int, int]] = set()
-        self.features: set[Any] = set()
-        self.steps, self.limit, self.entries, self.line = 0, limit, 0, 0
+        self.inside: set[Any] = set()  # What happened while the function was running,
+        self.around: set[int] = set()  # and the code that ran before or after it.
+        self.steps, self.limit, self.entries, self.depth, self.line = 0, limit, 0, 0, 0
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         code = frame.f_code
@@ -46,15 +50,22 @@ class Tracer:
             raise OutOfSteps
         if role == OTHER:
             return None
-        self.features.add(id(code))
         if role == PROJECT:
+            (self.inside if self.depth else self.around).add(id(code))
             return None
         self.entries += 1
-        if self.entries < 8 and code.co_firstlineno == self.span.start:
-            values = frame.f_locals
-            for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
-                self.features.add((name, sketch(values.get(name))))
+        self.depth += 1
+        if self.entries < 6 and code.co_firstlineno == self.span.start:
+            self._note_arguments(code, frame.f_locals)
         return self.on_line
+
+    def _note_arguments(self, code: CodeType, values: Mapping[str, Any]) -> None:
+        for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
+            self.inside.add((name, sketch(values.get(name))))
+        if "self" in values:
+            with contextlib.suppress(AttributeError):
+                state = object.__getattribute__(values["self"], "__dict__")
+                self.inside.update([(0, name, sketch(value)) for name, value in list(state.items())[:10]])
 
     def on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event == "line":
@@ -64,8 +75,10 @@ class Tracer:
             self.steps += 1
             if self.steps > self.limit:
                 raise OutOfSteps
-        elif event == "exception":
-            self.features.add((frame.f_lineno, argument[0].__name__))
+        elif event == "return":
+            self.depth -= 1
+        else:
+            self.inside.add((frame.f_lineno, argument[0].__name__))
         return self.on_line
 
     def _classify(self, code: CodeType) -> int:
@@ -73,6 +86,8 @@ class Tracer:
             role = TARGET
         elif in_project(code.co_filename):
             role = PROJECT
+            texts = [each for each in code.co_consts if type(each) is str and 0 < len(each) < 16]
+            self.constants += [text for text in texts if text.count(" ") < 2][:12]
         elif code.co_filename.startswith("<"):
             return OTHER  # Each recipe is new code; remembering them all would leak.
         else:
