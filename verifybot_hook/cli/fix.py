@@ -1,0 +1,190 @@
+"""Repair what check found, a named function, or failing tests. Prints a verified patch, or exits 1."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from .. import changes
+from ..changes import Change, Tree
+from ..changes.committing import Committer
+from ..changes.derived import whole_files
+from ..changes.present import working_tree
+from ..config import Config
+from ..errors import VerifyBotError
+from ..evidence import MODULE
+from ..fix import ROUNDS, Outcome, Repair, patches, repair
+from ..fix.bench import TEST_FILE
+from ..fix.writing import Writer, commit_message
+from ..reports.escaping import inert_json, one_line, printable
+from .console import Console
+from .options import add_settings, config_from
+
+EXAMPLES = """\
+verifybot fix                            what blocks the commit
+verifybot fix shop/pricing.py::shipping_cost --apply
+verifybot fix --tests tests/test_cart.py --commit
+verifybot fix --task "tax is due on shipping too" --interactive"""
+BUDGET = 180.0
+SETTINGS = "python budget fail-on include exclude cache model verify-model base-url max-tokens dry-run trace"
+NOTHING = "Nothing to repair was found. Name a function, or use --tests, --worktree or --base."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("targets", nargs="*", metavar="PATH[::NAME]", help="repair these; advice counts too")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--base", metavar="REF", help="what `check --base REF` found")
+    which.add_argument("--worktree", action="store_true", help="what `check --worktree` found")
+    parser.add_argument("--tests", action="append", metavar="PATH", help="make these failing tests pass")
+    parser.add_argument(
+        "--task", default="", metavar="TEXT", help="a hint on where to look or what is wanted"
+    )
+    parser.add_argument(
+        "--max-iterations", type=_rounds, default=ROUNDS, metavar="N", help="rounds for each fault"
+    )
+    parser.add_argument("--apply", action="store_true", help="write the patch to the files")
+    parser.add_argument(
+        "--interactive", action="store_true", help="ask about each repair, and write those approved"
+    )
+    parser.add_argument(
+        "--commit", action="store_true", help="write the patch, and commit the repaired files"
+    )
+    parser.add_argument("--format", choices=("text", "json"), help="the form of the output")
+    add_settings(parser, *SETTINGS.split())
+
+
+def _rounds(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text[:9]) <= 100):
+        raise argparse.ArgumentTypeError("must be a whole number from 1 to 100")
+    return int(text)
+
+
+def run(args: argparse.Namespace) -> int:
+    config = config_from(args, budget=BUDGET)
+    change = _chosen(args, config)
+    committer = Committer(change.new.repository) if args.commit else None
+    writer = Writer(change.new) if args.apply or args.interactive or committer else None
+    with Console(args) as console:
+        outcome = repair(
+            change,
+            config,
+            named=bool(args.targets),
+            tests=[test for spec in args.tests or () for test in _tests(change.new, spec)],
+            task=args.task,
+            rounds=args.max_iterations,
+            emit=console.on_event,
+            approve=_approves if args.interactive else None,
+        )
+    if console.format != "json":
+        print("\n".join(_account(outcome)), flush=True)
+    if writer and outcome.patch:
+        _write(outcome, change.new, writer, committer)
+    if console.format == "json":
+        facts = {name: value for name, value in asdict(outcome).items() if name != "texts"}
+        done = {"applied": bool(writer and outcome.patch), "commit": committer and committer.made}
+        print(inert_json({"version": 1, **facts, **done}))
+    elif outcome.patch:
+        print(one_line(_next_step(outcome, change, writer, committer), 1000))
+    return 0 if outcome.patch else 1
+
+
+def _chosen(args: argparse.Namespace, config: Config) -> Change:
+    """With no flag: what is staged, or if nothing is, the working tree. Tests and names mean the latter."""
+    cwd = Path.cwd()
+    named = changes.named(cwd, config, args.targets) if args.targets else None
+    if args.base is not None:
+        change = changes.since(cwd, config, args.base)
+    elif named and named.new.repository is None:
+        return named
+    elif args.tests and changes.find_root(cwd) is None:
+        return whole_files(working_tree(cwd), config, ())
+    elif named or args.tests or args.worktree or not (change := changes.staged(cwd, config)).targets:
+        change = changes.worktree(named.root if named else cwd, config)
+    if named is None:
+        return change
+    paths = {target.new.path for target in named.targets}
+    edited = {t.address: t for t in change.targets if t.new.path in paths and t.old}
+    whole_file = [target for target in edited.values() if target.new.qualname == MODULE]
+    if args.base is not None:
+        return replace(
+            change, targets=(*whole_file, *filter(None, (edited.get(t.address) for t in named.targets)))
+        )
+    targets = dict.fromkeys([*whole_file, *(edited.get(target.address, target) for target in named.targets)])
+    return replace(change, targets=tuple(targets)) if edited else named
+
+
+def _tests(tree: Tree, spec: str) -> list[str]:
+    written, separator, name = spec.partition("::")
+    path = Path(os.path.relpath(os.path.realpath(written), tree.root)).as_posix()
+    if path in tree.tracked and path.endswith(".py"):
+        return [path + separator + name]
+    inside = [p for p in tree.paths if TEST_FILE.search(p) and (path == "." or p.startswith(f"{path}/"))]
+    if not inside or name:
+        raise VerifyBotError(
+            f"the project has no tests at {written}. Give a test file, a folder or FILE::TEST."
+        )
+    return inside
+
+
+def _write(outcome: Outcome, tree: Tree, writer: Writer, committer: Committer | None) -> None:
+    with writer.applied(outcome.texts):
+        try:
+            if committer:
+                committer.commit(patches.encoded(tree, outcome.texts), commit_message(outcome))
+        except KeyboardInterrupt:
+            if not (committer and committer.made):  # Once it is committed, the work is done.
+                raise
+
+
+def _approves(proposal: Repair) -> bool:
+    print(*_described(proposal), _diff(proposal.patch), sep="\n", file=sys.stderr)
+    print("Make this edit? [y/N] ", end="", file=sys.stderr, flush=True)
+    return bool(sys.stdin) and sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _described(proposal: Repair) -> Iterator[str]:
+    yield one_line(f"REPAIR  {proposal.subject}")
+    rows = [
+        ("Wrong", proposal.problem),
+        ("Cause", proposal.cause),
+        ("Verified", "; ".join(proposal.checked)),
+        *(("Also changes", difference) for difference in proposal.differences),
+        *(("Note", note) for note in proposal.notes),
+    ]
+    yield from (f"  {label}: {one_line(text, 600)}" for label, text in rows)
+
+
+def _diff(patch: str) -> str:
+    return "\r\n".join(map(printable, patch.split("\r\n")))
+
+
+def _account(outcome: Outcome) -> Iterator[str]:
+    """`git apply` skips what comes before and after the diff."""
+    for each in outcome.repairs:
+        yield from _described(each)
+    for left in outcome.unrepaired:
+        yield one_line(f"NO PATCH {left.subject}")
+        yield f"  Wrong: {one_line(left.problem, 600)}"
+        yield from (f"  Tried: {one_line(attempt, 600)}" for attempt in left.tried)
+    yield from (f"NOTE    {one_line(notice.message, 600)}" for notice in outcome.notices)
+    for used in outcome.usage:
+        yield one_line(f"NOTE    Source was sent to {used.model} to {used.phase} ({used.tokens:,} tokens).")
+    if outcome.patch:
+        yield f"\n{_diff(outcome.patch)}"
+    elif not (outcome.unrepaired or outcome.notices):
+        yield NOTHING
+
+
+def _next_step(outcome: Outcome, change: Change, writer: Writer | None, committer: Committer | None) -> str:
+    names = ", ".join(os.path.relpath(change.root / path) for path in outcome.texts)
+    if committer and committer.made:
+        return f"Committed {names} as {committer.made[:12]}."
+    if committer:
+        return f"Wrote and staged {names}. There was nothing to commit: the repair undoes the change."
+    if writer:
+        return f"Wrote {names}.{' The edit is not staged.' * bool(change.new.repository)}"
+    return "Nothing was written. Run this again with --apply to write the patch."

@@ -1,0 +1,244 @@
+"""The repairs that are worth trying with no model, each weighted by how well it fits the failure."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..changes import Tree
+from ..engine.given_source import Function, bound_names
+from ..evidence import Definition
+from ..gaming import literals, syntax
+from ..mutants import Node, mutants
+from . import cheats, imports, patches
+from .bench import Bench, Result
+from .problems import Problem
+from .slips import SLIPS, Context
+
+MOST_SUSPECTS = 8
+MOST_EDITS = 2500
+MOST_HUNKS = 12
+IMPORT_WEIGHT, HUNK_WEIGHT = 300.0, 60.0
+EMPTY = {"[]", "''", "{}", "()", "0", "None", "set()"}
+# What a function may give for empty input, and how its docstring or its return annotation would say so.
+NEUTRAL = {
+    "0": r"\b(?:0(?!\.\d)|zero|int)\b",
+    "0.0": r"\b(?:0\.0|float)\b",
+    "None": r"\b(?:None|Optional)\b",
+    '""': r"\bstr\b|empty string|''|\"\"",
+    "[]": r"\[\]|\blist\b",
+    "{}": r"\{\}|\bdict",
+    "False": r"\b(?:False|bool)\b",
+    "True": r"\bTrue\b",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    kind: str
+    weight: float
+    path: str
+    text: str  # The whole file.
+    function: Definition | None = None  # Set if only this function's body differs.
+
+
+@dataclass(frozen=True)
+class Suspect:
+    function: Definition
+    lines: Mapping[int, float]  # The lines that failing cases ran, and how suspect each is.
+
+
+def propose(
+    bench: Bench, tree: Tree, problem: Problem, results: Mapping[str, Result], task: str
+) -> list[Candidate]:
+    failing = [results[goal] for goal in problem.goals if goal in results and results[goal].failed]
+    errors = "\n".join(result.error for result in failing)
+    evidence = {value for node in cheats.failing_sources(bench, problem) for value in literals(node)}
+    found = [*_missing_imports(bench, tree, failing), *_undone_hunks(bench, tree, problem, failing)]
+    for suspect in _suspects(bench, tree, problem, failing, list(results.values()), task):
+        text = tree.text(suspect.function.path) or ""
+        found += _slips(text, suspect, errors)
+        found += _swapped_returns(text, suspect)
+        found += _guards(text, suspect) if evidence & EMPTY else ()
+    best: dict[tuple[str, str], Candidate] = {}
+    for candidate in sorted(found, key=lambda each: -each.weight):
+        best.setdefault((candidate.path, candidate.text), candidate)
+    return list(best.values())[:MOST_EDITS]
+
+
+def _suspects(
+    bench: Bench,
+    tree: Tree,
+    problem: Problem,
+    failing: Sequence[Result],
+    results: Sequence[Result],
+    task: str,
+) -> list[Suspect]:
+    """A line is suspect if failing cases run it, more so if it was changed, or raised, or others avoid it."""
+
+    def count(cases: Sequence[Result]) -> Counter[tuple[str, int]]:
+        return Counter((path, line) for case in cases for path, lines in case.lines.items() for line in lines)
+
+    failed, passed = count(failing), count([result for result in results if result.passed])
+    raised = {tuple(result.trace[-1]) for result in failing if result.trace}
+    changed = {t.address: t.changed_lines for t in bench.change.targets if t.old}
+    suspects = []
+    for path in sorted({path for path, _ in failed}):
+        for target in bench.functions(tree, path):
+            function = target.new
+            weight = 1.0 if problem.target is None or target.address == problem.subject else 0.2
+            weight *= 10 if function.name in re.findall(r"\w+", task) else 1
+            lines = {
+                line: weight
+                * failed[path, line]
+                / len(failing)
+                * (1 if passed[path, line] else 1.5)
+                * (2 if (path, line) in raised else 1)
+                * (5 if line in changed.get(target.address, ()) else 1)
+                for line in range(function.line, function.last_line + 1)
+                if failed[path, line]
+            }
+            if lines and (not problem.scope or target.address in problem.scope):
+                suspects.append(Suspect(function, lines))
+    return sorted(suspects, key=lambda suspect: -max(suspect.lines.values()))[:MOST_SUSPECTS]
+
+
+def _undefined(errors: str) -> list[str]:
+    return re.findall(r"NameError: name '(\w+)'", errors)
+
+
+def _missing_imports(bench: Bench, tree: Tree, failing: Sequence[Result]) -> Iterator[Candidate]:
+    needs = {
+        (result.trace[-1][0], name) for result in failing if result.trace for name in _undefined(result.error)
+    }
+    for path, name in sorted(needs):
+        if not cheats.why_untouchable(bench, path):
+            for rank, statement in enumerate(imports.statements(bench.change, path, name)[:5]):
+                text = imports.with_import(tree.text(path) or "", statement)
+                yield Candidate(kind="a missing import", weight=IMPORT_WEIGHT / 4**rank, path=path, text=text)
+
+
+def _undone_hunks(
+    bench: Bench, tree: Tree, problem: Problem, failing: Sequence[Result]
+) -> Iterator[Candidate]:
+    """Each hunk of the change, and each line of a hunk that kept its length. Those that ran come first."""
+    found = []
+    for path in bench.change.changed_paths:
+        before = bench.change.old and not cheats.why_untouchable(bench, path) and bench.change.old.text(path)
+        old, new = patches.lines_of(before or ""), patches.lines_of(tree.text(path) or "")
+        whole = patches.hunks(old, new) if before else []
+        single = [
+            (a + i, a + i + 1, c + i, c + i + 1)
+            for a, b, c, d in whole
+            if 1 < b - a == d - c
+            for i in range(b - a)
+        ]
+        ran = {line for result in failing for line in result.lines.get(path, ())}
+        for a, b, c, d in [*whole, *single]:
+            text = "".join([*new[:c], *old[a:b], *new[d:]])
+            near = bool(ran.intersection(range(c, d + 2)))
+            weight = HUNK_WEIGHT / max(b - a, d - c) ** 2
+            found.append(
+                (not near, Candidate(kind="a hunk of the change", weight=weight, path=path, text=text))
+            )
+    ranked = (
+        each for _, each in sorted(found, key=lambda pair: (pair[0], -pair[1].weight))[: 4 * MOST_HUNKS]
+    )
+    yield from [each for each in ranked if not cheats.refusal(bench, problem, {each.path: each.text})][
+        :MOST_HUNKS
+    ]
+
+
+def _node_of(text: str, function: Definition) -> Function | None:
+    nodes = ast.walk(syntax(text))
+    return next((node for node in nodes if isinstance(node, Function) and node.lineno == function.line), None)
+
+
+def _slips(text: str, suspect: Suspect, errors: str) -> Iterator[Candidate]:
+    function, definition = suspect.function, _node_of(text, suspect.function)
+    if definition is None:
+        return
+    nodes = list(ast.walk(definition))
+    bound = [n.arg for n in nodes if isinstance(n, ast.arg)]
+    bound += [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    variables = [name for name in dict.fromkeys(bound) if name not in ("self", "cls", "_")]
+    prose = re.sub(r"(?m)^.*(?:>>>|\w\(.*\)).*(?:\n(?!\s*>>>).+)?", "", function.docstring)
+    constants = [n.value for n in nodes if isinstance(n, ast.Constant) and len(repr(n.value)) < 12]
+    constants += map(int, re.findall(r"(?<![\w.])\d{1,6}(?!\w|\.\d)", prose))
+    constants += [found[1] for found in re.findall(r"(['\"`])(\S{1,3}| )\1", prose)]
+    context = Context(
+        variables=variables[:15],
+        undefined=_undefined(errors),
+        visible=[*variables, *sorted(bound_names(syntax(text))), *vars(builtins)],
+        constants=list({repr(value): value for value in constants}.values())[:15],
+        mistyped=bool(re.search("TypeError|AttributeError", errors)),
+    )
+    kind, weight = "", 0.0
+
+    def every_slip(node: Node) -> Iterator[Node]:
+        nonlocal kind, weight
+        edits = [(name, *edit) for name, slip in SLIPS.items() for edit in slip(node, context)]
+        for edit in sorted(edits, key=lambda edit: -edit[1]):
+            kind, weight, replacement = edit
+            yield replacement
+
+    # `mutants` is lazy, so `kind` and `weight` are still those of the edit that it has just made.
+    for mutant in mutants(text, function, suspect.lines, [every_slip]):
+        blame = suspect.lines.get(mutant.line) or min(suspect.lines.values())
+        yield Candidate(
+            kind=kind, weight=weight * blame, path=function.path, text=mutant.text, function=function
+        )
+
+
+def _swapped_returns(text: str, suspect: Suspect) -> Iterator[Candidate]:
+    """Two results that have changed places, such as True and False."""
+    function, lines = suspect.function, patches.lines_of(text)
+    found = {
+        index: match[1]
+        for index in range(function.line, min(function.last_line, len(lines)))
+        if (match := re.search(r"\breturn (\w+)\s*$", lines[index]))
+    }
+    if len(values := sorted(set(found.values()))) == 2:
+        for index, value in found.items():
+            lines[index] = lines[index].replace(f"return {value}", f"return {values[value == values[0]]}")
+        weight = 5 * max(suspect.lines.values())
+        yield Candidate(
+            kind="swapped results", weight=weight, path=function.path, text="".join(lines), function=function
+        )
+
+
+def _guards(text: str, suspect: Suspect) -> Iterator[Candidate]:
+    function, definition = suspect.function, _node_of(text, suspect.function)
+    body = definition.body[bool(function.docstring) :] if definition else []
+    if not (definition and body and body[0].lineno > definition.lineno):
+        return
+    lines, position = patches.lines_of(text), body[0].lineno - 1
+    indent = lines[position][: body[0].col_offset]
+    step = indent[definition.col_offset :]
+    while lines[position - 1].lstrip().startswith("#"):
+        position -= 1
+    said = " ".join(
+        re.findall(r"[^.]*\b(?:empty|no|nothing)\b(?:[^.]|\.\d)*", function.docstring, re.IGNORECASE)
+    )
+    promised = ast.unparse(definition.returns).partition("[")[0] if definition.returns else ""
+    names = [each.arg for each in (*definition.args.posonlyargs, *definition.args.args) if each.arg != "self"]
+    names += sorted(set(re.findall(r"(?:len|max|min)\((self\.\w+)\)", function.source)))
+    for name in names:
+        answers = {
+            f"return {value}": (30 if re.search(signs, said) else 1)
+            * (2 if re.search(signs, promised) else 1)
+            for value, signs in NEUTRAL.items()
+        }
+        for answer, weight in {**answers, f'raise ValueError("{name} is empty")': 1}.items():
+            guard = f"{indent}if not {name}:\n{indent}{step}{answer}\n"
+            yield Candidate(
+                kind="a missing guard for empty input",
+                weight=weight * max(suspect.lines.values()),
+                path=function.path,
+                text="".join([*lines[:position], guard, *lines[position:]]),
+                function=function,
+            )

@@ -1,0 +1,79 @@
+"""Chooses among edits that all pass. A few examples are easy to satisfy by luck, so often none is chosen."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..changes import Tree
+from ..gaming import syntax
+from .candidates import Candidate
+from .screening import Score
+
+UNKNOWN_WEIGHT = 1.0  # Stands for the right repair being none of those that were tried.
+LEAST_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Choice:
+    candidate: Candidate
+    share: float  # Of the weight, held by the edits that behave as it does.
+    rival: Candidate | None
+    disputed: int | None  # An input on which the rival gives something else.
+
+
+def choose(
+    tree: Tree, passing: Sequence[tuple[Candidate, Score]], old_outputs: Sequence[str] | None
+) -> Choice:
+    """Edits that agree on every input are one repair, and their weights add up."""
+    groups: dict[tuple[str, ...], list[tuple[float, Candidate]]] = defaultdict(list)
+    for candidate, score in passing:
+        weight = candidate.weight * _tidiness(tree, candidate) * _plausibility(score, old_outputs)
+        groups[tuple(score.outputs or ())].append((weight, candidate))
+    totals = {outputs: sum(weight for weight, _ in group) for outputs, group in groups.items()}
+    best, *others = sorted(groups, key=lambda outputs: -totals[outputs])
+    leaders = [max(groups[outputs], key=lambda pair: pair[0])[1] for outputs in (best, *others[:1])]
+    share = totals[best] / (sum(totals.values()) + UNKNOWN_WEIGHT)
+    if not others:
+        return Choice(leaders[0], share, None, None)
+    differing = (index for index, pair in enumerate(zip(best, others[0], strict=True)) if pair[0] != pair[1])
+    return Choice(leaders[0], share, leaders[1], next(differing))
+
+
+def _plausibility(score: Score, old_outputs: Sequence[str] | None) -> float:
+    """Right code seldom crashes, gives more than one answer, and mostly does what it did before."""
+    outputs = score.outputs or ()
+    factor = 4.0 ** min(score.extra, 4)
+    if not outputs:
+        return factor
+    if old_outputs:
+        agreeing = sum(ours == theirs for ours, theirs in zip(outputs, old_outputs, strict=True))
+        return (
+            factor * math.exp(8 * (agreeing / len(outputs) - 0.75)) * (5 if agreeing == len(outputs) else 1)
+        )
+    crashing = sum(output.startswith("!") for output in outputs) / len(outputs)
+    return factor * math.exp(-4 * crashing) * (0.1 if len(outputs) > 10 and len(set(outputs)) == 1 else 1)
+
+
+def _tidiness(tree: Tree, candidate: Candidate) -> float:
+    """Right code uses what it computes, and does not compare a thing with itself."""
+    before, after = (_oddities(syntax(text)) for text in (tree.text(candidate.path) or "", candidate.text))
+    return 0.1 if after > before else 4.0 if after < before else 1.0
+
+
+def _oddities(module: ast.Module) -> int:
+    count = 0
+    for node in ast.walk(module):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            names = [inner for inner in ast.walk(node) if isinstance(inner, ast.Name)]
+            given = {inner.arg for inner in ast.walk(node) if isinstance(inner, ast.arg)}
+            given |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+            count += len(given - {name.id for name in names if isinstance(name.ctx, ast.Load)})
+        elif isinstance(node, ast.Compare):
+            count += ast.dump(node.left) == ast.dump(node.comparators[0])
+        elif isinstance(node, ast.BinOp) and not isinstance(node.op, ast.Add | ast.Mult | ast.Pow):
+            count += ast.dump(node.left) == ast.dump(node.right)
+    return count

@@ -1,0 +1,165 @@
+"""The fixer that is a model: it reads and edits a scratch copy, and has no shell."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+from dataclasses import replace
+
+from ..agent.analysis import Analysis
+from ..agent.claims import Auditor, Claim
+from ..agent.client import Client
+from ..agent.loop import BadCall, Conversation, Done, Tool
+from ..agent.prompts import DATA_RULE
+from ..agent.reading import Reader, readable_text
+from ..agent.text import as_data, clip, one_line
+from ..changes import Tree
+from . import acceptance, cheats, patches
+from .acceptance import Refused, Verified
+from .bench import TEST_FILE
+from .outcome import Job, Repair
+
+INSTRUCTIONS = f"""\
+You repair one fault in a Python project, in a scratch copy. Say in a line what the cause is, make the \
+smallest edit that removes it with edit_file, then call propose_fix. Read only what you need. Your patch \
+is verified by running it. It is refused if it edits a test, docstring, assertion or annotation, catches \
+the exception, special-cases the failing input, or changes more than {cheats.MOST_LINES // 2} lines. \
+If the code is right and the test is wrong, say so and edit nothing. {DATA_RULE}"""
+MOST_SHOWN = 3
+
+
+def mend(job: Job, client: Client) -> tuple[Verified, Repair] | None:
+    """Each round starts from the unedited files, and is told why the earlier ones failed."""
+    for _ in range(job.rounds):
+        scratch = Scratch(job)
+        conversation = Conversation(
+            client, phase="fix", subject=job.problem.subject, instructions=INSTRUCTIONS, tools=scratch.tools
+        )
+        job.bench.time_left()
+        words = conversation.ask(_brief(job), job.bench.deadline)
+        if not scratch.texts:
+            job.note(f"the model edited nothing{f'. It said: {one_line(words)}' if words else ''}")
+            if words:
+                return None
+            continue
+        try:
+            if earlier := job.refused.get(patches.identity(scratch.texts)):
+                raise Refused(f"it repeats an earlier attempt, where {earlier}")
+            verified = acceptance.verify(job.bench, job.problem, scratch.texts)
+            cause, notes = _reviewed(job, client, verified, one_line(scratch.summary or words or ""))
+            return verified, job.offer(verified, cause, notes)
+        except Refused as refusal:
+            job.recover(scratch.texts, refusal)
+    job.note(f"the model's {job.rounds} rounds were used up; raise --max-iterations")
+    return None
+
+
+def _reviewed(job: Job, client: Client, verified: Verified, account: str) -> tuple[str, tuple[str, ...]]:
+    """The account goes into a commit message, so it is used only if the files bear it out."""
+    if not account:
+        return "found by the model", ()
+    edit = clip(patches.unified_diff(job.bench.tree, verified.texts), 1500)
+    claim = Claim(account, expected_evidence=f"the whole edit was\n{edit}", path=", ".join(verified.texts))
+    grade = Auditor(verified.change.new, client, job.bench.deadline).grade([claim])
+    for failed in grade["failed_claims"]:
+        raise Refused(f"the reviewer finds its account untrue: {failed['reason']}")
+    for unsure in grade["unverifiable_claims"]:
+        return "found by the model", (f"its account ({account}) was not confirmed: {unsure['reason']}",)
+    return account, ()
+
+
+def _brief(job: Job) -> str:
+    bench, problem = job.bench, job.problem
+    results = bench.run(bench.tree, problem.suite)
+    failing = [results[goal] for goal in problem.goals if goal in results and results[goal].failed]
+    ran = {function for result in failing for function in bench.footprint(result)}
+    targets = [t for t in bench.change.targets if t.address == problem.subject] or [
+        t for path in sorted({f.path for f in ran}) for t in bench.functions(bench.tree, path) if t.new in ran
+    ]
+    errors = [f"{r.name}: {r.error}" + "".join(f"\n  at {p}:{n}" for p, n in r.trace[-3:]) for r in failing]
+    tests = [goal for goal in problem.goals if goal not in problem.suite.scripts]
+    sources = cheats.failing_sources(bench, replace(problem, goals=tuple(tests[:2])))
+    parts = [
+        as_data("fault", clip("\n".join([f"{problem.subject}: {problem.account}", *errors[:3]]), 1500)),
+        as_data("failing tests", clip("\n".join(map(ast.unparse, sources)), 1200)),
+        *(
+            f"In {t.new.path}:\n{clip(Analysis(bench.change, t).source(), 3000)}"
+            for t in targets[:MOST_SHOWN]
+        ),
+        as_data("also run", ", ".join(target.address for target in targets[MOST_SHOWN:][:15])),
+        f"The user's hint: {clip(job.task, 1000)}" * bool(job.task),
+        as_data("earlier attempts, all rolled back", "\n".join(clip(each, 500) for each in job.tried[-6:])),
+    ]
+    return "\n".join(filter(None, parts))
+
+
+class Scratch:
+    """The edits of one round, and the tools that make and try them."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._tree: Tree = job.bench.tree
+        self.texts: dict[str, str] = {}
+        self.summary = ""
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [
+            *Reader(lambda: self._tree).tools,
+            Tool(
+                "edit_file",
+                "Replace `old_text`, which must occur exactly once in the file, with `new_text`.",
+                self.edit_file,
+                required={"path": str, "old_text": str, "new_text": str},
+            ),
+            Tool(
+                "run_tests",
+                "Run the failing cases and the related tests, or the test file `path`, on your edits.",
+                self.run_tests,
+                optional={"path": str},
+            ),
+            Tool(
+                "propose_fix",
+                "Submit your edits. `summary` is one true sentence on what was wrong and what you changed.",
+                self.propose_fix,
+                required={"summary": str},
+            ),
+        ]
+
+    def edit_file(self, path: str, old_text: str, new_text: str) -> str:
+        bench, path = self._job.bench, posixpath.normpath(path.strip())
+        if reason := cheats.why_untouchable(bench, path):
+            self._job.note(f"an edit was refused: {reason}")
+            raise BadCall(f"Refused: {reason}.")
+        text = readable_text(self._tree, path) or ""
+        old_text, new_text = old_text.replace("\r\n", "\n"), new_text.replace("\r\n", "\n")
+        if not old_text or text.count(old_text) != 1:
+            raise BadCall(
+                f"`old_text` occurs {text.count(old_text)} times. Quote it exactly, with no line numbers."
+            )
+        texts = {**self.texts, path: text.replace(old_text, new_text)}
+        try:
+            self._tree = bench.tree.with_files(patches.encoded(bench.tree, texts))
+        except patches.Clash as clash:
+            raise BadCall(f"The file cannot be edited: {clash}.") from clash
+        self.texts = {name: text for name, text in texts.items() if text != bench.tree.text(name)}
+        return f"Edited {path}."
+
+    def run_tests(self, path: str = "") -> str:
+        suite = self._job.problem.suite
+        if path.strip():
+            file = posixpath.normpath(path.strip().partition("::")[0])
+            if file not in self._tree.tracked or not TEST_FILE.search(file):
+                raise BadCall("That is not a test file of the project. Leave `path` out.")
+            suite = replace(suite, scripts={}, files=[file])
+        results = self._job.bench.run(self._tree, suite).values()
+        failures = [f"{result.name}: {result.error}" for result in results if result.failed]
+        passed = sum(result.passed for result in results)
+        details = as_data("failures", clip("\n".join(failures), 1500))
+        return f"{passed} passed, {len(failures)} failed.\n{details}"
+
+    def propose_fix(self, summary: str) -> Done:
+        if not self.texts:
+            raise BadCall("Nothing has been edited. Use edit_file first.")
+        self.summary = summary
+        return Done("Submitted.")

@@ -1,0 +1,137 @@
+"""The fixer that needs no model: proposes common repairs, screens them, and verifies the likeliest."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..changes import Tree
+from . import acceptance, nearby, patches
+from .acceptance import Refused, Verified
+from .bench import Suite
+from .candidates import Candidate, propose
+from .choosing import LEAST_SHARE, Choice, choose
+from .outcome import Job, Repair
+from .screening import Score, Screen
+
+MOST_COMPARED = 60
+Scored = list[tuple[Candidate, Score]]
+
+
+def mend(job: Job) -> tuple[Verified, Repair] | None:
+    """An edit that repairs only a part is kept, and the next round builds on it."""
+    bench = job.bench
+    tree, steps = bench.tree, list[Candidate]()
+    passing: list[Candidate] | None = None
+    for _ in range(job.rounds):
+        problem = job.problem
+        results = bench.run(tree, problem.suite)
+        screen = Screen(bench, tree, problem.suite, results, problem.goals)
+        if not passing:
+            candidates = propose(bench, tree, problem, results, job.task)
+            job.trace("THINK", f"{len(candidates)} edits to try")
+            scored = [pair for pair in screen.scores(candidates, ()) if not _was_refused(job, steps, pair[0])]
+            passing = [candidate for candidate, score in scored if score.outputs is not None]
+            if not passing:
+                if (step := _partial_step(job, tree, scored)) is None:
+                    job.note(_nothing_passes(candidates))
+                    return None
+                steps.append(_restyled(tree, step))
+                job.trace("ACT", f"keeping {job.gist({step.path: steps[-1].text})}, which repairs a part")
+                tree = tree.with_files(patches.encoded(tree, {step.path: steps[-1].text}))
+                continue
+        passing = sorted(passing, key=lambda candidate: -candidate.weight)[:MOST_COMPARED]
+        inputs = nearby.calls(_known_calls(job, passing))
+        scored = [pair for pair in screen.scores(passing, inputs) if pair[1].outputs is not None]
+        passing = [candidate for candidate, _ in scored]
+        if not scored:
+            continue
+        choice = choose(tree, scored, _old_outputs(job, inputs))
+        doubt = _doubt(job, tree, choice, inputs)
+        # Tests are the user's own word on what is right. A docstring's examples say much less.
+        if doubt and not problem.tested:
+            job.note(f"{doubt}; add an example or a test that settles it")
+            return None
+        edits = [*steps, _restyled(tree, choice.candidate)]
+        texts = {each.path: each.text for each in edits}
+        job.trace("ACT", f"verifying {job.gist(texts)}")
+        try:
+            verified = acceptance.verify(bench, problem, texts)
+            cause = " and ".join(dict.fromkeys(each.kind for each in edits))
+            return verified, job.offer(verified, cause, (doubt,) if doubt else ())
+        except Refused as refusal:
+            job.recover(texts, refusal)
+            passing.remove(choice.candidate)
+    job.note(f"the limit of {job.rounds} rounds was reached; raise --max-iterations")
+    return None
+
+
+def _restyled(tree: Tree, candidate: Candidate) -> Candidate:
+    if candidate.function is None:
+        return candidate
+    return replace(candidate, text=patches.in_the_style_of(tree.text(candidate.path) or "", candidate.text))
+
+
+def _was_refused(job: Job, steps: Sequence[Candidate], candidate: Candidate) -> bool:
+    return (
+        bool(job.refused) and patches.identity({e.path: e.text for e in (*steps, candidate)}) in job.refused
+    )
+
+
+def _partial_step(job: Job, tree: Tree, scored: Scored) -> Candidate | None:
+    """A missing import is wrong for sure. Any other part needs tests or history, or luck would find one."""
+    imports = [candidate for candidate, _ in scored if candidate.kind == "a missing import"]
+    helping = [(candidate, score) for candidate, score in scored if score.fixed]
+    has_history = bool(job.problem.target and job.problem.target.old)
+    if helping and (imports or job.problem.tested or has_history):
+        return max(helping, key=lambda pair: pair[1].fixed ** 2 * pair[0].weight)[0]
+    for candidate in imports:
+        patched = tree.with_files(patches.encoded(tree, {candidate.path: candidate.text}))
+        results = job.bench.run(patched, job.problem.suite, job.problem.goals).values()
+        if all(result.failed and "ImportError" not in result.error for result in results):
+            return candidate
+    return None
+
+
+def _known_calls(job: Job, passing: Sequence[Candidate]) -> Sequence[str]:
+    """For failing tests, the engine records the calls that they make of the functions in question."""
+    if job.problem.inputs or len(passing) < 2:
+        return job.problem.inputs
+    bench = job.bench
+    edited = list(dict.fromkeys((each.path, each.function.qualname) for each in passing if each.function))[:2]
+    targets = [
+        t for path, name in edited for t in bench.functions(bench.tree, path) if t.new.qualname == name
+    ]
+    found = bench.examine(bench.change, targets)
+    return [call for _, evidence in found for call in (*evidence.seen_calls[:5], *evidence.checks[-3:])]
+
+
+def _old_outputs(job: Job, inputs: Sequence[str]) -> Sequence[str] | None:
+    """What the inputs gave before the change, unless the fault is older than that."""
+    bench, problem = job.bench, job.problem
+    if not (inputs and bench.change.old):
+        return None
+    before = bench.run(bench.change.old, problem.suite, problem.goals)
+    if not all(goal in before and before[goal].passed for goal in problem.goals[:1]):
+        return None
+    return Screen(bench, bench.change.old, Suite(home=problem.suite.home)).outputs(inputs)
+
+
+def _doubt(job: Job, tree: Tree, choice: Choice, inputs: Sequence[str]) -> str | None:
+    if choice.share >= LEAST_SHARE:
+        return None
+    edits = (_restyled(tree, each) for each in (choice.candidate, choice.rival) if each)
+    chosen, *rival = (job.gist({each.path: each.text}) for each in edits)
+    if not rival or choice.disputed is None:
+        return f"{chosen} passes, but so unlikely an edit may do that by luck"
+    return f"{chosen} and {rival[0]} both pass, but disagree on {nearby.shown(inputs[choice.disputed])}"
+
+
+def _nothing_passes(candidates: Sequence[Candidate]) -> str:
+    if not candidates:
+        return "no common repair applies, as the failure runs no function that may be edited"
+    kinds = ", ".join(
+        f"{kind} ({count})" for kind, count in Counter(c.kind for c in candidates).most_common()
+    )
+    return f"none of {len(candidates):,} small edits passes. They looked for {kinds}"

@@ -1,0 +1,136 @@
+"""Works out what is wrong: what `check` finds, or tests that fail, as cases that a repair must pass."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..evidence import Definition, Evidence, Failure, Ground, Target, Trust
+from ..judge import finding_id, why_advice
+from ..store import accepted_ids
+from .bench import Bench, Result, Suite
+
+MOST_CHECKS = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """`goals` name the cases of `suite` that fail. The others that pass must go on passing."""
+
+    subject: str  # PATH::NAME of a function or a test.
+    account: str
+    suite: Suite
+    goals: tuple[str, ...]
+    target: Target | None = None
+    failures: tuple[Failure, ...] = ()
+    inputs: tuple[str, ...] = ()  # Scripts that call the function, to compare repairs on.
+    scope: frozenset[str] = field(default_factory=frozenset)  # The only functions to suspect, if any.
+
+    @property
+    def tested(self) -> bool:
+        return any(goal not in self.suite.scripts for goal in self.goals)
+
+    def with_counterexample(self, script: str) -> Problem:
+        name = f"counterexample {len(self.suite.scripts) + 1}"
+        suite = replace(self.suite, scripts={**self.suite.scripts, name: script})
+        return replace(self, suite=suite, goals=(*self.goals, name))
+
+
+def told(failure: Failure) -> str:
+    outcome = (
+        f" {failure.now}" if (failure.now or "").startswith(("raises", "never")) else f" gives {failure.now}"
+    )
+    return f"{failure.message} {failure.call}{outcome if failure.now else ''}"
+
+
+def is_fault(failure: Failure) -> bool:
+    """Whether it is wrong, though it may be too old or too unsure to block a commit."""
+    return failure.ground is not Ground.CHANGE and not failure.excuse and failure.trust > Trust.GUESSED
+
+
+def from_check(bench: Bench, named: bool) -> Iterator[Problem]:
+    """What blocks, then the tests that the change breaks. In a `named` function, advice counts too."""
+    accepted = accepted_ids(bench.tree)
+    found = bench.examine(bench.change, bench.change.targets)
+    faults: dict[Target, list[Failure]] = {}
+    for target, evidence in found:
+        failures = [each for each in evidence.failures if finding_id(target, each.kind) not in accepted]
+        blocking = [each for each in failures if why_advice(each, bench.config.fail_on) is None]
+        faults[target] = blocking or [each for each in failures if named and is_fault(each)]
+    broken = {target.address for target, failures in faults.items() if failures}
+    # A helper comes before the functions that only use it, as its repair may be theirs too.
+    for target, evidence in sorted(found, key=lambda pair: bool(pair[0].uses)):
+        if faults[target]:
+            yield _of_function(bench, target, evidence, faults[target], broken - {target.address})
+        elif named and not evidence.properties:
+            script = f"import importlib\n\nimportlib.import_module({target.new.module!r})\n"
+            suite = Suite(home=target.new.path, scripts={"import": script})
+            if (result := bench.run(bench.tree, suite)["import"]).failed:
+                account = f"Importing it fails: {result.error}"
+                yield Problem(subject=target.new.path, account=account, suite=suite, goals=("import",))
+    if found:
+        files = bench.related_tests(target.new for target, _ in found)
+        scope = frozenset(target.address for target, _ in found)
+        yield from from_tests(bench, Suite(home=found[0][0].new.path, files=files), scope, only_new=not named)
+
+
+def _of_function(
+    bench: Bench, target: Target, evidence: Evidence, failures: Sequence[Failure], others: Collection[str]
+) -> Problem:
+    home = target.new.path
+    scripts = {f"counterexample {n}": each.reproduce for n, each in enumerate(failures, 1)}
+    promises = {f"example {n}": script for n, script in enumerate(evidence.examples, 1)}
+    if target.old and bench.change.old and not any(each.inherited for each in failures):
+        before = bench.run(bench.change.old, Suite(home=home, scripts=promises))
+        promises = {name: script for name, script in promises.items() if not before[name].failed}
+    checks = evidence.checks[:: len(evidence.checks) // MOST_CHECKS + 1]
+    # A call that merely returned on the faulty code need not return on the right code.
+    promises |= {f"check {n}": script for n, script in enumerate(checks, 1) if "\nassert " in script}
+    suite = Suite(home=home, scripts=scripts | promises, files=bench.related_tests([target.new]))
+    results = bench.run(bench.tree, suite)
+    tests = [
+        result.name
+        for result in _broken_tests(bench, suite, results, only_new=target.old is not None)
+        if target.address in (ran := _addresses(bench.footprint(result))) and ran.isdisjoint(others)
+    ]
+    examples = [name for name in promises if name.startswith("example") and name in results]
+    return Problem(
+        subject=target.address,
+        account=told(failures[0]),
+        suite=suite,
+        goals=(*scripts, *(name for name in examples if results[name].failed), *tests),
+        target=target,
+        failures=tuple(failures),
+        inputs=(*scripts.values(), *evidence.examples, *evidence.seen_calls, *evidence.checks[-6:]),
+    )
+
+
+def from_tests(
+    bench: Bench, suite: Suite, scope: frozenset[str], only_new: bool = False
+) -> Iterator[Problem]:
+    """The failing test that runs least code first, with those that run no other. Sees each repair made."""
+    met: set[str] = set()
+    while True:
+        failing = _broken_tests(bench, suite, bench.run(bench.tree, suite), only_new)
+        ran = {result.name: _addresses(bench.footprint(result)) for result in failing}
+        waiting = [r for r in failing if r.name not in met and not (scope and scope.isdisjoint(ran[r.name]))]
+        if not waiting:
+            return
+        first = min(waiting, key=lambda result: len(ran[result.name]))
+        goals = tuple(r.name for r in waiting if r is first or set() < ran[r.name] <= ran[first.name])
+        met.update(goals)
+        more = f", as do {len(goals) - 1} more" * (len(goals) > 1)
+        account = f"{first.name} fails{more}: {' '.join(first.error.split())}"
+        yield Problem(subject=first.name, account=account, suite=suite, goals=goals, scope=scope)
+
+
+def _broken_tests(bench: Bench, suite: Suite, results: Mapping[str, Result], only_new: bool) -> list[Result]:
+    failing = [result for result in results.values() if result.failed and result.name not in suite.scripts]
+    if not (only_new and failing and bench.change.old):
+        return failing
+    before = bench.run(bench.change.old, replace(suite, scripts={}), [result.name for result in failing])
+    return [result for result in failing if not (result.name in before and before[result.name].failed)]
+
+
+def _addresses(functions: Collection[Definition]) -> set[str]:
+    return {f"{function.path}::{function.qualname}" for function in functions}

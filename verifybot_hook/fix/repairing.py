@@ -1,0 +1,100 @@
+"""From a change or failing tests to a patch: each problem in turn, on top of the repairs before it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from ..agent.client import Client, Unavailable
+from ..agent.endpoint import find_endpoint
+from ..changes import Change
+from ..config import Config
+from ..errors import VerifyBotError
+from ..records import Event, Notice
+from . import coder, keyless, patches, problems
+from .acceptance import Verified
+from .bench import Bench, OutOfTime, Suite
+from .outcome import Job, Outcome, Repair, Unrepaired
+from .problems import Problem
+
+ROUNDS = 5
+OUT_OF_TIME = "the time ran out; raise --budget"
+
+
+def repair(
+    change: Change,
+    config: Config,
+    *,
+    named: bool = False,
+    tests: Sequence[str] = (),
+    task: str = "",
+    rounds: int = ROUNDS,
+    emit: Callable[[Event], None] = lambda event: None,
+    approve: Callable[[Repair], bool] | None = None,
+) -> Outcome:
+    """Repairs what blocks in `change`, or else the `tests`. If `named`, the user chose its targets."""
+    endpoint = find_endpoint(change.root, config)
+    client = Client(endpoint, config, emit) if endpoint else None
+    texts: dict[str, str] = {}
+    repairs: list[Repair] = []
+    unrepaired, notices = [], []
+    with Bench(change, config) as bench:
+        try:
+            for problem in _problems(bench, named, tests):
+                job = Job(bench=bench, problem=problem, task=task, rounds=rounds, emit=emit, approve=approve)
+                if repairs and _is_solved(bench, problem):
+                    continue
+                if mended := _mend(job, client):
+                    bench.change = mended[0].change
+                    texts |= mended[0].texts
+                    repairs.append(mended[1])
+                else:
+                    unrepaired.append((problem, tuple(job.tried)))
+            unrepaired = [pair for pair in unrepaired if not (repairs and _is_solved(bench, pair[0]))]
+        except OutOfTime:
+            notices.append(Notice(message=f"Not everything was examined: {OUT_OF_TIME}."))
+    return Outcome(
+        patch=patches.unified_diff(change.new, texts),
+        texts=texts,
+        repairs=tuple(repairs),
+        unrepaired=tuple(
+            Unrepaired(subject=p.subject, problem=p.account, tried=tried) for p, tried in unrepaired
+        ),
+        notices=(*notices, *(client.notices if client else ())),
+        usage=client.usage if client else (),
+    )
+
+
+def _problems(bench: Bench, named: bool, tests: Sequence[str]) -> Iterator[Problem]:
+    if not tests:
+        return problems.from_check(bench, named)
+    suite = Suite(home=tests[0].partition("::")[0], files=tests)
+    results = bench.run(bench.tree, suite).values()
+    if not any(result.failed or (result.passed and "::" in result.name) for result in results):
+        why = next((result.error for result in results if result.error), "none was found")
+        raise VerifyBotError(f"no test in {suite.home} could be run: {why}. Check the path, and --python.")
+    return problems.from_tests(
+        bench, suite, frozenset(each.address for each in bench.change.targets if named)
+    )
+
+
+def _is_solved(bench: Bench, problem: Problem) -> bool:
+    results = bench.run(bench.tree, problem.suite)
+    return all(goal in results and results[goal].passed for goal in problem.goals)
+
+
+def _mend(job: Job, client: Client | None) -> tuple[Verified, Repair] | None:
+    """The common repairs cost no tokens, so they come first, unless there is a hint for the model to read."""
+    fixers: list[Callable[[Job], tuple[Verified, Repair] | None]] = [keyless.mend]
+    if client:
+        fixers.insert(0 if job.task else 1, partial(coder.mend, client=client))
+    for fixer in fixers:
+        try:
+            if mended := fixer(job):
+                return mended
+        except Unavailable as reason:
+            job.note(f"the model was left out: {reason}")
+        except OutOfTime:
+            job.note(OUT_OF_TIME)
+            break
+    return None

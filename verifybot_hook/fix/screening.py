@@ -1,0 +1,111 @@
+"""Tries many candidates quickly, by swapping each one's code into a running worker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from ..changes import Tree
+from ..engine.given_tests import place_of
+from ..evidence import Definition
+from ..sandbox import WorkerDied, WorkerError
+from . import patches
+from .bench import Bench, Result, Suite
+from .candidates import Candidate
+
+BATCH = 400
+MOST_GOALS, MOST_KEPT = 8, 40
+
+
+@dataclass(frozen=True)
+class Score:
+    fixed: int = 0  # Goals that pass, where no other case fails.
+    extra: int = 0  # Other cases that failed, or could not be collected, and now pass.
+    outputs: Sequence[str] | None = None  # For each input, if every goal passes.
+
+
+@dataclass
+class Screen:
+    bench: Bench
+    tree: Tree
+    suite: Suite
+    results: Mapping[str, Result] = field(default_factory=dict)
+    goals: Sequence[str] = ()
+
+    def scores(
+        self, candidates: Sequence[Candidate], inputs: Sequence[str]
+    ) -> Iterator[tuple[Candidate, Score]]:
+        order = {
+            function: rank for rank, function in enumerate(dict.fromkeys(c.function for c in candidates))
+        }
+        for function, group in groupby(
+            sorted(candidates, key=lambda c: order[c.function]), lambda c: c.function
+        ):
+            members = list(group)
+            if function:
+                texts = [_alone(self.tree.text(function.path) or "", each.text, function) for each in members]
+                yield from zip(members, self._ask(self.tree, function, texts, inputs), strict=True)
+                continue
+            for each in members:
+                patched = self.tree.with_files(patches.encoded(self.tree, {each.path: each.text}))
+                yield each, self._ask(patched, None, [""], inputs)[0]
+
+    def outputs(self, inputs: Sequence[str]) -> Sequence[str] | None:
+        """Of the tree as it is."""
+        return self._ask(self.tree, None, [""], inputs)[0].outputs
+
+    def _ask(
+        self, tree: Tree, function: Definition | None, texts: list[str], inputs: Sequence[str]
+    ) -> list[Score]:
+        scores: dict[int, Score] = {}
+        arguments = self._arguments(function)
+        while waiting := [index for index in range(len(texts)) if index not in scores][:BATCH]:
+            try:
+                with self.bench.worker(tree, self.suite.home) as worker:
+                    batch = [texts[index] for index in waiting]
+                    answers = worker.request(
+                        "screen_edits", self.bench.time_left(), texts=batch, inputs=inputs, **arguments
+                    )
+                scores.update(zip(waiting, (Score(**answer) for answer in answers), strict=False))
+                lost = waiting[len(answers) :][:1]
+            except WorkerDied as death:
+                lost = waiting[death.progress :][:1] if death.progress >= 0 else waiting
+            except WorkerError:
+                lost = waiting
+            scores.update(dict.fromkeys(lost, Score()))
+        return [scores[index] for index in range(len(texts))]
+
+    def _arguments(self, function: Definition | None) -> dict[str, Any]:
+        def limit(result: Result) -> float:
+            return 0.02 + 4 * result.seconds if function else 3.0
+
+        def reaches(result: Result) -> bool:
+            lines = result.lines.get(function.path, ()) if function else ()
+            return not function or any(function.line <= line <= function.last_line for line in lines)
+
+        wanted = [
+            self.results[goal] for goal in self.goals if goal in self.results and self.results[goal].failed
+        ]
+        kept = sorted((r for r in self.results.values() if r.passed and reaches(r)), key=lambda r: r.seconds)
+        settled = [name for name, result in self.results.items() if not (result.failed and reaches(result))]
+        return {
+            "suite": self.bench.described(self.suite) | {"settled": settled},
+            "place": function and place_of(function),
+            "wanted": {result.name: limit(result) for result in wanted[:MOST_GOALS]},
+            "kept": {result.name: limit(result) for result in kept[:MOST_KEPT]},
+        }
+
+
+def _alone(before: str, after: str, function: Definition) -> str:
+    """The function on its own lines, without the rest of its file, which is slow to compile."""
+    lines = after.split("\n")
+    own = lines[function.first_line - 1 : function.last_line + len(lines) - before.count("\n") - 1]
+    head = [""] * (function.first_line - 1)
+    if head and "from __future__ import annotations" in before:
+        head[0] = "from __future__ import annotations"
+    if head and own[0][:1] in (" ", "\t"):
+        owners = function.qualname.split(".")[:-1]
+        head[-1] = f"class {owners[-1]}:" if owners else "if 1:"
+    return "\n".join([*head, *own, ""])
