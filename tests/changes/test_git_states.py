@@ -152,6 +152,16 @@ def test_a_merge_counts_only_what_differs_from_both_parents(diverged):
         assert staged(diverged, "m.py") == {}
 
 
+def test_a_user_that_a_merge_brings_has_no_earlier_version(diverged):
+    user = "from m import f\ndef g():\n    return f()\n"
+    diverged.git("switch", "-q", "side")
+    diverged.commit({"user.py": user})
+    diverged.git("switch", "-q", "main")
+    diverged.run("git", "merge", "side")
+    diverged.stage({"m.py": version(4)})
+    assert staged(diverged)["user.py"] == [None, user.partition("\n")[2]]
+
+
 @pytest.mark.parametrize(("command", "head"), [("rebase", 2), ("cherry-pick", 3)])
 def test_a_rebase_or_cherry_pick_is_compared_with_head(diverged, command, head):
     assert diverged.run("git", command, "side").status == 1

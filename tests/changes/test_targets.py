@@ -269,6 +269,15 @@ def test_the_closure_hash_follows_ignored_modules(repo, change):
     assert changes.staged(repo.root, Config()).targets[0].closure_hash != first[0].closure_hash
 
 
+def test_functions_that_call_each_other_depend_on_all_that_either_reaches(repo, change):
+    source = "def a(): return b()\ndef b(): return c()\ndef c(): return a() + d()\n"
+    source += "def d(): return {}\ndef e(): return b()\n"
+    first = change({"README": ""}, {"m.py": source.format(1)}).targets
+    repo.stage({"m.py": source.format(2)})
+    second = changes.staged(repo.root, Config()).targets
+    assert len({target.closure_hash for target in (*first, *second)}) == 10
+
+
 def test_circular_imports_end(change):
     files = {"p/__init__.py": "from . import gone\nfrom .a import *\n", "p/a.py": "from p import *\n"}
     found = change(files, {"m.py": "import p\ndef f(): return p.gone.x + p.nowhere\n"})

@@ -14,9 +14,10 @@ from ..evidence import MODULE, Definition, Target
 from ..records import FunctionReport, Verdict
 from ..store import Store
 from ..worker.outline import FunctionUnit
+from .closure import Closures
 from .edits import Comparison, Pick, all_lines, real_functions
 from .layout import is_test_path, is_wanted
-from .modules import Module, Parser
+from .modules import LARGEST_FILE, Module, Parser
 from .project import Project, digest
 from .states import refuse_committed_environment
 from .tree import Tree
@@ -24,6 +25,7 @@ from .users import Reach, callers
 
 MOST_TARGETS = 5000
 SKIP = re.compile(r"#.*\bverifybot\s*:\s*skip\b", re.IGNORECASE)
+DEFINITION = re.compile(rb"^(?:    |\t)?def ", re.MULTILINE)
 RUN_ON_IMPORT = re.compile(r"(?:^|/)(?:setup|__main__)\.py$")
 
 
@@ -91,13 +93,10 @@ def build(request: Request) -> Change:
     if request.new.repository and not request.config.python:
         refuse_committed_environment(request.new.repository)
     survey = _Survey(request)
+    _check_limit(survey.functions_added())  # Refuses a vendored library before it is parsed.
     targets, settled = [], list(survey.unreadable())
     picks = list(survey.picks())
-    if len(picks) > MOST_TARGETS:
-        raise VerifyBotError(
-            f"{len(picks):,} functions are over the limit of {MOST_TARGETS:,} for one run. "
-            "Name fewer files, or exclude generated and vendored code in [tool.verifybot]."
-        )
+    _check_limit(len(picks))
     for pick in picks:
         if pick.function and (reason := _reason_to_skip(survey.new.module(pick.path), pick.function)):
             name, line = pick.function["names"][0], pick.function["line"]
@@ -120,6 +119,14 @@ def build(request: Request) -> Change:
         description=request.description,
         _survey=survey,
     )
+
+
+def _check_limit(functions: int) -> None:
+    if functions > MOST_TARGETS:
+        raise VerifyBotError(
+            f"{functions:,} functions are over the limit of {MOST_TARGETS:,} for one run. "
+            "Name fewer files, or exclude generated and vendored code in [tool.verifybot]."
+        )
 
 
 def _reason_to_skip(module: Module, function: FunctionUnit) -> str | None:
@@ -148,6 +155,7 @@ class _Survey:
             repository.blobs(content[1] for content in contents if isinstance(content, tuple))
         self.new = Project(request.new, parser, request.changed)
         self.old, *self.others = (Project(tree, parser, request.changed, self.new) for tree in earlier)
+        self._now, self._before = Closures(self.new, request.changed), Closures(self.old, request.changed)
         self._left_out = set() if request.only is None else set(self._sources) - request.only
         self._left_out &= request.new.tracked  # pre-commit never names a deleted file.
         self._seeds = [path for path in self._sources if path not in self._left_out]
@@ -155,6 +163,14 @@ class _Survey:
 
     def holding(self, path: str) -> Project:
         return self.old if path not in self.new.tree.tracked and path in self.old.tree.tracked else self.new
+
+    def functions_added(self) -> int:
+        def count(tree: Tree, paths: Sequence[str]) -> int:
+            sources = (tree.read(path) or b"" for path in paths)
+            return sum(len(DEFINITION.findall(source)) for source in sources if len(source) <= LARGEST_FILE)
+
+        whole = [path for path, names in self.request.whole.items() if not names]
+        return count(self.new.tree, [*self._seeds, *whole]) - count(self.old.tree, self._seeds)
 
     def unreadable(self) -> Iterator[FunctionReport]:
         for path in (*self._seeds, *self.request.whole):
@@ -206,9 +222,9 @@ class _Survey:
     def target(self, pick: Pick) -> Target:
         new = _define(self.new, pick.path, pick.function)
         old = _define(self.old, *pick.before) if pick.before else None
-        facts = [new.ast_hash, new.qualname, self.new.closure_hash(new.path, new.qualname), *pick.uses]
+        facts = [new.ast_hash, new.qualname, self._now.hash(new.path, new.qualname), *pick.uses]
         if old:
-            facts += [old.ast_hash, self.old.closure_hash(old.path, old.qualname)]
+            facts += [old.ast_hash, self._before.hash(old.path, old.qualname)]
         # An argument's class is unknown, but its method may be one that this change edits.
         for dotted in sorted(pick.function["uses"]) if pick.function else ():
             facts += [hash_ for name in dotted.split(".")[1:] for hash_ in self._edited_methods.get(name, ())]

@@ -89,9 +89,13 @@ class Comparison:
         self._pair()
 
     def before(self, path: str, function: FunctionUnit) -> Placed | None:
-        if path not in self._compared:
-            return path, function
-        return self._pairs.get((path, function["line"]))
+        if path in self._compared:
+            return self._pairs.get((path, function["line"]))
+        # The file is unchanged, or a merge brought it.
+        namesakes = [
+            old for old in real_functions(self.old.module(path)) if identity(old) == identity(function)
+        ]
+        return (path, max(namesakes, key=lambda old: _likeness(function, old))) if namesakes else None
 
     def _pair(self) -> None:
         """Within each file first. What is left over may have moved from one file to another."""

@@ -13,8 +13,6 @@ from .modules import NOTHING, Module, Parser
 from .tree import Tree
 
 Symbol = tuple[str, str]  # A path, and a dotted name in it. The name `*` is all of the file.
-REFLECTION = {"globals", "vars", "eval", "exec", "sys.modules"}
-DATA_FILES_HASHED = 20
 
 
 class Project:
@@ -25,13 +23,9 @@ class Project:
         self.tree, self._parser = tree, parser
         self.layout: Layout = Layout(tree, newer.layout if newer else None)
         self._exists = dict.fromkeys(changed, True)
-        self._data = [path for path in changed if not path.endswith(".py")][:DATA_FILES_HASHED]
         self._modules: dict[str, Module] = {}
         self._roots: dict[str, list[str]] = {}
         self._symbols: dict[Symbol, set[Symbol]] = {}
-        self._nodes: dict[Symbol, tuple[str, set[Symbol]]] = {}
-        self._closures: dict[Symbol, str] = {}
-        self._plugged: dict[str, dict[str, list[str]]] = {}
 
     def module(self, path: str) -> Module:
         if path not in self._modules:
@@ -144,56 +138,6 @@ class Project:
         if not name and stem in self.module(join(dirname(file), "__init__.py")).imports:
             return {*found, (file, stem)}
         return found
-
-    def closure_hash(self, path: str, qualname: str) -> str:
-        """Of the code that a function may run: what it names, in turn, and the whole of each class."""
-        start = (path, "*" if qualname == MODULE else qualname.partition(".")[0])
-        if start not in self._closures:
-            seen, waiting = {start}, [start]
-            while waiting:
-                reached = self._node(*waiting.pop())[1] - seen
-                seen |= reached
-                waiting += reached
-            self._closures[start] = digest(sorted(self._node(*symbol)[0] for symbol in seen))
-        return self._closures[start]
-
-    def _node(self, path: str, top: str) -> tuple[str, set[Symbol]]:
-        if (path, top) not in self._nodes:
-            self._nodes[path, top] = self._read_node(path, top)
-        return self._nodes[path, top]
-
-    def _read_node(self, path: str, top: str) -> tuple[str, set[Symbol]]:
-        module = self.module(path)
-        if top == "*":
-            imported = (s for name in module.imports for s in self._through(path, module.imports, name))
-            reached = {(home, name.partition(".")[0]) for home, name in imported}
-            return digest([path, *module.top_level_code]), {
-                *reached,
-                *((path, n) for n in ("", *module.members)),
-            }
-        facts = [path, top, *module.imports.get(top, ())]
-        reached = {(path, ""), *((path, name) for name in self._plugged_into(path).get(top, ()))}
-        if not top:
-            mentioned = [file for file in self._data if file.rpartition("/")[2] in module.text]
-            facts += [module.problem or "", *(repr(self.tree.read(file)) for file in mentioned)]
-        for unit in (unit for name in module.members.get(top, ()) for unit in module.units[name]):
-            facts.append(str(unit.get("full_hash", unit["hash"])))
-            reached |= {(home, name.partition(".")[0]) for (home, name), _ in self.uses(path, unit)}
-            if REFLECTION & unit["uses"].keys():
-                reached.add((path, "*"))
-        return digest(facts), reached
-
-    def _plugged_into(self, path: str) -> dict[str, list[str]]:
-        """`@registry.add` makes a function part of the registry, though nothing calls it by name."""
-        if path not in self._plugged:
-            module, plugged = self.module(path), self._plugged.setdefault(path, {})
-            for function in module.functions:
-                for host in (decorator.partition(".")[0] for decorator in function["decorators"]):
-                    # A decorator that is a function fills some table that it names.
-                    named = [use for unit in module.units.get(host, ()) for use in unit["uses"]]
-                    for name in {host, *(use.partition(".")[0] for use in named)} & module.members.keys():
-                        plugged.setdefault(name, []).append(function["names"][0].partition(".")[0])
-        return self._plugged[path]
 
 
 def digest(facts: list[str]) -> str:

@@ -147,8 +147,9 @@ def _parents(
 
 
 def _differences(entries: Mapping[str, Entry], earlier: Sequence[Mapping[str, Entry]]) -> list[str]:
-    first = earlier[0] if earlier else {}
-    return sorted({path for path, _ in entries.items() ^ first.items()})
+    """In a merge, a file that was taken whole from either side is not this commit's work."""
+    each = [{path for path, _ in entries.items() ^ parent.items()} for parent in earlier or [{}]]
+    return sorted(set.intersection(*each))
 
 
 def _named(repository: Repository, cwd: Path, files: Files) -> frozenset[str] | None:
