@@ -58,11 +58,13 @@ class Analysis:
 
     def brief(self, evidence: Evidence) -> str:
         function = self._function
+        own_import = re.compile(rf"(?m)^from {re.escape(function.module)} import .*\n")
+        seen = [own_import.sub("", call) for call in evidence.seen_calls]
         parts = [
             f"Function `{function.qualname}` of module `{function.module}`.",
             prompts.PRIVATE * function.private,
             self.setting(),
-            as_data("calls from its tests and docs", _within(350, _spread(evidence.seen_calls))),
+            as_data("calls from its tests and docs", _within(350, _spread(seen))),
             self.source(),
             unreached_lines(self._target, evidence),
         ]
@@ -170,7 +172,8 @@ class Analysis:
         for caller in self._change.callers(self._function)[:3]:
             calls = [row.strip() for row in caller.source.split("\n") if f"{self._function.name}(" in row]
             rows = [f"{caller.module}: {caller.qualname}", _summary(caller.docstring), *calls[:1]]
-            yield "\n  ".join(filter(None, rows))
+            if calls or self._function.private:
+                yield "\n  ".join(filter(None, rows))
 
     def _mentions(self) -> Iterator[str]:
         name = self._function.name

@@ -42,6 +42,7 @@ End with one line, `VERDICT: WORD - one short sentence of reason`, where WORD is
 BUG: the input is legitimate, and the result breaks what the project promises.
 DOMAIN: the function is not meant for this input.
 INTENDED: docs, tests or the change's description show that this behaviour is wanted.
+MINOR: it is a flaw, but cosmetic, or on an input too exotic to stop a commit for.
 UNSOUND: the test demands more than the project promises, or is itself mistaken."""
 
 AUDITOR = f"""\

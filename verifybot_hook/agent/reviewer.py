@@ -25,6 +25,7 @@ EXCUSES = {
     "BUG": None,
     "DOMAIN": "the reviewer finds the input out of its domain",
     "INTENDED": "the reviewer finds this intended",
+    "MINOR": "the reviewer finds it minor",
     "UNSOUND": "the reviewer finds the property unsound",
 }
 

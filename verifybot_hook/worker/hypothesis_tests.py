@@ -11,6 +11,7 @@ import functools
 import importlib
 import inspect
 import os
+import re
 import sys
 import time
 import traceback
@@ -158,12 +159,14 @@ def explain(script: str, place: Json) -> Json:
             watch.calls[-1][1] = f"raises {_error_text(error)}"
         own = [step for step in steps if step[0].f_code.co_filename == TEST_FILE]
         frame, line = next(step for step in reversed(own) if step[0].f_code.co_name != "raises")
+        statement = _statement_at(script, line)
+        relevant = {*inspect.getargs(frame.f_code).args, *re.findall(r"\w+", statement)} - {"self"}
         variables = frame.f_locals.items() if frame.f_code.co_name != "<module>" else ()
         told = {
             "failed": True,
             "error": _error_text(error),
-            "statement": _statement_at(script, line),
-            "variables": [f"{k} = {shown(v)}" for k, v in variables if not callable(v) and k != "self"][:8],
+            "statement": statement,
+            "variables": [f"{k} = {shown(v)}" for k, v in variables if k in relevant and not callable(v)][:8],
         }
     call, result = watch.calls[-1] if watch.calls else (None, None)
     return {**told, "call": call, "result": result}
