@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,10 @@ class Parent:
     cost: int
 
 
+def _parent(trial: Trial) -> Parent:
+    return Parent(trial.recipe, trial.new.classes, len(trial.recipe.source) + trial.new.steps // 4)
+
+
 class Corpus:
     def __init__(
         self, subject: Subject, changed_lines: Collection[int], makers: Sequence[Callable[[], Node | None]]
@@ -41,6 +46,7 @@ class Corpus:
             for caller in subject.callers[:6]
             if subject.new.private or subject.new.name.endswith("__")
         ]
+        self._least_steps = math.inf
         self.tried: set[str] = set()
         self.everything: list[Parent] = []
         self.seen: list[Parent] = []
@@ -48,20 +54,27 @@ class Corpus:
         self.by_line: dict[int, list[Parent]] = defaultdict(list)
 
     def add(self, trial: Trial, trust: Trust, promising: bool) -> None:
-        parent = Parent(trial.recipe, trial.new.classes, len(trial.recipe.source) + trial.new.steps // 4)
+        parent = _parent(trial)
         self.everything.append(parent)
         if not trial.new.entered:
             return
         working = trial.new.returned or (trial.old is not None and trial.old.returned)
-        self.seen += (
-            [parent]
-            * (trust is Trust.SEEN)
-            * (1 + 3 * bool(set(trial.new.lines or ()) & set(self.changed_lines)))
-        )
+        self.seen += [parent] * (trust is Trust.SEEN) * (1 + 3 * self._on_change(trial))
         self.promising += [parent] * promising
         # The old version's lines count too, as negative numbers: a deleted branch has no new line.
         for line in [*(trial.new.lines or ()), *(-line for line in (trial.old and trial.old.lines) or ())]:
             self.by_line[line] += [parent] * (1 + 2 * working) * (3 if trust else 1)
+
+    def is_cheaper(self, trial: Trial) -> bool:
+        """Whether it reaches the change with much less work than any input so far. Those mutate best."""
+        if trial.new.steps > 0.7 * self._least_steps or not (trial.new.returned and self._on_change(trial)):
+            return False
+        self._least_steps = trial.new.steps
+        self.seen += [_parent(trial)] * (len(self.seen) // 8) * (300 < trial.new.steps < 5000)
+        return True
+
+    def _on_change(self, trial: Trial) -> bool:
+        return any(line in self.changed_lines for line in trial.new.lines or ())
 
     def untried(self, recipes: Sequence[Node]) -> list[Node]:
         """The recipes in the form in which they are run, without those that already were."""
@@ -95,11 +108,7 @@ class Corpus:
             pool = self.seen
         else:
             pool = self.by_line[pick(lines)] if lines and self.random.random() < 0.85 else self.everything
-        parent = (
-            min(pick(pool), pick(pool), key=lambda each: each.cost)
-            if self.random.random() < 0.6
-            else pick(pool)
-        )
+        parent = min((pick(pool) for _ in range(pick((1, 2, 2, 4)))), key=lambda each: each.cost)
         recipe = self.mutator.mutate(parent.recipe, parent.classes)
         if recipe and self.random.random() < 0.25:
             return self.mutator.mutate(recipe, {}) or recipe

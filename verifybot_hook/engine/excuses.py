@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..changes import Change
 from ..evidence import Failure, Ground, Trust
-from ..inputs.recipe import Node
+from ..inputs.recipe import Node, const, steps
 from ..inputs.trust import Departure, departures, trust_in
 from ..properties import symptom_of
 from ..properties.base import Fault, Trial
@@ -62,7 +62,7 @@ class Excuses:
                 if failure.kind == "new-exception"
                 else failure
             )
-        if failure.ground is Ground.NEW_CRASH and failure.trust is Trust.VALID:
+        if failure.kind == "crash" and failure.trust is Trust.VALID:
             return replace(failure, excuse=self._doubt(trial, fault))
         return failure
 
@@ -105,7 +105,9 @@ class Excuses:
             each.declared and not re.search(r"'(any|unknown|object|callable|class)'", str(each.declared))
             for each in parameters
         )
-        worked = search.endings["returned"] or search.endings["refused"]
+        worked = search.endings["refused"] or any(
+            trust_in(each.recipe, self.subject.catalog) is not None for each in search.returning
+        )
         if (
             fault.type in SLIPS
             and fault.trace[-1] == (new.path, failure.line)
@@ -121,16 +123,28 @@ class Excuses:
 
     def _doubt(self, trial: Trial, fault: Fault) -> str | None:
         """Tries the neighbours of an input that no test vouches for, to see if it was ever meant to work."""
+        *before, _ = trial.recipe.children
+        if any(
+            not (each.old and each.old.returned)
+            for each in self.search.pair.run([steps(*before)] if before else [])
+        ):
+            return "the old code stopped at an earlier step"
         catalog, mutator = self.subject.catalog, self.search.corpus.mutator
         nearby = {
             each.source: each for each in filter(None, (mutator.mutate(trial.recipe, {}) for _ in range(250)))
         }
+        literals = self.subject.builder.literals
+        for _ in range(20):
+            other = trial.recipe.mapped(
+                lambda node: const(literals.varied(node.value)) if node.kind == "const" else node
+            )
+            nearby = {other.source: other} | nearby
         alike = [
             each
             for each in nearby.values()
             if all(far <= Departure.SAME_TYPE for _, far in departures(each, catalog))
         ]
-        trials = [each for each in self.search.pair.run(alike[:120]) if each.old and each.old.entered]
+        trials = [each for each in self.search.pair.run(alike[:140]) if each.old and each.old.entered]
         again = any(each.old and str(each.old.fault) == str(fault) for each in trials)
         if again or any(trust_in(each, catalog) for each in self.search.old_crashes[str(fault)]):
             return "the old code fails in the same way on inputs like this one"

@@ -15,7 +15,7 @@ from ..inputs.trust import trust_in
 from ..judge import why_advice
 from ..properties import symptom_of
 from ..properties.base import Law, Trial
-from ..properties.differences import same_outcome
+from ..properties.differences import USES_SETS, same_outcome
 from ..worker.helpers import alike
 from . import reproducers
 from .excuses import Excuses
@@ -198,12 +198,8 @@ class Prover:
     def _replays(self, script: str, passes_before: bool, hangs: bool = False) -> bool:
         sources = f"{self.target.new.source}\n{self.target.old.source if self.target.old else ''}"
         # Two items of a set come out in the same order under every other hash seed.
-        uses_sets = (
-            not hangs
-            and re.search(r"\b(frozen)?set\(|\{[^:{}\"']+ for ", sources)
-            and re.search("['\"]", script)
-        )
-        for hash_seed in range(1, 6 if uses_sets else 2):
+        uses_sets = not hangs and USES_SETS.search(sources) and re.search("['\"]", script)
+        for hash_seed in range(1, 5 if uses_sets else 2):
             with self.lab.workers(self.target, ["new", "old"] if passes_before else ["new"], hash_seed):
                 pass  # Both sides import at once.
             now = self.lab.replay(self.target, script, "new", hash_seed)
@@ -240,9 +236,7 @@ class Prover:
         def first_failing(recipes: Sequence[Node]) -> Node | None:
             trials = self.pair.run(self._trusted(recipes, check.trust)) if self.in_time() else []
             posed = [
-                replace(check, probe=probe, origin=t)
-                for t in trials
-                if t.new.returned and (probe := check.law.pose(t))
+                replace(check, probe=probe, origin=t) for t in trials if (probe := check.law.probe_for(t))
             ]
             for each in ask(self.pair, posed)[0]:
                 if each.new is Answer.BROKE and each.old is check.old and each.origin:
@@ -261,13 +255,11 @@ class Prover:
             nearby = corpus.untried(
                 list(filter(None, (corpus.mutator.mutate(check.origin.recipe, {}) for _ in range(120))))
             )
-            trials = [
-                trial for trial in self.pair.run(self._trusted(nearby, Trust.VALID)) if trial.new.returned
-            ]
+            trials = self.pair.run(self._trusted(nearby, Trust.VALID))
             posed = [
                 replace(check, probe=probe, origin=trial)
                 for trial in trials
-                if (probe := check.law.pose(trial))
+                if (probe := check.law.probe_for(trial))
             ]
             for each in ask(self.pair, posed)[0]:
                 score.add(each)

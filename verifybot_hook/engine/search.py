@@ -78,7 +78,11 @@ class Search:
     def _patience(self) -> int:
         """Intricate code gets longer, and code with a proven fault needs no more."""
         trusted = [each.symptom.ground for each in self.suspects.values() if each.trust]
-        promises = [score for law, score in self.scores.items() if law.ground is Ground.PROMISE]
+        promises = [
+            score
+            for law, score in self.scores.items()
+            if law.ground is Ground.PROMISE or score.held_before > 30
+        ]
         if set(trusted) & set(BLOCKING) or any(score.broke and not score.broke_before for score in promises):
             return 0
         if self.endings["refused"] > 100 and not self.endings["returned"]:
@@ -87,6 +91,8 @@ class Search:
         # A crash on a guessed input may yet turn up on a valid one.
         if trusted and reached and not any(symptom.ground in BLOCKING for symptom in self.suspects):
             return 600 * STEPS_AN_INPUT
+        if reached and self.suspects and self.pair.old:
+            return 1500 * STEPS_AN_INPUT
         intricacy = min(len(self.corpus.everything) + len(self.corpus.by_line), 200)
         return (intricacy**2 // 6 + (500 if reached else 2000)) * STEPS_AN_INPUT
 
@@ -128,11 +134,14 @@ class Search:
             novelty = {new.novel, old.novel if old else ""}
             novel = "inside" in novelty or (way_in and "around" in novelty)
             self.subject.builder.literals.add_distant(new.constants)
-            if (seeds or novel or promising) and new.status in ("returned", "raised"):
+            if (seeds or novel or promising or self.corpus.is_cheaper(trial)) and new.status in (
+                "returned",
+                "raised",
+            ):
                 self._keep(trial, seeds, promising)
             # With no old version to differ from, laws are all that there is to break.
             wanted = seeds or novel or promising or self._sampled < (40 if old else 500) or not new.entered
-            if new.returned and (wanted or (symptom and self._sampled < 300)):
+            if wanted or (symptom and self._sampled < 300):
                 checks += self.pose(trial)
         self.check(checks)
 
@@ -156,7 +165,7 @@ class Search:
             self._old_lines_run |= old_lines
             self._progress_at = self.effort
         self.compared += bool(trial.old and trial.old.entered)
-        if new.returned and new.novel == "inside" and len(self.returning) < 15:
+        if new.returned and new.novel == "inside" and len(self.returning) < 100:
             self.returning.append(trial)
 
     def _suspect(self, symptom: Symptom, trial: Trial) -> bool:
@@ -200,7 +209,7 @@ class Search:
                 catalog.add_object(trial.new.classes["result"], trial.recipe)
 
     def pose(self, trial: Trial) -> list[Check]:
-        probes = [(law, probe) for law in self.scores if (probe := law.pose(trial))]
+        probes = [(law, probe) for law in self.scores if (probe := law.probe_for(trial))]
         trust = trust_in(trial.recipe, self.subject.catalog) if probes else None
         if not trust:
             return []

@@ -46,7 +46,10 @@ def summarise(search: Search, failures: Sequence[Failure], late: bool) -> Eviden
             if law.probes and not law.excuse
             for check in (*score.broke, *score.held)
         ),
-        checks=(*checks, *(reproducers.calling(settled(trial.recipe, trial.new.wrap)) for trial in working)),
+        checks=(
+            *checks,
+            *(reproducers.calling(settled(trial.recipe, trial.new.wrap)) for trial in working[:15]),
+        ),
     )
 
 

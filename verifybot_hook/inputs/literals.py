@@ -160,6 +160,8 @@ class Literals:
             return changed.zfill(self.random.choice((0, 0, len(token), len(token), 4)))
         if token.isalpha() and len(token) == 1 and self.random.random() < 0.6:
             return self.random.choice("abcdeiouxyzAEZ")
+        if token.isidentifier() and self.random.random() < 0.25:
+            return self.random.choice(('""', "''", f'"{token}"', f"{token} {token}", token.swapcase()))
         return self._piece()
 
     def varied(self, value: Any) -> Any:

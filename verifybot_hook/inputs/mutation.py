@@ -9,7 +9,7 @@ from decimal import Decimal
 from .catalog import Address, Parameter, Slot
 from .recipe import SEQUENCES, Node, Path, assign, attr, builtin, call, const, fresh_name, ref, steps, var
 from .subject import Subject, owner_of
-from .tidying import name_for, resolved
+from .tidying import name_for
 
 MOST_STEPS = 8
 Classes = Mapping[str, Address]  # Of the recipe's variables, and of `result`.
@@ -27,7 +27,7 @@ class Mutator:
             *[self._add_argument] * 4,
             *[self._change_type] * 4,
             self._drop_argument,
-            self._reuse_value,
+            *[self._reuse_value] * 3,
             self._add_zones,
             *[self._call_result] * 10 * subject.survey["makes_functions"],
         ]
@@ -156,13 +156,19 @@ class Mutator:
     def _reuse_value(self, recipe: Node, _: Classes) -> Node | None:
         """Equal arguments, one object passed twice, or a number that is the size of something else."""
         sites = self._sites_of(recipe)
-        if len(sites.values) < 2:
+        if len(sites.variables) > 1 and self.random.random() < 0.4:
+            source, place = self.random.sample(sites.variables, 2)
+            return recipe.put(place, recipe.at(source))
+        if len(sites.values) < 2 or not sites.arguments:
             return None
-        source, place = self.random.sample(sites.values, 2)
-        value = recipe.at(source)
-        whole = resolved(recipe, value)
-        if type(recipe.at(place).value) is int and (whole.kind in SEQUENCES or isinstance(whole.value, str)):
-            value = const(len(whole.children or whole.value or "") + self.random.choice((-1, 0, 1)))
+        place, value = self.random.choice(sites.arguments)[0], recipe.at(self.random.choice(sites.values))
+        wanted = type(recipe.at(place).value)
+        if wanted is int and (
+            value.kind in SEQUENCES or (value.kind == "const" and isinstance(value.value, str))
+        ):
+            value = const(len(value.children or value.value or "") + self.random.choice((-1, 0, 1)))
+        elif wanted is str and type(value.value) is int:
+            value = const(str(value.value))
         return recipe.put(place, value)
 
     def _change_type(self, recipe: Node, _: Classes) -> Node | None:
@@ -266,6 +272,7 @@ class _Sites:
         self.collections: list[Path] = []
         self.calls: list[Path] = []
         self.values: list[Path] = []
+        self.variables: list[Path] = []
         self.arguments: list[tuple[Path, Slot, Parameter]] = []
         self.constants: dict[str, Node] = {}
         for path, node in recipe.walk():
@@ -278,6 +285,7 @@ class _Sites:
         named = {step.value: index for index, step in enumerate(recipe.children) if step.kind == "assign"}
         for path, slot, parameter, value in subject.catalog.arguments(recipe):
             if value.kind == "var" and value.value in named:
+                self.variables.append(path)
                 path = (named[value.value], 0)
             if value.kind == "const":
                 self.constants[parameter.name] = value

@@ -10,7 +10,7 @@ from ..evidence import Trust
 from .catalog import Catalog, Parameter, Slot
 from .fitting import Fit, fit, number, within
 from .parsing import expression
-from .recipe import Node
+from .recipe import OPERATORS, Node, address
 from .tidying import inlined, resolved
 
 LARGEST = 10**6
@@ -88,6 +88,13 @@ def _departure(value: Node, slot: Slot, parameter: Parameter, catalog: Catalog) 
     known = {kind for example in examples.values() for kind in _types(example, "")}
     if fitting == Fit.NO and all(fit(each, parameter.declared or {}, catalog) for each in examples.values()):
         return Departure.RULED_OUT
+    if (
+        slot[0] in OPERATORS
+        and value.kind == "call"
+        and (place := address(value.children[0]))
+        and catalog.entry(place).bases
+    ):
+        return Departure.NONE
     if isinstance(value.value, bool) and parameter.default in ("True", "False"):
         return Departure.NONE
     if not set(_types(value, "")) <= known:

@@ -112,3 +112,7 @@ class Law:
     without_history: Ground | None = None  # For a law: its ground where no old code shows that it held.
     excuse: str | None = None
     inputs: Callable[[], Node | None] | None = None  # Recipes that it needs, besides calls of the function.
+    about_objects: bool = False  # It needs only the recipe's objects, even if the call on them raised.
+
+    def probe_for(self, trial: Trial) -> Probe | None:
+        return self.pose(trial) if trial.new.returned or (self.about_objects and trial.new.fault) else None

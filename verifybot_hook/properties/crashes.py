@@ -109,6 +109,8 @@ def first_crash(trial: Trial, subject: Subject) -> Symptom | None:
         return None
     if documented(fault, subject.new.docstring) or EXPECTED_OF.get(subject.new.name) in fault.bases:
         return None
+    if fault.type == "NameError":
+        return None  # One that undefined_name has let pass.
     # Text that does not parse and a key that is not there are refused this way on purpose.
     refusal = {"ValueError", "KeyError", "DecimalException", "error"} & set(fault.bases)
     if refusal and not re.search("math domain|expected a|empty|to unpack .*got 0", fault.message):

@@ -137,6 +137,7 @@ def laws(subject: Subject) -> Iterator[Law]:
                 _pose(subject, rule),
                 raising_breaks=rule.total,
                 without_history=advice,
+                about_objects=True,
             )
 
 

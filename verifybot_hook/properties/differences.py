@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from ..evidence import Ground
 from ..inputs.subject import Subject
 from ..worker.helpers import alike
 from .base import Outcome, Symptom, Trial
+
+USES_SETS = re.compile(r"\b(frozen)?set\(|\{[^:{}\"']+ for ")
 
 
 def same_outcome(left: Outcome, right: Outcome) -> bool:
@@ -22,12 +26,27 @@ def changed_result(trial: Trial, subject: Subject) -> Symptom | None:
     comparable = (old.returned and new.returned) or (old.fault and old.fault.deliberate)
     if not comparable or (new.fault and new.fault.from_input) or same_outcome(old, new):
         return None
+    if _from_a_set(old, new, subject):
+        return None
     return Symptom(
         "changed-result",
         Ground.CHANGE,
         frozenset(new.lines or ()),
         message="Gives another result than before.",
     )
+
+
+def _from_a_set(old: Outcome, new: Outcome, subject: Subject) -> bool:
+    """The same items in another order, where the old order was only that of a set."""
+    source = subject.target.old.source if subject.target.old else ""
+    if not (
+        USES_SETS.search(source)
+        and "sort" not in source
+        and isinstance(old.value, list)
+        and isinstance(new.value, list)
+    ):
+        return False
+    return sorted(map(str, old.value)) == sorted(map(str, new.value))
 
 
 def changed_variables(trial: Trial) -> list[str]:

@@ -66,6 +66,10 @@ class Recorder:
         self.credited: set[int] = set()
         sys.settrace(self._on_call)
 
+    def end(self) -> None:
+        sys.settrace(None)
+        self.depth = 1  # As inside a step, nothing is recorded.
+
     def _on_call(self, frame: types.FrameType, event: str, argument: Any) -> None:
         code = frame.f_code
         # A generator's body runs after its call has returned, so the latest step gets the credit.

@@ -148,7 +148,7 @@ class Session:
         finally:
             if hasattr(signal, "setitimer"):
                 signal.setitimer(signal.ITIMER_REAL, 0)
-            sys.settrace(None)
+            self.recorder.end()
 
     def pytest_sessionstart(self) -> None:
         sys.settrace(None)
@@ -162,6 +162,7 @@ class Session:
 
     def pytest_runtestloop(self, session: Any) -> bool:
         self.tests += [(str(item.path), item.name, iter([item])) for item in session.items]
+        self.recorder.end()
         self.tests.sort(key=lambda test: self.ranks.get(test[:2], len(self.ranks)))
         for file, _, cases in self.tests:
             for item in _spread(cases):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Mapping
 from types import CodeType, FrameType
 from typing import Any
@@ -61,7 +62,10 @@ class Tracer:
 
     def _note_arguments(self, code: CodeType, values: Mapping[str, Any]) -> None:
         for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
-            self.inside.add((name, sketch(values.get(name))))
+            value: Any = values.get(name)
+            self.inside.add((name, sketch(value)))
+            if type(value) in (list, tuple, dict):
+                self.inside.update([(name, 0, type(item).__name__) for item in itertools.islice(value, 8)])
         if "self" in values:
             with contextlib.suppress(AttributeError):
                 state = object.__getattribute__(values["self"], "__dict__")

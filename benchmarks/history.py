@@ -1,0 +1,78 @@
+"""Replays a repository's commits through `verifybot check`, and counts blocks and lines of advice.
+
+Usage: history.py REPOSITORY --python PROJECT_PYTHON [--last 40] [--until REV]
+
+It follows first parents, so a merged pull request is one commit. Read each block that it prints: only
+a reader can say whether it is false.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import statistics
+import subprocess
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+
+def git(folder: Path, *arguments: str) -> str:
+    return subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def check(clone: Path, commit: str, command: str, python: str) -> dict[str, Any]:
+    git(clone, "checkout", "--quiet", "--force", commit)
+    options = ["--base", f"{commit}^", "--python", python, "--model", "off", "--format", "json"]
+    done = subprocess.run([*shlex.split(command), "check", *options], cwd=clone, capture_output=True, text=True)
+    return dict(json.loads(done.stdout))
+
+
+def tally(commit: str, report: dict[str, Any], verbose: bool) -> Counter[str]:
+    counts = Counter(function["verdict"] for function in report["functions"])
+    counts["blocked commits"] = min(counts["failed"], 1)
+    counts["errors"] = bool(report.get("error"))
+    counts["lines of advice"] = len(report.get("notices", []))
+    if report.get("error"):
+        print(commit[:10], "ERROR", report["error"])
+    for function in report["functions"]:
+        if verbose and function["reason"]:
+            print(commit[:10], "not run", function["qualname"], function["reason"])
+        for finding in function["findings"]:
+            counts["lines of advice"] += not finding["blocking"]
+            if finding["blocking"] or verbose:
+                label = "BLOCK" if finding["blocking"] else "advice"
+                what = f"{finding['call']!r}: {finding['before']} -> {finding['now']}"
+                print(commit[:10], label, function["qualname"], finding["kind"], what, flush=True)
+    return counts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("repository", type=Path)
+    parser.add_argument("--python", required=True, help="an interpreter with the project's dependencies")
+    parser.add_argument("--last", type=int, default=40, help="how many commits that touch a .py file")
+    parser.add_argument("--until", default="HEAD")
+    parser.add_argument("--command", default="verifybot")
+    parser.add_argument("--verbose", action="store_true", help="print advice, and what was not run")
+    args = parser.parse_args()
+
+    totals: Counter[str] = Counter()
+    seconds = []
+    with TemporaryDirectory() as folder:
+        clone = Path(folder)
+        git(clone, "clone", "--quiet", str(args.repository.resolve()), ".")
+        listing = ["rev-list", "--first-parent", "--min-parents=1", f"--max-count={args.last}", args.until]
+        commits = git(clone, *listing, "--", "*.py").split()[::-1]
+        for commit in commits:
+            report = check(clone, commit, args.command, args.python)
+            totals.update(tally(commit, report, args.verbose))
+            seconds.append(report.get("seconds", 0))
+    figures = ", ".join(f"{name} {count}" for name, count in sorted(totals.items()))
+    print(f"{len(commits)} commits up to {commits[-1][:10]}: {figures}, median {statistics.median(seconds):.1f} s")
+
+
+if __name__ == "__main__":
+    main()

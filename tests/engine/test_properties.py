@@ -1,0 +1,212 @@
+"""Each kind of property has a bug that it catches and a lookalike that it leaves alone."""
+
+import pytest
+from engine_kit import Case, assert_as_expected, check_all, edit
+
+DOCTEST = '''
+    def f(n):
+        """
+        >>> f(3)
+        6
+        """
+        return n * 2
+'''
+TYPED = """
+    def f(n: int) -> str:
+        if n == 17:
+            return "odd one"
+        return str(n)
+"""
+MEAN = """
+    def f(values: list[int]) -> float:
+        if not values:
+            return 0.0
+        return sum(values) / len(values)
+"""
+COUNTDOWN = """
+    def f(n: int) -> int:
+        while n > 0:
+            n -= 2
+        return n
+"""
+CODEC = """
+    def encode_pair(pair: tuple[int, int]) -> str:
+        return f"{pair[0]}:{pair[1]}"
+
+    def decode_pair(text: str) -> tuple[int, int]:
+        left, right = text.split(":")
+        return int(left), int(right)
+"""
+JOIN = """
+    def f(first: list[int], second: list[int]) -> list[int]:
+        joined = list(first)
+        joined.extend(second)
+        return joined
+"""
+TAGS = """
+    BASE = ["all"]
+
+    def f(tag: str):
+        tags = BASE.copy()
+        tags.append(tag)
+        return tags
+"""
+POINT = """
+    class Point:
+        def __init__(self, x: int, label: str):
+            self.x, self.label = x, label
+
+        def __eq__(self, other):
+            return isinstance(other, Point) and (self.x, self.label) == (other.x, other.label)
+
+        def __hash__(self):
+            return hash((self.x, self.label))
+"""
+PORT = '''
+    def f(text: str) -> int:
+        """The port in host:port. Raises ValueError if there is none."""
+        if ":" not in text:
+            raise ValueError("no port")
+        return len(text.split(":")[1])
+'''
+RATE = """
+    def f(n):
+        return n + 1
+"""
+RATE_TEST = "def test_f():\n    assert f(0) == 1\n"
+REFUSING = ("return n + 1", "if n < 1:\n            raise ValueError(n)\n        return n + 1")
+
+PROMISES = {
+    "doctest_broken": edit("example", DOCTEST, "n * 2", "n + 2", call="f(3)"),
+    "doctest_kept": edit("passed", DOCTEST, "n * 2", "2 * n"),
+    "doctest_updated": Case("review", DOCTEST.replace("n * 2", "n * 3").replace("6", "9"), DOCTEST),
+    "doctest_deleted": Case("example", "def f(n):\n    return n + 2\n", DOCTEST),
+    "doctest_broken_before": edit("review", DOCTEST.replace("6", "7"), "n * 2", "2 * n"),
+    "informal_broken": Case("example", 'def f(s):\n    """f("ab") ➞ "ba" """\n    return s\n'),
+    "informal_rounded": Case("passed", 'def f(n: int):\n    """f(1) -> 0.333"""\n    return n / 3\n'),
+    "type_broken": edit("return-type", TYPED, 'return "odd one"', "return None", call="f(17)"),
+    "type_widened": Case("passed", "def f(n: int) -> float:\n    return n\n"),
+    "claim_broken": Case("claim", 'def f(x):\n    """Return the absolute value of x."""\n    return x\n'),
+    "claim_qualified": Case(
+        "passed", 'def f(x: int):\n    """Return the absolute value of x if it is even."""\n    return x\n'
+    ),
+    "sorted_broken": Case(
+        "claim", 'def f(xs):\n    """Return a sorted copy of the list."""\n    return xs[:]\n'
+    ),
+    "assertion_on_result": Case(
+        "assertion", "def f(n: int):\n    half = n // 2\n    assert half * 2 == n\n    return half\n"
+    ),
+    "assertion_on_parameter": Case("passed", "def f(n: int):\n    assert n > 0\n    return n // 2\n"),
+    "documented_exception": edit("crash", PORT, '":" not in text', "not text"),
+}
+CRASHES = {
+    "undefined": Case(
+        "undefined-name", "def f(n):\n    return math.ceil(n) if n == 40 else n\n", call="f(40)"
+    ),
+    "defined_later": Case(
+        "unverified",
+        "def start():\n    global limit\n    limit = 1\n\ndef f(n: int):\n    return limit + n\n",
+    ),
+    "always_trips": Case("crash", "def f(n: int) -> str:\n    return 'n = ' + n\n"),
+    "trips_on_empty": Case("review", "def f(values: list[int]):\n    return values[0]\n", call="f([])"),
+    "empty_ruled_out": Case(
+        "passed", 'def f(values: list[int]):\n    """values must be non-empty."""\n    return values[0]\n'
+    ),
+    "crash_new": edit("crash", MEAN, "if not values", "if values is None", call="f([])"),
+    "crash_deliberate": edit("review", MEAN, "return 0.0", "raise ValueError('empty')"),
+    "crash_documented": Case(
+        "review",
+        'def f(values: list[int]) -> float:\n    """Raises ZeroDivisionError."""\n'
+        "    return sum(values) / len(values)\n",
+        MEAN,
+    ),
+    "crash_in_private": edit(
+        "review", MEAN.replace("def f", "def _f"), "if not values", "if values is None", function="_f"
+    ),
+    "hang_new": edit("hang", COUNTDOWN, "n > 0", "n != 0 and n > -9**99"),
+    "hang_not": edit("passed", COUNTDOWN, "n > 0", "n >= 1"),
+    "unchanged_test_raises": edit("new-exception", RATE, *REFUSING, old_test=RATE_TEST),
+    "changed_test_expects": edit(
+        "review",
+        RATE,
+        *REFUSING,
+        old_test=RATE_TEST,
+        new_test="import pytest\ndef test_f():\n    with pytest.raises(ValueError):\n        f(0)\n",
+    ),
+}
+LAWS = {
+    "round_trip_broken": edit("round-trip", CODEC, "{pair[1]}", "{abs(pair[1])}", function="encode_pair"),
+    "round_trip_kept": edit("review", CODEC, ":{pair[1]}", ": {pair[1]}", function="encode_pair"),
+    "argument_changed": edit("mutated-argument", JOIN, "list(first)", "first"),
+    "argument_copied": edit("passed", JOIN, "list(first)", "first[:]"),
+    "state_leaks": edit("leaked-state", TAGS, "BASE.copy()", "BASE"),
+    "state_copied": edit("passed", TAGS, "BASE.copy()", "list(BASE)"),
+    "hash_disagrees": edit(
+        "data-model",
+        POINT,
+        "(self.x, self.label) == (other.x, other.label)",
+        "self.x == other.x",
+        function="Point.__eq__",
+    ),
+    "hash_agrees": edit(
+        "review", POINT, "hash((self.x, self.label))", "hash(self.x)", function="Point.__hash__"
+    ),
+}
+DIFFERENCES = {
+    "boundary": edit("review", "def f(n: int):\n    return 10 if n >= 50 else 5\n", ">=", ">", call="f(50)"),
+    "float_noise": edit("passed", "def f(n: int):\n    return n * 0.1 * 3\n", "n * 0.1 * 3", "n * 0.3"),
+    "reworded": edit(
+        "passed", "def f(n: int):\n    if n:\n        raise ValueError('no')\n", "'no'", "'never'"
+    ),
+    "chance": edit(
+        "passed",
+        "import random\ndef f(n: int):\n    return n + random.randint(0, 99)\n",
+        "randint(0, 99)",
+        "choices(range(100))[0]",
+    ),
+    "clock": edit(
+        "passed",
+        "from datetime import *\ndef f(n: int):\n    return n, datetime.now().year\n",
+        "datetime.now()",
+        "date.today()",
+    ),
+    "set_order": edit(
+        "passed",
+        "def f(names: list[str]):\n    return list(set(names))\n",
+        "set(names)",
+        "dict.fromkeys(names)",
+    ),
+    "not_reached": Case(
+        "unverified",
+        "import zlib\ndef f(text: str):\n    if zlib.crc32(text.encode()) == 77:\n"
+        "        return 1\n    return 0\n",
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    "cases", [PROMISES, CRASHES, LAWS, DIFFERENCES], ids=["promises", "crashes", "laws", "differences"]
+)
+def test_bugs_are_caught_and_lookalikes_left_alone(cases, repo, tmp_path, subtests):
+    reports = check_all(repo, cases)
+    for name, case in cases.items():
+        with subtests.test(name):
+            assert_as_expected(case, reports[name], name, tmp_path)
+
+
+def test_the_same_content_gets_the_same_findings(repo):
+    repo.commit({"a.py": MEAN, "b.py": JOIN})
+    repo.stage({"a.py": MEAN.replace("/ len", "// len"), "b.py": JOIN.replace("list(first)", "first")})
+    first, second = (repo.check("--no-cache").json["functions"] for _ in range(2))
+    assert [len(function["findings"]) > 0 for function in first] == [True, True]
+    assert first == second
+
+
+def test_a_changed_result_blocks_only_on_request_and_can_be_accepted(repo):
+    repo.commit({"rate.py": "def f(n: int):\n    return n + 1\n"})
+    repo.stage({"rate.py": "def f(n: int):\n    return n + 2\n"})
+    assert repo.check().status == 0
+    blocked = repo.check("--fail-on", "change")
+    assert blocked.status == 1
+    assert repo.verifybot("accept", blocked.functions["f"]["findings"][0]["id"]).status == 0
+    assert repo.check("--fail-on", "change").status == 0
