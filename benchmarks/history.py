@@ -26,7 +26,9 @@ def git(folder: Path, *arguments: str) -> str:
 def check(clone: Path, commit: str, command: str, python: str) -> dict[str, Any]:
     git(clone, "checkout", "--quiet", "--force", commit)
     options = ["--base", f"{commit}^", "--python", python, "--model", "off", "--format", "json"]
-    done = subprocess.run([*shlex.split(command), "check", *options], cwd=clone, capture_output=True, text=True)
+    done = subprocess.run(
+        [*shlex.split(command), "check", *options], cwd=clone, capture_output=True, text=True
+    )
     return dict(json.loads(done.stdout))
 
 
@@ -71,7 +73,8 @@ def main() -> None:
             totals.update(tally(commit, report, args.verbose))
             seconds.append(report.get("seconds", 0))
     figures = ", ".join(f"{name} {count}" for name, count in sorted(totals.items()))
-    print(f"{len(commits)} commits up to {commits[-1][:10]}: {figures}, median {statistics.median(seconds):.1f} s")
+    median = statistics.median(seconds)
+    print(f"{len(commits)} commits up to {commits[-1][:10]}: {figures}, median {median:.1f} s")
 
 
 if __name__ == "__main__":

@@ -40,6 +40,10 @@ class Excuses:
 
     def weigh(self, failure: Failure, suspect: Suspect, trial: Trial) -> Failure:
         fault = trial.new.fault
+        if failure.ground is Ground.NEW_CRASH and failure.trust is Trust.VALID and self._mends_a_promise():
+            return replace(
+                failure, excuse="the old code broke its own docs, so it does not show what is valid"
+            )
         if fault is None or failure.ground is Ground.ALWAYS_WRONG:
             return failure
         if failure.ground is Ground.SUSPICION:
@@ -76,6 +80,10 @@ class Excuses:
         ):
             return replace(failure, excuse="the example may not be meant to the letter")
         return failure
+
+    def _mends_a_promise(self) -> bool:
+        promises = [score for law, score in self.search.scores.items() if law.ground is Ground.PROMISE]
+        return any(score.mended and not score.broke for score in promises)
 
     def _differs(self, trial: Trial) -> bool:
         return not (

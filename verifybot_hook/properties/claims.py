@@ -13,14 +13,20 @@ from ..inputs.tidying import resolved, settled, words
 from .base import Law, Probe, Trial
 
 # A sentence with one of these claims less than it seems to.
-QUALIFIED = re.compile(
-    r"\b(if|unless|except|when|whenever|otherwise|or|but|only|usually|may|might|provided|assum\w+|approx\w+|"
-    r"roughly|about|optionally|default|whether|by|where|then|after|each|not(?! be negative))\b"
+CONDITIONS = (
+    r"if|unless|except|when|whenever|otherwise|but|only|usually|may|might|provided|assum\w+|approx\w+|roughly"
 )
+QUALIFIERS = r"or|about|optionally|default|whether|by|where|then|after|each|not(?! be negative)"
 RETURNS = r"^(?:returns?|gets?|gives?|computes?|calculates?|finds?)"
 RESULT = r"(?:^returns? (?:an? )?|(?:result|return value) (?:is|will be) (?:always )?(?:an? )?)"
 THING = r"(?:(?:an?|the|given|input) )*(?P<of>\w+)"
 ITEMS = r"(?:elements?|items?|values?|numbers?|integers?|entries|words?|strings?)"
+ADDS_UP = (
+    r"(?:^(?:split|divid|distribut|allocat|spread|shar|apportion|prorat|normali).*|"
+    r"^(?:they|the (?:parts|shares|result)).*|"
+    r"^returns? .* (?:so that|which always|that always).*)"
+    r"\b(?:adds?|adding|sums?|summing)(?: up)? (?:exactly )?to (?:exactly )?"
+)
 FIGURE = r"-?\d+(?:\.\d+)?"
 
 
@@ -29,6 +35,7 @@ class Claim:
     name: str
     wording: str  # Its group `of` names a parameter, or is any noun if there is only one.
     check: str  # Of `result`; {of} is that argument as it was before the call.
+    firm: bool = False  # Its own words are absolute, so only a condition weakens it.
 
 
 CLAIMS = (
@@ -38,10 +45,21 @@ CLAIMS = (
         "same(result, abs({of}))",
     ),
     Claim(
+        "is never negative", rf"{RESULT}(?:non-?negative|not be negative)", "result is None or result >= 0"
+    ),
+    Claim(
         "is never negative",
-        rf"{RESULT}(?:non-?negative|never negative|not be negative)|"
-        r"^never (?:returns a )?negative|, never negative$",
-        "result >= 0",
+        r"(?:^|[,:] |, and |^(?:the result|it) is |^the (?P<named>\w+) is )never (?:returns? (?:a )?)?"
+        r"(?:negative|(?:below|less than) (?:zero|0))(?: (?:number|value))?$",
+        "result is None or result >= 0",
+        firm=True,
+    ),
+    Claim(
+        "keeps to the limit",
+        rf"(?:^(?:returns?|shortens?|truncates?|cuts?) .*|result (?:is|has) )"
+        r"(?:at most|no more than|no longer than|never longer than) "
+        rf"{THING}(?: (?:characters|chars|{ITEMS}))?(?:$|,| long)",
+        "{of} < 5 or not isinstance(result, (str, list)) or len(result) <= {of}",
     ),
     Claim(
         "is positive",
@@ -84,11 +102,12 @@ CLAIMS = (
         r"^returns? .*(?:without|with no) duplicates\b|^removes? (?:all )?duplicates\b",
         "not isinstance(result, list) or len(set(map(repr, result))) == len(result)",
     ),
+    Claim("adds up to the total", rf"{ADDS_UP}{THING}(?: exactly)?$", "adds_up(result, {of})", firm=True),
     Claim(
         "adds up to the total",
-        rf"\b(?:that|which|they|parts|result) (?:always )?(?:adds? up|sums?(?: up)?) "
-        rf"(?:exactly )?to (?:exactly )?{THING}(?: exactly)?$",
-        "not whole({of}, result) or same(sum(result), {of})",
+        rf"{ADDS_UP}(?P<low>{FIGURE})(?: exactly)?$",
+        "adds_up(result, {low})",
+        firm=True,
     ),
     Claim(
         "keeps the length",
@@ -143,8 +162,13 @@ def laws(subject: Subject) -> Iterator[Law]:
     deleted = [sentence for sentence in _sentences(old.docstring if old else "") if sentence not in stated]
     reworded = bool(old and set(stated) - set(_sentences(old.docstring)))
     for sentence in stated + ([] if reworded else deleted):
-        if not QUALIFIED.search(sentence):
-            found = (_law(subject, claim, sentence, sentence in deleted) for claim in CLAIMS)
+        if not re.search(rf"\b(?:{CONDITIONS})\b", sentence):
+            qualified = re.search(rf"\b(?:{QUALIFIERS})\b", sentence)
+            found = (
+                _law(subject, claim, sentence, sentence in deleted)
+                for claim in CLAIMS
+                if claim.firm or not qualified
+            )
             yield from [law for law in found if law][:1]
 
 
@@ -168,6 +192,8 @@ def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | 
         index < 0 or not names or (required > 1 and of not in map(str.lower, names))
     ):
         return None
+    if groups.get("named") in [name.lower() for name in names]:
+        return None  # It is about an argument.
     check = claim.check.format(**groups | {"of": "{0}"})
 
     def pose(trial: Trial) -> Probe | None:
@@ -175,7 +201,7 @@ def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | 
         if not subject.is_called_by(last) or len(last.children) - 1 > required:
             return None
         argument = _argument(trial.recipe, index, names[index]) if "{0}" in check else code("None")
-        helpers = [name for name in ("same", "whole") if f"{name}(" in check]
+        helpers = [name for name in ("same", "adds_up") if f"{name}(" in check]
         if argument is None:
             return None
         return Probe(settled(trial.recipe, trial.new.wrap), code(check, argument, helpers=helpers))

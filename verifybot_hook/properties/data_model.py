@@ -15,7 +15,6 @@ COPYING = (
     "__setstate__", "__getnewargs__",
 )  # fmt: skip
 ORDERING = ("__lt__", "__le__", "__gt__", "__ge__")
-SHORT = "len({0}) > 500 or "
 
 
 @dataclass(frozen=True)
@@ -86,22 +85,22 @@ RULES = (
         ("__len__", "__iter__"),
         ("__len__", "__iter__"),
         "len({0})",
-        SHORT + "result == sum(1 for _ in {0})",
+        "result == sum(1 for _ in {0})",
     ),
     Rule(
         "reversed gives the items backwards",
         ("__reversed__", "__iter__"),
         ("__reversed__", "__iter__", "__len__"),
-        SHORT + "list(reversed({0}))",
-        "result is True or same(result, list({0})[::-1])",
+        "list(reversed({0}))",
+        "same(result, list({0})[::-1])",
         total=True,
     ),
     Rule(
         "every item is `in` it",
         ("__contains__", "__iter__"),
         ("__contains__", "__iter__", "__len__"),
-        SHORT + "[item for item in {0} if item not in {0}]",
-        "result in (True, [])",
+        "[item for item in {0} if item not in {0}]",
+        "result == []",
         False,
     ),
     Rule(
@@ -117,8 +116,8 @@ RULES = (
         "[::-1] gives the items backwards",
         ("__getitem__",),
         ("__getitem__", "__iter__", "__len__", "index"),
-        SHORT + "list({0}[::-1])",
-        "result is True or same(result, list({0})[::-1])",
+        "list({0}[::-1])",
+        "same(result, list({0})[::-1])",
     ),
 )
 

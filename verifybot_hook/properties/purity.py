@@ -11,8 +11,9 @@ from ..inputs.subject import Subject, owner_of
 from ..inputs.tidying import inlined, resolved, settled, words
 from .base import Law, Pose, Probe, Trial
 
-CHANGES = re.compile(
-    r"in[- ]?place|\b(?:mutat|modif|updat|append|insert|remov|delet|pop|fill|sets?\b|stor|add)", re.IGNORECASE
+SAYS_IT_CHANGES = re.compile(r"in[- ]?place|\b(?:mutat|modif)", re.IGNORECASE)
+CHANGING_VERB = re.compile(
+    r"(?:update|append|insert|remove|delete|pop|fill|set|store|add|mark|apply|push)s?\b"
 )
 PROMISED = re.compile(
     r"(?:not|n't|never|without) (?:modif|mutat|chang|alter)\w* "
@@ -26,7 +27,9 @@ COUNTS = re.compile(r"\b(?:next|new|unique|count|once|first time|regist|random|c
 def laws(subject: Subject) -> Iterator[Law]:
     text = f"{subject.new.name.replace('_', ' ')} {subject.new.docstring}"
     promised = PROMISED.search(text)
-    if promised or not CHANGES.search(text):
+    # A name such as add_item suggests a change, unless the docs put the result first.
+    meant = CHANGING_VERB.match(text) and not subject.new.docstring.startswith("Return")
+    if promised or not (meant or SAYS_IT_CHANGES.search(text)):
         ground = Ground.PROMISE if promised else Ground.BROKEN_LAW
         for index, parameter in enumerate(subject.signature.parameters[:4]):
             message = f"Changes its argument `{parameter.name}`."

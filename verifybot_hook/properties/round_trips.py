@@ -17,7 +17,8 @@ INVERSES = (
     ("dumps", "loads"), ("dump", "load"), ("encode", "decode"), ("serialize", "deserialize"),
     ("serialise", "deserialise"), ("pack", "unpack"), ("compress", "decompress"), ("escape", "unescape"),
     ("quote", "unquote"), ("encrypt", "decrypt"), ("marshal", "unmarshal"), ("format", "parse"),
-    ("dump", "parse"), ("to", "from"), ("as", "from"), ("to", "parse"),
+    ("dump", "parse"), ("to", "from"), ("as", "from"), ("to", "parse"), ("serialize", "parse"),
+    ("render", "parse"), ("export", "import"),
 )  # fmt: skip
 TEXT_READERS = ("parse", "from_string", "from_str")
 
@@ -32,6 +33,7 @@ def _pairs(subject: Subject) -> Iterator[tuple[str, str]]:
     beside = [each for each, module in subject.survey["names"].items() if module == subject.new.module]
     siblings = set(subject.owner.methods if owner else beside)
     pairs = [("__str__", reader) for reader in TEXT_READERS if name in ("__str__", reader)]
+    pairs += [(writer, reader) for writer, reader in subject.survey["inverses"] if name in (writer, reader)]
     for writes, reads in INVERSES:
         pairs += [(name, _swapped(name, writes, reads)), (_swapped(name, reads, writes), name)]
     if found := re.fullmatch(r"(\w+)_to_(\w+)", name):

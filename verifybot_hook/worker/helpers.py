@@ -150,10 +150,12 @@ async def collected(stream: Any) -> list[Any]:
     return items
 
 
-def whole(total: Any, parts: Any) -> bool:
-    """Whether a total has no finer digits than its parts, which could otherwise never add up to it."""
+def adds_up(parts: Any, total: Any) -> bool:
+    """True also where they could not: there are none, or the total has finer digits than any of them."""
 
     def places(number: Any) -> int:
         return max(0, -int(decimal.Decimal(str(number)).as_tuple().exponent))
 
-    return places(decimal.Decimal(str(total)).normalize()) <= max(map(places, parts), default=0)
+    parts = list(parts.values() if isinstance(parts, dict) else parts)
+    too_fine = places(decimal.Decimal(str(total)).normalize()) > max(map(places, parts), default=0)
+    return too_fine or not any(parts) or same(sum(parts), total)

@@ -7,11 +7,17 @@ import inspect
 import math
 import re
 import sys
-from collections.abc import Iterator
+import types
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from . import loading
 
+CALLABLES = (types.FunctionType, classmethod, staticmethod)
+INVERSE = re.compile(
+    r"(?:[Ii]nverse of|[Rr]everse of|[Uu]ndo(?:es)?|output of|(?:written|produced|encoded|made) (?:by|with))"
+    r" (?::\w+:)?[`~]*(?:\w+\.)*(\w+)"
+)
 SILENT = (ast.Pass, ast.Global, ast.Nonlocal, ast.Try)
 
 
@@ -35,6 +41,7 @@ def survey(module: str, qualname: str, line: int) -> dict[str, Any] | None:
         ],
         "result_assertions": _result_assertions(node),
         "late_globals": re.findall(r"\w+", " ".join(re.findall(r"\bglobal (.*)", loading.read(file)))),
+        "inverses": _documented_inverses(vars(owner) if isinstance(owner, type) else names),
         "makes_functions": _makes_functions(node),
         "names": {
             name: home
@@ -96,6 +103,15 @@ def _leaves(value: Any, depth: int) -> Iterator[Any]:
         yield float(value)
     else:
         yield value
+
+
+def _documented_inverses(members: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Writer and reader, where the reader's docstring names the writer."""
+    functions = {
+        name: getattr(each, "__func__", each) for name, each in members.items() if type(each) in CALLABLES
+    }
+    found = [(INVERSE.search(function.__doc__ or ""), name) for name, function in functions.items()]
+    return [(match[1], name) for match, name in found if match and match[1] in functions]
 
 
 def _makes_functions(node: loading.Function) -> bool:
