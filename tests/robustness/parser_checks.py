@@ -13,6 +13,7 @@ from verifybot_hook.inputs import examples, parsing, recipe
 from verifybot_hook.sandbox import channel
 from verifybot_hook.worker.outline import outline
 
+NAMES = {"f": "m", "Cart": "m"}
 FUNCTION = 'def f(x, y=1):\n    """Never negative, for any x."""\n    return abs(x)\n'
 
 
@@ -22,19 +23,19 @@ def is_python(node):
 
 def docstring_examples(docstring):
     for example in [
-        *examples.doctests(docstring, "m", ["f"]),
+        *examples.doctests(docstring, NAMES),
         *examples.informal(docstring, "m", "f", ["x"]),
     ]:
         is_python(example.recipe)
-    for node in examples.fenced(docstring, "m", ["f"]):
+    for node in examples.fenced(docstring, NAMES):
         is_python(node)
 
 
 def recipes(source):
     """A recipe is stored as source, so its source must read back."""
-    if node := parsing.parse(source, "m", ["f", "Cart"]):
+    if node := parsing.parse(source, NAMES):
         is_python(node)
-        assert parsing.parse(recipe.standalone(node), "m", ["f", "Cart"])
+        assert parsing.parse(recipe.standalone(node), NAMES)
 
 
 def worker_messages(line):

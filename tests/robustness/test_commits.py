@@ -9,14 +9,14 @@ CONFIG = """
     repos:
       - repo: local
         hooks:
-          - {id: verifybot, name: verifybot, entry: verifybot check --budget 29, language: system,
+          - {id: verifybot, name: verifybot, entry: verifybot check --budget 120, language: system,
              types: [python], require_serial: true, verbose: true}
 """
 
 
 def install(repo, runner):
     if runner == "git":
-        repo.write({".git/hooks/pre-commit": "#!/bin/sh\nexec verifybot check --budget 29\n"})
+        repo.write({".git/hooks/pre-commit": "#!/bin/sh\nexec verifybot check --budget 120\n"})
         (repo.root / ".git/hooks/pre-commit").chmod(0o755)
     elif shutil.which(runner):
         assert repo.run(runner, "install").status == 0

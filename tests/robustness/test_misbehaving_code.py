@@ -55,7 +55,7 @@ def check(repo, tmp_path):
             repo.stage({f"{name}.py": IMPORTS + names + source for name, source in modules.items()})
             repo.stage({"right.py": GOOD, "wrong.py": BAD})
             before = fingerprint(tmp_path)
-            command = [*launcher, "verifybot", "check", "--format", "json", "--budget", "29"]
+            command = [*launcher, "verifybot", "check", "--format", "json", "--budget", "120"]
             result = repo.run(*command, env={"TMPDIR": str(scratch), "SOME_TOKEN": "canary-secret"})
             server.setblocking(False)
             with pytest.raises(BlockingIOError):

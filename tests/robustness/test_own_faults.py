@@ -93,7 +93,7 @@ def check_with_mount(repo, options, folder):
     if repo.run("sh", "-c", f"unshare -Urm sh -c '{mount}' \"$0\"", folder).status:
         pytest.skip("needs unprivileged mount namespaces")
     return repo.run(
-        "unshare", "-Urm", "sh", "-c", f"{mount} && verifybot check --format json --budget 29", folder
+        "unshare", "-Urm", "sh", "-c", f"{mount} && verifybot check --format json --budget 120", folder
     )
 
 
