@@ -43,7 +43,7 @@ def check(
         change = changes.worktree(folder, config, names)
     else:
         change = changes.staged(folder, config, names)
-    return run(change, config, on_event)
+    return run(change, config, on_event, base=base or os.environ.get("PRE_COMMIT_FROM_REF"))
 
 
 def verify(
@@ -63,17 +63,22 @@ def verify(
 
 
 def run(
-    change: changes.Change, config: Config, on_event: Listener | None = None, *, refactor: bool = False
+    change: changes.Change,
+    config: Config,
+    on_event: Listener | None = None,
+    *,
+    refactor: bool = False,
+    base: str | None = None,
 ) -> Report:
     """Drive the pipeline to its end. A declared `refactor` adds changed behaviour to what blocks."""
     report = Report()
     for event in pipeline.run(change, replace(config, fail_on="change") if refactor else config):
+        if isinstance(event, Finished):
+            fail_on = event.report.fail_on if config.fail_on == "violation" else config.fail_on
+            report = replace(event.report, fail_on=fail_on, base=base)
+            event = Finished(report)
         if on_event:
             on_event(event)
-        if isinstance(event, Finished):
-            report = event.report
-    if refactor and config.fail_on != "violation":
-        return replace(report, fail_on=config.fail_on)
     return report
 
 

@@ -84,6 +84,7 @@ class Report:
     fail_on: str = "violation"
     shard: tuple[int, int] | None = None
     error: str | None = None
+    base: str | None = None  # What committed changes were compared with.
 
     @property
     def blocks(self) -> bool:

@@ -148,3 +148,12 @@ def test_a_pull_request_cannot_choose_the_interpreter(pull_request, run_steps):
         pull_request({"limits.py": CLEAN, "pyproject.toml": '[tool.verifybot]\npython = "a/b"\n'})
     )
     assert job.outputs["passed"] == "1"
+
+
+def test_a_verified_repair_is_shown_and_never_written(repo, pull_request, run_steps):
+    job = run_steps(pull_request({"limits.py": BUGGY}), suggest_fixes="true")
+    assert job.status == 1 and repo.git("status", "--porcelain") == ""
+    assert f"`verifybot fix --base {job.outputs['base']}`" in job.summary
+    patch = job.summary.split("### Verified repair\n\n```diff\n")[1].split("```")[0]
+    assert repo.run("git", "apply", stdin=patch).status == 0
+    assert repo.verify("limits.py").verdicts == {"clamp": "passed"}

@@ -71,3 +71,10 @@ def test_a_damaged_report_is_named(save, tmp_path, capsys, content, message):
     assert main(["report", "bad.json"]) == 2
     error = capsys.readouterr().err
     assert "bad.json" in error and message in error
+
+
+def test_shards_of_different_runs_do_not_merge(save, capsys):
+    assert (
+        main(["report", save("1.json", shard=(1, 2), base="a"), save("2.json", shard=(2, 2), base="b")]) == 2
+    )
+    assert "different commits" in capsys.readouterr().err

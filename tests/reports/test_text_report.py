@@ -78,4 +78,6 @@ def test_suggested_commands_fit_the_run_and_are_quoted_for_a_shell():
     odd = replace(FAILED, path="a b/$(x).py")
     assert "verifybot fix 'a b/$(x).py::shipping_cost' " in text(odd, view=View(origin=Origin.FILES))
     assert "'--function=a b/$(x).py::shipping_cost'" in text(odd, view=View(origin=Origin.ELSEWHERE))
+    refactor = replace(FAILED, findings=(replace(CHANGE, blocking=True),))
+    assert "verifybot fix --base main --fail-on change " in text(refactor, base="main")
     assert "verifybot" not in text(odd, view=View(origin=Origin.SNIPPET))

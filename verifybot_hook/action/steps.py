@@ -14,10 +14,11 @@ from ..changes.fetching import Checkout
 from ..config import Config
 from ..errors import VerifyBotError
 from ..judge import declares_refactor
-from ..records import Notice, Report
+from ..records import Notice, Report, Verdict
 from ..reports import View, render
 from ..reports.json import parse
 from ..reports.merging import merge_files
+from ..reports.wording import having
 from . import job
 from .base import find_base, on_head_lines
 from .publishing import publish_report
@@ -42,7 +43,8 @@ def test(folder: Path) -> int:
     if (folder / REPORT).exists():
         return 0
     with _error_as_report(folder):
-        job.switched_on("comment")  # A typo should be reported now, not after the whole budget.
+        for name in ("comment", "suggest-fixes"):
+            job.switched_on(name)  # A typo should be reported now, not after the whole budget.
         flags = {
             settings.BY_KEY[name].field: settings.BY_KEY[name].read(job.given(name), f"the input {name}")
             for name in SETTING_INPUTS
@@ -55,7 +57,7 @@ def test(folder: Path) -> int:
             if "python" not in flags and not os.environ.get(settings.BY_KEY["python"].variable):
                 # An interpreter starts unconfined, so a pull request's pyproject.toml may not choose it.
                 config = replace(config, python=None)
-            _save(_test_change(config, folder), folder)
+            _test_change(config, folder)
     return 0
 
 
@@ -63,24 +65,48 @@ def publish(folder: Path) -> int:
     if not (folder / REPORT).exists():
         _save(Report(error="an earlier step of the Action failed. Its log says why."), folder)
     report = parse(saved_text.read_text(folder / REPORT), REPORT)
-    patch = saved_text.read_text(folder / PATCH) if (folder / PATCH).exists() else ""
+    patch = (folder / PATCH).read_text("utf-8") if (folder / PATCH).exists() else ""
     # Each shard's file has its own name, so that they can be downloaded into one folder.
     name = "verifybot-{}-of-{}.json".format(*report.shard) if report.shard else "verifybot.json"
     publish_report(report, patch, (folder / REPORT).replace(folder / name))
     return 2 if report.error is not None else int(report.blocks)
 
 
-def _test_change(config: Config, folder: Path) -> Report:
+def _test_change(config: Config, folder: Path) -> None:
     trigger = read_trigger()
     trigger.require_safe()
     if key := job.given("groq-api-key"):
         os.environ["GROQ_API_KEY"] = key
     root = _root()
-    change = changes.between(Path.cwd(), config, job.given("base") or None, "HEAD")
+    base, refactor = job.given("base") or None, declares_refactor(trigger.title)
+    change = changes.between(Path.cwd(), config, base, "HEAD")
     change = replace(_inside(change, Path.cwd().relative_to(root)), description=trigger.description)
-    report = api.run(change, config, refactor=declares_refactor(trigger.title))
+    report = api.run(change, config, refactor=refactor, base=base)
     report = replace(report, notices=(*report.notices, *_changed_settings(change)))
-    return on_head_lines(report, trigger, Checkout(root))
+    report = on_head_lines(report, trigger, Checkout(root))
+    _save(report, folder)  # Now, so that no trouble in the repair can lose the verdict.
+    if job.switched_on("suggest-fixes"):
+        _suggest_fixes(change, replace(config, fail_on="change") if refactor else config, report, folder)
+
+
+def _suggest_fixes(change: changes.Change, config: Config, report: Report, folder: Path) -> None:
+    failed = {(function.path, function.qualname) for function in having(report, Verdict.FAILED)}
+    targets = tuple(target for target in change.targets if (target.new.path, target.new.qualname) in failed)
+    if not targets:
+        return
+    from ..fix import repair
+
+    try:
+        outcome = repair(replace(change, targets=targets), config)
+    except VerifyBotError as error:
+        problem = f"the search for a repair failed: {error}"
+    else:
+        (folder / PATCH).write_bytes(outcome.patch.encode(errors="replace"))
+        report = replace(report, usage=(*report.usage, *outcome.usage))
+        problem = "" if outcome.patch else "no verified repair was found"
+    if problem:
+        report = replace(report, notices=(*report.notices, Notice(message=problem)))
+    _save(report, folder)
 
 
 def _root() -> Path:

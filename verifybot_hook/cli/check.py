@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 
 from .. import api
 from ..reports import Origin
@@ -35,4 +36,6 @@ def run(args: argparse.Namespace) -> int:
             config=config_from(args),
             on_event=console.on_event,
         )
-        return console.show(report, Origin.FILES if args.base or args.worktree else Origin.STAGED)
+        # Outside a commit, named files may have no staged change for a bare `verifybot fix` to find.
+        staged = not args.worktree and (not args.files or "GIT_INDEX_FILE" in os.environ)
+        return console.show(report, Origin.STAGED if staged else Origin.FILES)

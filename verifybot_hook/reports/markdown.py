@@ -31,7 +31,9 @@ def fitted(report: Report, view: View, limit: int, patch: str = "") -> str:
     if report.error is not None:
         return f"## ⚠️ VerifyBot could not run\n\n{prose(report.error, 2000)}\n"
     sections = [
-        Section("", [_failure(function, view) for function in wording.having(report, Verdict.FAILED)], ""),
+        Section(
+            "", [_failure(function, report, view) for function in wording.having(report, Verdict.FAILED)], ""
+        ),
         Section("### Verified repair\n\n", [fenced(patch, "diff")] if patch else []),
         _changes(report),
         _advice(report),
@@ -105,7 +107,7 @@ def _heading(report: Report) -> str:
     return f"## {mark} VerifyBot: {wording.headline(report)}\n\n{prose(facts, 1000)}.\n\n"
 
 
-def _failure(function: FunctionReport, view: View) -> str:
+def _failure(function: FunctionReport, report: Report, view: View) -> str:
     blocking = [finding for finding in wording.open_findings(function) if finding.blocking]
     parts = [f"### {_name(function)}\n"]
     for finding in blocking[:3]:
@@ -113,7 +115,7 @@ def _failure(function: FunctionReport, view: View) -> str:
         parts += [f"{prose(wording.message_of(finding))}\n", fenced(session, "pycon")]
     if blocking and view.origin is not Origin.SNIPPET:
         fix, accept = (
-            wording.fix_command(function, view.origin),
+            wording.fix_command(function, report, view.origin),
             wording.accept_command(function, view.origin),
         )
         parts.append(f"Repair: {code(fix, 1000)}<br>Intended: {code(accept, 1000)}\n")

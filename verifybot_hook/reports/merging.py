@@ -34,7 +34,11 @@ def merge(named: Mapping[str, Report], fail_on: str | None = None) -> Report:
     _require_every_shard(named)
     reports = named.values()
     settings = {report.fail_on for report in reports}
+    bases = {report.base for report in reports}
+    if len(bases) > 1 and any(report.shard for report in reports):
+        raise VerifyBotError("these shards were compared with different commits. Run them all again.")
     return Report(
+        base=bases.pop() if len(bases) == 1 else None,
         functions=_worst_of_each(function for report in reports for function in report.functions),
         notices=tuple(dict.fromkeys(notice for report in reports for notice in report.notices)),
         usage=_summed(usage for report in reports for usage in report.usage),

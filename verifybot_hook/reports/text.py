@@ -67,7 +67,7 @@ def _failures(report: Report, view: View) -> Iterator[Row]:
             continue
         details = [line for finding in blocking[:FINDINGS_PER_FUNCTION] for line in _explained(finding, view)]
         if blocking and view.origin is not Origin.SNIPPET:
-            fix = one_line(wording.fix_command(function, view.origin), 1000)
+            fix = one_line(wording.fix_command(function, report, view.origin), 1000)
             accept = one_line(wording.accept_command(function, view.origin), 1000)
             details.append(_paint(f"  Repair: {fix}    Intended: {accept}", DIM, view))
         name = _paint(one_line(function.qualname), BOLD, view)

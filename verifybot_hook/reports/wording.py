@@ -70,11 +70,15 @@ def account(finding: Finding) -> str:
     return "\n".join([message_of(finding), *session(finding), *([finding.note] if finding.note else [])])
 
 
-def fix_command(function: FunctionReport, origin: Origin) -> str:
-    if origin is Origin.STAGED:
-        return "verifybot fix"
+def fix_command(function: FunctionReport, report: Report, origin: Origin) -> str:
     spec = function.path if function.qualname == MODULE else f"{function.path}::{function.qualname}"
-    return f"verifybot fix {shlex.quote('./' + spec if spec.startswith('-') else spec)}"
+    if report.base:
+        words = ["--base", report.base]
+    else:
+        words = [] if origin is Origin.STAGED else ["./" + spec if spec.startswith("-") else spec]
+    if any(finding.blocking and is_change(finding) for finding in function.findings):
+        words += ["--fail-on", "change"]
+    return shlex.join(["verifybot", "fix", *words])
 
 
 def accept_command(function: FunctionReport, origin: Origin) -> str:
