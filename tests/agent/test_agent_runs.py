@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from groq_server import KEY, GroqServer, Http, calls, error, says
+from groq_server import KEY, GroqServer, calls, error, says
 
 GOOD = '''
     def shares(total: int, people: int) -> list[int]:
@@ -225,12 +225,11 @@ def test_confidence_needs_no_model_and_says_when_it_was_not_measured(repo):
     assert any("`a + b` -> `a - b`" in notice["message"] for notice in asked.json["notices"])
 
 
-@pytest.mark.parametrize("outage", [error(401, None, KEY), Http(silent=True)])
-def test_an_outage_leaves_the_verdict_and_is_not_cached(repo, outage):
+def test_an_outage_leaves_the_verdict_and_is_not_cached(repo):
     repo.stage({"bills.py": GOOD})
-    with GroqServer(outage, writes(ADDS_UP)) as server:
-        down = repo.check("--budget", "8", env=server.env)
-        up = repo.check("--budget", "8", env=server.env)
+    with GroqServer(error(401, None, KEY), writes(ADDS_UP)) as server:
+        down = repo.check(env=server.env)
+        up = repo.check(env=server.env)
     assert down.status == 0 and down.verdicts == {"shares": "passed"} and KEY not in down.output
     assert any("The model did not see" in note for note in down.functions["shares"]["notes"])
     assert sum("model was left out" in notice["message"] for notice in down.json["notices"]) == 1

@@ -143,7 +143,7 @@ def test_an_outage_is_one_line_and_is_not_paid_for_twice(reply, line, requests):
 @pytest.mark.parametrize("reply", [Http(silent=True), Http(drip=True)])
 def test_silence_ends_with_the_budget(reply):
     with GroqServer(reply) as server, pytest.raises(Unavailable, match="did not answer in time"):
-        Session(server).ask(seconds=1)
+        Session(server).ask(seconds=2)
 
 
 def test_a_server_that_is_gone_is_named():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -61,8 +61,10 @@ class Assistant:
         # Under a cap, strictly in order: what one request sets aside would otherwise turn the next away.
         pool = ThreadPoolExecutor(AT_ONCE if self._lab.config.max_tokens is None else 1)
         try:
-            for done in as_completed([pool.submit(self._inquire, *pair, deadline) for pair in waiting]):
-                yield done.result()
+            # Every function gets the model before any time goes to mutants.
+            tested = [pool.submit(self._test, *pair, deadline) for pair in waiting]
+            concluded = [pool.submit(self._conclude, inquiry) for inquiry in tested]
+            yield from (done.result() for done in as_completed(concluded))
         except BaseException:
             if self._client:
                 self._client.cancel()
@@ -78,8 +80,14 @@ class Assistant:
             for failure in evidence.failures
         )
 
-    def _inquire(self, target: Target, evidence: Evidence, deadline: float) -> tuple[Target, Evidence]:
-        evidence = Inquiry(self._lab, self._client, target, evidence, deadline).run(measuring=self._measuring)
+    def _test(self, target: Target, evidence: Evidence, deadline: float) -> tuple[Target, Inquiry]:
+        inquiry = Inquiry(self._lab, self._client, target, evidence, deadline)
+        inquiry.test()
+        return target, inquiry
+
+    def _conclude(self, tested: Future[tuple[Target, Inquiry]]) -> tuple[Target, Evidence]:
+        target, inquiry = tested.result()
+        evidence = inquiry.conclude(measuring=self._measuring)
         function, minimum = target.new, self._lab.config.min_confidence
         if minimum is not None and evidence.confidence is not None and evidence.confidence < minimum:
             message = f"{function.qualname}: confidence {evidence.confidence:.2f} is below {minimum:g}."

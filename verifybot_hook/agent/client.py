@@ -6,7 +6,8 @@ import json
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from ..config import DEFAULT_MODEL, Config
 from ..records import Event, Notice, Traced, Usage
@@ -37,7 +38,7 @@ class Client:
         self._requests: Counter[tuple[str, str]] = Counter()
         self._tokens: Counter[tuple[str, str]] = Counter()
         self._reserved = 0
-        self._notices: dict[str, None] = {}
+        self._notices: dict[str, str] = {}  # One for each topic.
         self._down: dict[str, str] = {}
         self._retired: set[str] = set()
         self._without_tools: set[str] = set()
@@ -53,20 +54,32 @@ class Client:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return tuple(Notice(message=message) for message in list(self._notices))
+        return tuple(Notice(message=message) for message in list(self._notices.values()))
 
     def chat(self, phase: str, messages: Sequence[Json], tools: Sequence[Json], deadline: float) -> Reply:
         """The next reply, or Unavailable. The phase `review` goes to `--verify-model`, if that is set."""
-        wanted = (phase == "review" and self._config.verify_model) or self._config.model
-        try:
-            return self._insist(phase, wanted, list(messages), tools, deadline)
-        except Unavailable as reason:
-            self._notices[f"The model was left out: {reason}."] = None
-            raise
+        with self._noting_outages():
+            return self._insist(phase, self._model_for(phase), list(messages), tools, deadline)
+
+    def require(self, phase: str, deadline: float) -> None:
+        """Raises Unavailable if a request is bound to fail, so that nobody need prepare one."""
+        with self._noting_outages():
+            self._wait_for(self._serving(self._model_for(phase)), deadline)
 
     def cancel(self) -> None:
         """Frees every thread that waits for the server, as after Ctrl-C."""
         self._transport.cancelled.set()
+
+    def _model_for(self, phase: str) -> str:
+        return (phase == "review" and self._config.verify_model) or self._config.model
+
+    @contextmanager
+    def _noting_outages(self) -> Iterator[None]:
+        try:
+            yield
+        except Unavailable as reason:
+            self._notices.setdefault("outage", f"The model was left out: {reason}.")
+            raise
 
     def _insist(
         self, phase: str, wanted: str, messages: list[Json], tools: Sequence[Json], deadline: float
@@ -101,10 +114,7 @@ class Client:
         if model is None:
             raise Unavailable(f"{self.endpoint.host} no longer serves {wanted}; choose another with --model")
         if model != wanted:
-            stale = [notice for notice in list(self._notices) if notice.startswith(f"{wanted} is retired")]
-            for notice in stale:
-                self._notices.pop(notice, None)
-            self._notices[f"{wanted} is retired or unknown, so {model} was asked. Update --model."] = None
+            self._notices[wanted] = f"{wanted} is retired or unknown, so {model} was asked. Update --model."
         return model
 
     def _wait_for(self, model: str, deadline: float) -> None:

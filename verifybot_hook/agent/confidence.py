@@ -46,6 +46,8 @@ class Score:
 
 def measure(lab: Lab, target: Target, checks: Sequence[str], deadline: float) -> Score:
     """`checks` are scripts that assert properties; the comparison with the old version is not among them."""
+    if time.monotonic() >= deadline:
+        raise NotMeasured(OUT_OF_TIME)
     text = lab.change.new.text(target.new.path) or ""
     chosen = _spread(list(mutants(text, target.new, target.changed_lines or None)))
     if not chosen:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -37,27 +38,43 @@ class Inquiry:
         self._deadline = deadline
         self._notebook = Notebook(lab, target, evidence)
         self._tester = Tester(client, self._notebook, deadline) if client else None
+        self._failures: list[Failure] = []
         self._notes: list[str] = []
         self._doubted: set[str] = set()
         self._author = lab.config.model
 
-    def run(self, *, measuring: bool) -> Evidence:
-        score, failures = None, []
-        try:
+    def test(self) -> None:
+        """Runs the stored properties or has new ones written, and weighs their failures."""
+        with self._surviving_workers():
             self._gather()
-            score = self._score() if measuring else None
-            failures = [self._weigh(result) for result in self._notebook.failed]
-        except (VerifyBotError, WorkerDied, WorkerError) as error:
-            self._notebook.cut_short = True
-            self._notes.append(f"Written properties could not be run: {one_line(str(error))}")
+            self._weigh_failures()
+
+    def conclude(self, *, measuring: bool) -> Evidence:
+        score = None
+        with self._surviving_workers():
+            if measuring and not self._notebook.failed:
+                score = self._score()
+                self._weigh_failures()
         self._save()
         evidence = self._notebook.evidence
         return replace(
             evidence,
-            failures=(*evidence.failures, *failures),
+            failures=(*evidence.failures, *self._failures),
             confidence=score.confidence if score else None,
             notes=(*evidence.notes, *self._notes, *([str(score)] if score else [])),
         )
+
+    @contextmanager
+    def _surviving_workers(self) -> Iterator[None]:
+        """Whatever happens here, the engine's verdict stands."""
+        try:
+            yield
+        except (VerifyBotError, WorkerDied, WorkerError) as error:
+            self._notebook.cut_short = True
+            self._notes.append(f"Written properties could not be run: {one_line(str(error))}")
+
+    def _weigh_failures(self) -> None:
+        self._failures = [self._weigh(result) for result in self._notebook.failed]
 
     def _gather(self) -> None:
         function, notebook = self._target.new, self._notebook
@@ -71,7 +88,6 @@ class Inquiry:
             notebook.try_inputs(stored.inputs, self._deadline)
         if self._tester and not notebook.results:
             try:
-                self._check_runnable()
                 words = self._tester.write()
             except Unavailable as reason:
                 notebook.cut_short = True
@@ -80,13 +96,6 @@ class Inquiry:
                 if not notebook.results:
                     said = f" It said: {one_line(words, 200)}" if words else ""
                     self._notes.append(f"The model wrote no usable property.{said}")
-
-    def _check_runnable(self) -> None:
-        """Raises before any token is spent on tests that could not be run."""
-        if time.monotonic() < self._deadline:
-            self._lab.hypothesis_path(self._target)
-            with self._lab.worker(self._target, "new"):
-                return
 
     def _score(self) -> Score | None:
         """Measures confidence, and sends the surviving mutants back while it is below the minimum."""
@@ -139,6 +148,7 @@ class Inquiry:
         lab, target, test = self._lab, self._target, result.written.test
         if example.inherited:
             return "the previous version fails it too"
+        held_before = False
         if target.old:
             [trial] = search(lab, target, [test], self._deadline, side="old")
             if trial.failed:
@@ -146,10 +156,11 @@ class Inquiry:
             if trial.out_of_time and not trial.checked:
                 self._notebook.cut_short = True
                 return "there was no time to try it on the previous version"
+            held_before = trial.checked > 0
         if call := contradicting_call(lab, target, test, self._notebook.evidence.seen_calls):
             return f"the property also fails on {call}, from the project's own tests or docs"
         try:
-            return review(lab, self._client, target, result.written, example, self._deadline)
+            return review(lab, self._client, target, example, self._deadline, held_before=held_before)
         except Unavailable as reason:
             self._notebook.cut_short = True
             return f"no reviewer saw it, as {reason}"

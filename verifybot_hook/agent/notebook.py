@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -82,6 +83,8 @@ class Notebook:
         """Has the engine search again from these inputs, if it has not reached every changed line."""
         before = self._engine_evidence
         known, self.inputs = self.inputs, tuple(dict.fromkeys((*self.inputs, *inputs)))
+        if time.monotonic() >= deadline:
+            return
         if self.inputs == known or (before.lines_wanted <= before.lines_run and not before.obstacle):
             return
         after = engine.examine(self.lab, self.target, deadline, self.inputs)

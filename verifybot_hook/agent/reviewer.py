@@ -14,7 +14,6 @@ from .client import Client, Unavailable
 from .loop import Conversation
 from .reading import Reader, readable_text
 from .text import as_data, clip, one_line
-from .written import Property
 
 if TYPE_CHECKING:
     from ..changes import Change
@@ -47,15 +46,16 @@ def review(
     lab: Lab,
     client: Client | None,
     target: Target,
-    written: Property,
     example: Counterexample,
     deadline: float,
+    *,
+    held_before: bool,
 ) -> str | None:
     """Why the counterexample must not block, or None if it stands. Raises Unavailable.
 
     The answer is stored, so committing the same thing again cannot get a luckier one.
     """
-    question = _question(lab.change, target, written, example)
+    question = _question(lab.change, target, example, held_before)
     key = hashlib.sha256(ascii((prompts.REVIEWER, lab.config.verify_model, question)).encode()).hexdigest()
     match lab.store.get(SECTION, key):
         case {"version": 1, "excuse": str() | None as remembered}:
@@ -78,13 +78,13 @@ def review(
     return excuse
 
 
-def _question(change: Change, target: Target, written: Property, example: Counterexample) -> str:
+def _question(change: Change, target: Target, example: Counterexample, held_before: bool) -> str:
     analysis = Analysis(change, target)
     outcome = [str(example), f"last call: {example.call}", f"now: {example.now}" * bool(example.now)]
     outcome.append(f"before this change: {example.before}" * bool(example.before))
     parts = [
         f"Function `{target.new.qualname}` in {target.new.path}.",
-        "Its previous version passed this test." * bool(target.old),
+        "Its previous version passed this test." * held_before,
         analysis.setting(),
         analysis.source(),
         as_data("description of the change", clip(change.description, 800)),

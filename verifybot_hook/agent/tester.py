@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from functools import cached_property
 
 from . import prompts
 from .analysis import Analysis, parse, unreached_lines
@@ -23,10 +24,10 @@ SECONDS_TO_RUN = 0.7  # Kept back from each request: tests that cannot be run ar
 
 class Tester:
     def __init__(self, client: Client, notebook: Notebook, deadline: float) -> None:
+        self._client = client
         self._notebook = notebook
         self._deadline = deadline
         self._function = notebook.target.new
-        self._analysis = Analysis(notebook.lab.change, notebook.target)
         self._rounds = 0
         self._conversation = Conversation(
             client,
@@ -45,12 +46,16 @@ class Tester:
                 Tool(
                     "analyze_function",
                     "Show another function or class. Rarely needed.",
-                    self._analysis.source_of,
+                    lambda name: self._analysis.source_of(name),
                     required={"name": str},
                 ),
                 Tool("run_test", "Rerun a test on more inputs.", self._rerun, required={"name": str}),
             ],
         )
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        return Analysis(self._notebook.lab.change, self._notebook.target)
 
     def write(self) -> str | None:
         """Fills the notebook. Returns the model's closing words, if it had any."""
@@ -63,13 +68,21 @@ class Tester:
 
     def _ask(self, request: str) -> str | None:
         self._rounds = 0
+        self._client.require("test", self._deadline - SECONDS_TO_RUN)
         if not self._conversation.turns:
+            self._require_worker()
             # The analysis goes in the first request, which saves the turn that would ask for it.
             brief = self._analysis.brief(self._notebook.evidence)
             self._conversation.trace("ACT", f"analyze_function\nname: {self._function.qualname}")
             self._conversation.trace("OBSERVE", brief)
             request = f"{brief}\n{request}".strip()
         return self._conversation.ask(request, self._deadline - SECONDS_TO_RUN)
+
+    def _require_worker(self) -> None:
+        """Raises before any token is spent on tests that could not be run."""
+        lab, target = self._notebook.lab, self._notebook.target
+        with lab.worker(target, "new"):
+            lab.hypothesis_path(target)
 
     def _generate(self, code: str, inputs: Sequence[str] = ()) -> str | Done:
         notebook = self._notebook

@@ -6,6 +6,7 @@ import ast
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 DRAWING_DECORATORS = {"given", "example"}
@@ -96,6 +97,18 @@ def seeded_script(test: GivenTest, examples: int, seed: int) -> str:
         f"settings = hypothesis.settings({settings})\n"
         f"hypothesis.seed({seed})(settings({function}))({instance})\n"
     )
+
+
+def steps(test: GivenTest, arguments: str, last_statement: str) -> str:
+    """The test as a session: its arguments, then its body as far as the statement that failed."""
+    function = _test_in(ast.parse(test.code), test.name, test.owner)
+    keywords = cast(ast.Call, ast.parse(f"f({arguments})", mode="eval").body).keywords
+    lines = [f"{keyword.arg} = {ast.unparse(keyword.value)}" for keyword in keywords]
+    for statement in function.body[ast.get_docstring(function) is not None :]:
+        lines.append(ast.unparse(statement))
+        if last_statement in lines[-1]:
+            break
+    return "\n".join(lines)
 
 
 def _test_in(module: ast.Module, name: str, owner: str) -> Function:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..evidence import Definition, Target
 from ..sandbox import WorkerDied, WorkerError
-from .given_source import GivenTest, plain_script, seeded_script
+from .given_source import GivenTest, plain_script, seeded_script, steps
 
 if TYPE_CHECKING:
     from . import Lab
@@ -46,10 +47,10 @@ class Counterexample:
     """A failure that has replayed in a fresh process."""
 
     reproduce: str
-    call: str  # The last call of the function before the failure.
+    call: str  # The last call of the function before the failure, or the steps that lead to it.
     statement: str
     error: str
-    variables: Sequence[str] = field(default=())
+    variables: Sequence[str] = ()
     now: str | None = None
     before: str | None = None
     inherited: bool = False  # The old code fails on the same input.
@@ -74,6 +75,8 @@ def search(
     seed: int = 0,
 ) -> list[Trial]:
     """One trial for each test. They share a fork, as importing Hypothesis costs more than a search."""
+    if time.monotonic() >= deadline:
+        return [Trial(out_of_time=True) for _ in tests]
     trials = []
     allowance = min(max(SEARCH_SECONDS, lab.config.budget / 20), LONGEST_SEARCH_SECONDS)
     settings = {"hypothesis_path": lab.hypothesis_path(target), "examples": examples, "seed": seed}
@@ -106,7 +109,7 @@ def confirm(lab: Lab, target: Target, test: GivenTest, trial: Trial) -> Countere
     script = None if trial.arguments is None else plain_script(test, [trial.arguments], trial.imports)
     script = script or seeded_script(test, trial.examples, trial.seed)
     replay = lab.replay(target, script, "new")
-    if not (replay.failed and replay.entered):
+    if replay.timed_out or not (replay.failed and replay.entered):
         return None
     now = _ask(lab, target, "new", "explain_given", script=script) or {}
     before: dict[str, Any] = {}
@@ -116,10 +119,15 @@ def confirm(lab: Lab, target: Target, test: GivenTest, trial: Trial) -> Countere
         inherited = replay.failed and replay.entered
         before = _ask(lab, target, "old", "explain_given", script=script) or {}
     differs = before.get("call") == now.get("call") and before.get("result") != now.get("result")
+    statement = now.get("statement", test.name)
+    if trial.arguments is not None and not _is_source(now.get("call")):
+        # One call says little if an object had to be built for it.
+        now |= {"call": steps(test, trial.arguments, statement), "result": None}
+        differs = False
     return Counterexample(
         reproduce=script,
-        call=now.get("call") or f"{test.name}({trial.arguments or ''})",
-        statement=now.get("statement", test.name),
+        call=now.get("call") or test.name,
+        statement=statement,
         error=now.get("error", "AssertionError"),
         variables=now.get("variables", ()),
         now=now.get("result"),
@@ -141,6 +149,14 @@ def contradicting_call(lab: Lab, target: Target, test: GivenTest, seen_calls: Se
     side: Side = "old" if target.old else "new"
     call: str | None = _ask(lab, target, side, "contradict_given", seen_calls=seen_calls[:20], **arguments)
     return call
+
+
+def _is_source(text: str | None) -> bool:
+    try:
+        ast.parse(text or "", mode="eval")
+    except (SyntaxError, ValueError):
+        return False
+    return True
 
 
 def _on(target: Target, side: Side) -> Definition:

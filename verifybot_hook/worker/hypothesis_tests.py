@@ -162,11 +162,12 @@ def explain(script: str, place: Json) -> Json:
         statement = _statement_at(script, line)
         relevant = {*inspect.getargs(frame.f_code).args, *re.findall(r"\w+", statement)} - {"self"}
         variables = frame.f_locals.items() if frame.f_code.co_name != "<module>" else ()
+        values = [f"{k} = {shown(v)}" for k, v in variables if k in relevant and not callable(v)]
         told = {
             "failed": True,
             "error": _error_text(error),
             "statement": statement,
-            "variables": [f"{k} = {shown(v)}" for k, v in variables if k in relevant and not callable(v)][:8],
+            "variables": [text for text in values if not re.fullmatch(r"\w+ = <\w+>", text)][:8],
         }
     call, result = watch.calls[-1] if watch.calls else (None, None)
     return {**told, "call": call, "result": result}
