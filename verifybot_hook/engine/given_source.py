@@ -105,8 +105,10 @@ def steps(test: GivenTest, arguments: str, last_statement: str) -> str:
     keywords = cast(ast.Call, ast.parse(f"f({arguments})", mode="eval").body).keywords
     lines = [f"{keyword.arg} = {ast.unparse(keyword.value)}" for keyword in keywords]
     for statement in function.body[ast.get_docstring(function) is not None :]:
-        lines.append(ast.unparse(statement))
-        if last_statement in lines[-1]:
+        source = ast.unparse(statement)
+        if not source.startswith("assume("):
+            lines.append(source)
+        if last_statement in source:
             break
     return "\n".join(lines)
 
