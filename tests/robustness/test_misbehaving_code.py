@@ -98,10 +98,11 @@ def test_hangs_are_reported_with_their_input(check):
         assert reports[name]["findings"][0]["call"].startswith("double("), reports[name]
 
 
-def test_an_import_that_never_ends(repo):
-    repo.stage({"stuck.py": at_import(HANGS["loops_in_c"])})
-    result = repo.check("--budget", "2")
-    assert (result.status, result.verdicts) == (0, {"double": "unverified"})
+def test_an_import_that_never_ends_leaves_time_for_the_rest(repo):
+    functions = "".join(double("2 * x", name) for name in "abc")
+    repo.stage({"stuck.py": f"{IMPORTS}{HANGS['waits']}\n{functions}", "wrong.py": BAD})
+    verdicts = repo.check("--budget", "16").verdicts
+    assert verdicts == {"double": "failed", **dict.fromkeys("abc", "unverified")}
 
 
 def test_results_that_cannot_be_shown_or_compared(check, repo):
