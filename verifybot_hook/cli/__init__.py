@@ -23,6 +23,7 @@ COMMANDS = {
     "demo": ("demo", "watch it pass a correct function and fail a broken one"),
     "fix": ("fix", "print a verified patch for a finding or for failing tests"),
     "accept": ("accept", "record a finding as intended"),
+    "export": ("export", "write properties and counterexamples as pytest files"),
     "claims": ("claims", "check claims about work done against the files"),
     "agent-hook": ("agent_hook", "check the file that a coding agent has just edited"),
     "report": ("report", "merge JSON reports and render them in any format"),

@@ -6,17 +6,16 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from .. import changes
 from ..changes import Change, Tree
 from ..changes.committing import Committer
-from ..changes.derived import whole_files
+from ..changes.derived import named_with_history, whole_files
 from ..changes.present import working_tree
 from ..config import Config
 from ..errors import VerifyBotError
-from ..evidence import MODULE
 from ..fix import ROUNDS, Outcome, Repair, patches, repair
 from ..fix.bench import TEST_FILE
 from ..fix.writing import Writer, commit_message
@@ -95,26 +94,15 @@ def run(args: argparse.Namespace) -> int:
 def _chosen(args: argparse.Namespace, config: Config) -> Change:
     """With no flag: what is staged, or if nothing is, the working tree. Tests and names mean the latter."""
     cwd = Path.cwd()
-    named = changes.named(cwd, config, args.targets) if args.targets else None
+    if args.targets:
+        return named_with_history(cwd, config, args.targets, args.base)
     if args.base is not None:
-        change = changes.since(cwd, config, args.base)
-    elif named and named.new.repository is None:
-        return named
-    elif args.tests and changes.find_root(cwd) is None:
+        return changes.since(cwd, config, args.base)
+    if args.tests and changes.find_root(cwd) is None:
         return whole_files(working_tree(cwd), config, ())
-    elif named or args.tests or args.worktree or not (change := changes.staged(cwd, config)).targets:
-        change = changes.worktree(named.root if named else cwd, config)
-    if named is None:
-        return change
-    paths = {target.new.path for target in named.targets}
-    edited = {t.address: t for t in change.targets if t.new.path in paths and t.old}
-    whole_file = [target for target in edited.values() if target.new.qualname == MODULE]
-    if args.base is not None:
-        return replace(
-            change, targets=(*whole_file, *filter(None, (edited.get(t.address) for t in named.targets)))
-        )
-    targets = dict.fromkeys([*whole_file, *(edited.get(target.address, target) for target in named.targets)])
-    return replace(change, targets=tuple(targets)) if edited else named
+    if not (args.tests or args.worktree) and (staged := changes.staged(cwd, config)).targets:
+        return staged
+    return changes.worktree(cwd, config)
 
 
 def _tests(tree: Tree, spec: str) -> list[str]:

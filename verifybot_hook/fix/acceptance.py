@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..changes import Change
+from ..changes import Change, Tree
 from ..changes.derived import edit_of
 from ..evidence import MODULE, Evidence, Failure, Ground, Target
 from ..judge import why_advice
@@ -15,6 +15,7 @@ from .patches import Texts
 from .problems import Problem, is_fault, told
 
 MOST_DIFFERENCES = 5
+MOST_REACHED = 3
 
 
 class Refused(Exception):
@@ -32,6 +33,7 @@ class Verified:
     functions: tuple[str, ...]  # The names of those that it edits.
     checked: tuple[str, ...]
     differences: tuple[str, ...]  # Other calls that give something else now.
+    notes: tuple[str, ...]
 
 
 def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
@@ -51,11 +53,19 @@ def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
             if why_advice(failure, "violation") is None and not _restores(bench, target, failure):
                 raise Refused(f"it breaks {target.new.qualname}: {told(failure)}", failure.reproduce)
     addresses = {problem.subject, *(target.address for target in edit.targets)}
-    rechecked = bench.examine(patched, [target for target in patched.targets if target.address in addresses])
+    targets = {target.address: target for target in patched.targets if target.address in addresses}
+    unedited = {}
+    if all(target.new.qualname == MODULE for target in edit.targets):
+        unedited = {
+            t.address: t for t in _reached(bench, problem, patched, files) if t.address not in targets
+        }
+    rechecked = bench.examine(patched, [*targets.values(), *unedited.values()])
+    notes = []
     for target, evidence in rechecked:
-        for failure in evidence.failures:
-            if _still_wrong(bench, problem, target, failure):
+        for failure in (each for each in evidence.failures if _is_wrong(bench, problem, target, each)):
+            if target.address in targets and not _is_another_fault(bench, problem, patched, target, failure):
                 raise Refused(f"{target.new.qualname} is still wrong: {told(failure)}", failure.reproduce)
+            notes.append(f"{target.new.qualname} has another fault, which this leaves: {told(failure)}")
 
     edited = [each.new.qualname for each in edit.targets if not each.uses and each.new.qualname != MODULE]
     return Verified(
@@ -64,6 +74,7 @@ def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
         functions=tuple(edited),
         checked=tuple(_checked(problem, tests, [*compared, *rechecked])),
         differences=tuple(_differences(problem, compared))[:MOST_DIFFERENCES],
+        notes=tuple(notes),
     )
 
 
@@ -85,28 +96,45 @@ def _run_cases(bench: Bench, problem: Problem, patched: Change, edit: Change) ->
     return len(passed)
 
 
-def _fails_on(bench: Bench, side: str, target: Target, failure: Failure) -> bool:
-    tree = bench.change.old if side == "old" else bench.tree
-    suite = Suite(home=target.new.path, scripts={"script": failure.reproduce})
-    return tree is not None and bench.run(tree, suite)["script"].failed
+def _reached(bench: Bench, problem: Problem, patched: Change, paths: Iterable[str]) -> list[Target]:
+    """An added import edits no function, so those that the failing cases ran are tested instead."""
+    results = bench.run(bench.tree, problem.suite)
+    ran = {
+        each.qualname for goal in problem.goals if goal in results for each in bench.footprint(results[goal])
+    }
+    return [t for path in paths for t in bench.functions(patched.new, path) if t.new.qualname in ran][
+        :MOST_REACHED
+    ]
+
+
+def _error_on(bench: Bench, tree: Tree, target: Target, failure: Failure) -> str:
+    result = bench.run(tree, Suite(home=target.new.path, scripts={"script": failure.reproduce}))["script"]
+    return result.error * result.failed
 
 
 def _restores(bench: Bench, target: Target, failure: Failure) -> bool:
     """Whether the function did this before the change too. The faulty code is no measure of what is right."""
     had_history = any(each.old and each.address == target.address for each in bench.change.targets)
-    return had_history and _fails_on(bench, "old", target, failure)
+    return bool(had_history and bench.change.old and _error_on(bench, bench.change.old, target, failure))
 
 
-def _still_wrong(bench: Bench, problem: Problem, target: Target, failure: Failure) -> bool:
-    blocks = why_advice(failure, bench.config.fail_on) is None
-    if target.address != problem.subject:
-        return blocks and not _fails_on(bench, "new", target, failure)
-    # An old fault does not block, but it may be the very one that was to be repaired.
-    asked_for = any(each.kind == failure.kind and each.inherited for each in problem.failures)
-    unchanged = problem.target is not None and problem.target.old is None
-    return blocks or (
-        (asked_for or unchanged) and is_fault(failure) and failure.ground is not Ground.SUSPICION
+def _is_wrong(bench: Bench, problem: Problem, target: Target, failure: Failure) -> bool:
+    """An old fault does not block, but it may be the very one that was to be repaired."""
+    asked_for = target.address == problem.subject and any(
+        each.kind == failure.kind and (each.inherited or each.before is None) for each in problem.failures
     )
+    sure = is_fault(failure) and failure.ground is not Ground.SUSPICION
+    return why_advice(failure, bench.config.fail_on) is None or (asked_for and sure)
+
+
+def _is_another_fault(
+    bench: Bench, problem: Problem, patched: Change, target: Target, failure: Failure
+) -> bool:
+    """Whether it is of another kind than the problem, and the patch makes no difference to it."""
+    if target.address == problem.subject and any(each.kind == failure.kind for each in problem.failures):
+        return False
+    before, after = (_error_on(bench, tree, target, failure) for tree in (bench.tree, patched.new))
+    return bool(before) and before == after
 
 
 def _checked(problem: Problem, tests: int, found: Sequence[tuple[Target, Evidence]]) -> Iterator[str]:

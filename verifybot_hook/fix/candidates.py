@@ -202,6 +202,8 @@ def _swapped_returns(text: str, suspect: Suspect) -> Iterator[Candidate]:
         for index in range(function.line, min(function.last_line, len(lines)))
         if (match := re.search(r"\breturn (\w+)\s*$", lines[index]))
     }
+    if {"True", "False"} <= set(found.values()):
+        found = {index: value for index, value in found.items() if value in ("True", "False")}
     if len(values := sorted(set(found.values()))) == 2:
         for index, value in found.items():
             lines[index] = lines[index].replace(f"return {value}", f"return {values[value == values[0]]}")

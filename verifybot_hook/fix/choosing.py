@@ -13,7 +13,7 @@ from ..gaming import syntax
 from .candidates import Candidate
 from .screening import Score
 
-UNKNOWN_WEIGHT = 1.0  # Stands for the right repair being none of those that were tried.
+UNKNOWN_WEIGHT = 0.4  # Stands for the right repair being none of those that were tried.
 LEAST_SHARE = 0.6
 
 

@@ -90,7 +90,7 @@ class Job:
             patch=patches.unified_diff(self.bench.tree, verified.texts),
             checked=verified.checked,
             differences=verified.differences,
-            notes=notes,
+            notes=(*notes, *verified.notes),
         )
         asked_at = time.monotonic()
         approved = self.approve is None or self.approve(repair)

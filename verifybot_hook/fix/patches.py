@@ -100,12 +100,39 @@ def _plain_encoding(data: bytes) -> str:
 def in_the_style_of(before: str, after: str) -> str:
     """`after`, with the quotes, brackets and spacing of `before` wherever that means the same."""
     meaning = ast.dump(syntax(after))
+    for _, _, first, last in hunks(lines_of(before), lines_of(after)):
+        after = without_spare_brackets(after, range(first, last))
     for keep_brackets in (True, False):
         with suppress(tokenize.TokenError, SyntaxError):
             restyled = _token_by_token(before, after, keep_brackets)
             if ast.dump(syntax(restyled)) == meaning:
                 return restyled
     return after
+
+
+def without_spare_brackets(text: str, rows: range) -> str:
+    """Removes from these lines the brackets that `ast.unparse` puts around generators and tuples."""
+    module = syntax(text)
+    spare: list[ast.expr] = []
+    for node in ast.walk(module):
+        match node:
+            case ast.Call(args=[ast.GeneratorExp() as inner], keywords=[]):
+                spare += [inner] * (inner.end_col_offset != node.end_col_offset)
+            case ast.Return(value=ast.Tuple(elts=[_, _, *_]) as inner):
+                spare.append(inner)
+            case ast.Assign(targets=[ast.Tuple() as target], value=value):
+                spare += [target, value] if isinstance(value, ast.Tuple) else [target]
+    lines = [bytearray(line.encode()) for line in lines_of(text)]
+    for node in spare:
+        line, start, end = lines[node.lineno - 1], node.col_offset, (node.end_col_offset or 0) - 1
+        if (
+            node.lineno == node.end_lineno
+            and node.lineno - 1 in rows
+            and (line[start], line[end]) == (*b"()",)
+        ):
+            line[start] = line[end] = 0
+    shorter = b"".join(lines).replace(b"\0", b"").decode()
+    return shorter if ast.dump(syntax(shorter)) == ast.dump(module) else text
 
 
 def _token_by_token(before: str, after: str, keep_brackets: bool) -> str:

@@ -61,7 +61,9 @@ class Screen:
     ) -> list[Score]:
         scores: dict[int, Score] = {}
         arguments = self._arguments(function)
-        while waiting := [index for index in range(len(texts)) if index not in scores][:BATCH]:
+        count = BATCH
+        while waiting := [index for index in range(len(texts)) if index not in scores][:count]:
+            count = BATCH
             try:
                 with self.bench.worker(tree, self.suite.home) as worker:
                     batch = [texts[index] for index in waiting]
@@ -72,6 +74,7 @@ class Screen:
                 lost = waiting[len(answers) :][:1]
             except WorkerDied as death:
                 lost = waiting[death.progress :][:1] if death.progress >= 0 else waiting
+                count = death.progress if death.progress > 0 else BATCH  # Their answers died with it.
             except WorkerError:
                 lost = waiting
             scores.update(dict.fromkeys(lost, Score()))

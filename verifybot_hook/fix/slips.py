@@ -121,6 +121,8 @@ def wrong_operand(node: Node, context: Context) -> Edits:
             yield from ((2, ast.Name(other)) for other in context.variables if other not in near)
         case ast.Name(id=name) if name in context.variables:
             yield from ((2, ast.Name(other)) for other in context.variables if other != name)
+        case ast.BinOp(op=ast.Div() | ast.FloorDiv() | ast.Mod(), right=ast.Name()):
+            yield from ((4, edited(node, right=_call("len", ast.Name(name)))) for name in context.variables)
         case ast.Constant(value=bool() as truth):
             yield 6, ast.Constant(not truth)
         case ast.Constant(value=str() as text):

@@ -1,0 +1,191 @@
+"""Gathers what is known of each function, makes tests of it, and runs them before they are handed over."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..agent import written
+from ..changes import Change, is_test_path
+from ..changes.derived import whole_files
+from ..changes.layout import is_wanted
+from ..config import Config
+from ..engine import Lab
+from ..errors import VerifyBotError
+from ..evidence import MODULE, Evidence, Target
+from ..fix.bench import Bench, OutOfTime, Suite
+from ..gaming import syntax
+from ..judge import finding_id, why_advice
+from ..sandbox import WorkerDied, WorkerError
+from ..store import Store, accepted_ids
+from . import layout, scripts, tests
+from .tests import Test
+
+STEPS_A_CALL = 600_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exported:
+    address: str
+    path: str
+    text: str  # Empty if there is nothing to write, and then `reason` says why.
+    tests: int = 0
+    failing: int = 0
+    reason: str = ""
+
+
+def remembered(change: Change, config: Config) -> Iterator[Target]:
+    """The project's functions that have stored counterexamples, or properties from a model."""
+    store = Store(change.store_folder, config.cache)
+    for path in change.new.paths:
+        for target in whole_files(change.new, config, [path]).targets if is_wanted(path, config) else ():
+            if store.get("counterexamples", target.address) or written.load(store, target.new).properties:
+                yield target
+
+
+def export(change: Change, config: Config, folder: str) -> list[Exported]:
+    """A file for each of the change's targets, under `folder`. Nothing is written."""
+    targets = [target for target in change.targets if target.new.qualname != MODULE]
+    try:
+        with Bench(change, config) as bench:
+            return [_exported(bench, *pair, folder) for pair in bench.examine(change, targets)]
+    except OutOfTime:
+        raise VerifyBotError("the time ran out. Raise --budget, or name fewer functions.") from None
+
+
+def _exported(bench: Bench, target: Target, evidence: Evidence, folder: str) -> Exported:
+    function = target.new
+    stem = re.sub(r"[\W_]+", "_", f"{function.module}_{function.qualname}").strip("_").lower()
+    private = "_private" * function.private
+    path = posixpath.normpath(posixpath.join(folder, f"test_{stem}{private}.py"))
+    made: list[Test] = []
+    for test in _tests(bench, target, evidence):
+        made.append(replace(test, name=tests.free_name(test.name, {each.name for each in made})))
+
+    def text_of(chosen: Sequence[Test]) -> str:
+        title = f"Properties and counterexamples of {function.module}.{function.qualname}."
+        return layout.module(title, chosen, _packages(bench), _path_lines(bench, target, path))
+
+    tree = bench.tree.with_files({path: text_of(made).encode()})
+    results = bench.run(tree, Suite(home=function.path, files=[path])) if made else {}
+    fates = [(test, result) for test in made if (result := results.get(f"{path}::{test.name}"))]
+    kept = [test for test, result in fates if result.passed or (result.failed and test.may_fail)]
+    if not kept:
+        errors = (f"its tests do not run: {result.error}" for result in results.values() if result.error)
+        unknown = "the time ran out; raise --budget" if evidence.cut_short else "no property of it is known"
+        reason = next(errors, evidence.obstacle or unknown)
+        return Exported(address=target.address, path=path, text="", reason=reason)
+    failing = sum(result.failed and test.may_fail for test, result in fates)
+    return Exported(address=target.address, path=path, text=text_of(kept), tests=len(kept), failing=failing)
+
+
+def _tests(bench: Bench, target: Target, evidence: Evidence) -> Iterator[Test]:
+    """What only this clone knows comes first: a later check may not have time for every test."""
+    function, accepted = target.new, accepted_ids(bench.tree)
+    blocking = [
+        failure
+        for failure in evidence.failures
+        if why_advice(failure, bench.config.fail_on) is None
+        and finding_id(target, failure.kind) not in accepted
+    ]
+    # A test of a hang that is still there would hang too. One that fails a test has its test already.
+    live = [
+        f.reproduce for f in blocking if "faulthandler" not in f.reproduce and not _is_a_test(f.reproduce)
+    ]
+    yield from tests.from_scripts(function, "counterexample", list(map(scripts.plain, live)), may_fail=True)
+    earlier = [] if blocking else list(_pinned(bench, target, evidence))
+    yield from tests.from_scripts(
+        function, "past_counterexample", _sound(bench, target, earlier), may_fail=False
+    )
+
+    refuted = any(failure.kind == "model-property" for failure in blocking)
+    for each in written.load(bench.store, function).properties:
+        if not each.doubted_at:
+            yield tests.written_by_model(each.code, each.name, may_fail=refuted)
+
+    titled: dict[str, list[str]] = defaultdict(list, examples=list(evidence.examples))
+    for check in evidence.checks:
+        if check not in evidence.examples and not _is_a_test(check):
+            titled[scripts.title_of(check)].append(check)
+    sound = {title: _sound(bench, target, group) for title, group in titled.items()}
+    if any(group for title, group in sound.items() if title != "returns"):
+        sound.pop("returns", None)
+    for title, group in sound.items():
+        yield from tests.from_scripts(function, title, group, may_fail=False)
+
+
+def _is_a_test(script: str) -> bool:
+    return re.search(r"(?m)^\s*(?:async )?def test", script) is not None
+
+
+def _sound(bench: Bench, target: Target, group: Sequence[str]) -> list[str]:
+    """Those that still pass when they are written plainly."""
+    plain = {text: text for text in map(scripts.plain, group) if not scripts.needs_helpers(text)}
+    results = bench.run(bench.tree, Suite(home=target.new.path, scripts=plain))
+    return [name for name, result in results.items() if result.passed]
+
+
+def _pinned(bench: Bench, target: Target, evidence: Evidence) -> Iterator[str]:
+    """Each input that once showed a fault, with what it gives now that the fault is gone."""
+    stored = bench.store.get("counterexamples", target.address) or []
+    open_now = {failure.recipe for failure in evidence.failures}
+    bodies = [body for recipe in stored if recipe not in open_now and (body := syntax(recipe).body)]
+    calls = [
+        (ast.unparse(ast.Module(b[:-1], [])), ast.unparse(b[-1]))
+        for b in bodies
+        if isinstance(b[-1], ast.Expr)
+    ]
+    if not calls:
+        return
+    function = target.new
+    try:
+        with (
+            Lab(bench.change, replace(bench.config, model="off"), bench.store) as lab,
+            lab.worker(target, "new") as worker,
+        ):
+            outcomes = worker.request(
+                "run",
+                bench.time_left(),
+                target=[function.module, function.qualname, function.first_line, function.last_line],
+                programs=[f"{start}\nresult = {call}" for start, call in calls],
+                steps=STEPS_A_CALL,
+                detail=True,
+            )
+    except (WorkerDied, WorkerError):
+        return
+    for (start, call), outcome in zip(calls, outcomes, strict=False):
+        if outcome["status"] == "raised" and outcome["fault"]["deliberate"]:
+            yield f"{start}\n{scripts.expecting_error(call, outcome['fault']['type'])}"
+        elif outcome["status"] == "returned" and outcome.get("wrap", "list") == "list":
+            *imports, value = (outcome["source"] or "").split("\n")
+            value = f"pytest.approx({value})" if isinstance(outcome["value"], float) else value
+            check = f"assert result == {value}" if value and not outcome.get("used") else ""
+            yield "\n".join(
+                [*imports, start, f"result = {f'list({call})' if 'wrap' in outcome else call}", check]
+            )
+
+
+def _packages(bench: Bench) -> set[str]:
+    return {bench.change.module_name(t.new.path).partition(".")[0] for t in bench.change.targets} | {
+        path.removeprefix("src/").partition("/")[0].removesuffix(".py")
+        for path in bench.tree.paths
+        if path.endswith(".py")
+    }
+
+
+def _path_lines(bench: Bench, target: Target, path: str) -> list[str]:
+    """Where other tests import the package, the project has its own way to make that work."""
+    package = target.new.module.partition(".")[0]
+    for other in bench.tree.mentioning([package], (".py",)):
+        text = bench.tree.text(other) or ""
+        imports_it = re.search(rf"(?m)^(?:from|import) {re.escape(package)}\b", text)
+        if is_test_path(other) and "/" in other and imports_it and "sys.path" not in text:
+            return []
+    root = bench.change.import_roots(target.new.path)[0]
+    return [
+        f"sys.path.insert(0, str(Path(__file__).parents[{path.count('/')}]{f' / {root!r}' * bool(root)}))"
+    ]

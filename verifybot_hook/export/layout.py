@@ -1,0 +1,114 @@
+"""Lays tests out as one module, in the order and style that ruff expects."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import io
+import re
+import sys
+import tokenize
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from ..engine.given_source import bound_names, used_names
+from ..fix.patches import without_spare_brackets
+from .tests import Test
+
+WIDTH = 88
+Import = tuple[str, str]  # The module, and what is taken from it. That is empty for a plain `import`.
+
+
+def module(title: str, tests: Sequence[Test], packages: Collection[str], path_lines: Sequence[str]) -> str:
+    """`packages` are the project's own. `path_lines` put them on the path, where that is needed."""
+    meanings: dict[str, object] = {"sys": ("sys", ""), "Path": ("pathlib", "Path")} if path_lines else {}
+    imports: set[Import] = {("sys", ""), ("pathlib", "Path")} if path_lines else set()
+    definitions: dict[str, None] = {}
+    blocks = []
+    for test in tests:
+        function = copy.deepcopy(test.function)
+        function.name = test.name
+        wanted = used_names(function, *(node for node in test.setting if not _imports(node)))
+        local: dict[str, None] = {}
+        for name, meaning, source in dict.fromkeys(_needs(test.setting, wanted)):
+            # A name that means something else to another test is defined inside this one.
+            if meanings.setdefault(name, meaning) != meaning:
+                local[source] = None
+            elif isinstance(meaning, tuple):
+                imports.add(meaning)
+            else:
+                definitions[source] = None
+        start = ast.get_docstring(function) is not None
+        function.body[start:start] = ast.parse("\n".join(local)).body
+        blocks.append(_with_cases(ast.unparse(function), test.cases))
+    standard = {each for each in imports if re.split(r"\W", each[0])[0] in sys.stdlib_module_names}
+    own = {each for each in imports if re.split(r"\W", each[0])[0] in packages}
+    sections = [
+        _section(standard - own),
+        _section(imports - standard - own),
+        "\n".join(path_lines),
+        _section(own),
+    ]
+    head = "\n\n".join(filter(None, [f'"""{title}"""', *sections]))
+    gap = "\n\n" if not re.match(r"@|def |class ", next(iter(definitions), "@")) else "\n\n\n"
+    text = head + gap + "\n\n\n".join([*definitions, *blocks]) + "\n"
+    return _double_quoted(without_spare_brackets(text, range(text.count("\n"))))
+
+
+def _imports(node: ast.stmt) -> list[ast.alias]:
+    return node.names if isinstance(node, ast.Import | ast.ImportFrom) else []
+
+
+def _needs(setting: Sequence[ast.stmt], wanted: set[str]) -> Iterator[tuple[str, Import | str, str]]:
+    """The name, the meaning and the source of each import that is used, and of each definition."""
+    for node in setting:
+        for alias in _imports(node):
+            (name,), written = bound_names(alias), ast.unparse(alias)
+            if name in wanted and isinstance(node, ast.ImportFrom):
+                yield name, (node.module or "", written), f"from {node.module} import {written}"
+            elif name in wanted:
+                yield alias.asname or alias.name, (written, ""), f"import {written}"
+        if not _imports(node):
+            source = ast.unparse(node)
+            yield " ".join(sorted(bound_names(node))) or source, source, source
+
+
+def _section(imports: Collection[Import]) -> str:
+    members = defaultdict(list)
+    for home, name in imports:
+        members[bool(name), home, name if " as " in name else ""].append(name)
+    lines = []
+    for (has_names, home, _), names in sorted(
+        members.items(), key=lambda pair: (pair[0][0], pair[0][1].lower(), pair[0][2])
+    ):
+        names.sort(
+            key=lambda name: (not (name.isupper() and len(name) > 1), not name[:1].isupper(), name.lower())
+        )
+        line = f"from {home} import {', '.join(names)}" if has_names else f"import {home}"
+        wrapped = "".join([f"from {home} import (\n", *(f"    {name},\n" for name in names), ")"])
+        lines.append(wrapped if has_names and len(line) > WIDTH else line)
+    return "\n".join(lines)
+
+
+def _with_cases(source: str, cases: Sequence[str]) -> str:
+    if not cases:
+        return source
+    short = source.replace("CASES", f"[{', '.join(cases)}]", 1)
+    if len(short.split("\n")[1]) <= WIDTH:
+        return short
+    rows = "".join(f"            {case},\n" for case in cases)
+    table = f"@given(\n    st.sampled_from(\n        [\n{rows}        ]\n    )"
+    return re.sub(
+        r"@given\(st.sampled_from\(CASES\)(.*)\)", lambda found: f"{table}{found[1]}\n)", source, count=1
+    )
+
+
+def _double_quoted(source: str) -> str:
+    lines = source.split("\n")
+    for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        (row, start), (last_row, end) = token.start, token.end
+        if token.type == tokenize.STRING and row == last_row and re.fullmatch(r"b?'[^'\"]*'", token.string):
+            line = lines[row - 1]
+            if not re.search(r"\bf['\"]", line):  # Before Python 3.12, quotes cannot nest in an f-string.
+                lines[row - 1] = line[:start] + token.string.replace("'", '"') + line[end:]
+    return "\n".join(lines)

@@ -1,0 +1,195 @@
+"""Makes one Hypothesis test of the scripts that differ only in their literals."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeGuard
+
+from ..engine.given_source import Function, used_names
+from ..evidence import Definition
+from ..gaming import literal, syntax
+from .scripts import HELPERS
+
+MOST_SHAPES = 2
+MOST_CASES = 12
+MOST_PARAMETERS = 4
+HEAD = "from hypothesis import given, settings\nfrom hypothesis import strategies as st\n"
+SETTINGS = "settings(deadline=None, derandomize=True)"
+HARD_TO_READ = {"l": "items", "O": "origin", "I": "index"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Test:
+    name: str
+    setting: Sequence[ast.stmt]  # The imports and definitions that it needs.
+    function: Function
+    cases: Sequence[str] = ()  # The rows of CASES, if its decorator draws from them.
+    may_fail: bool = False  # It shows a fault that is there now.
+
+
+def written_by_model(code: str, name: str, *, may_fail: bool) -> Test:
+    body = syntax(HEAD + code).body
+    function = next(node for node in body if isinstance(node, Function) and node.name == name)
+    function.decorator_list.insert(0, ast.parse(SETTINGS, mode="eval").body)
+    _tidy(function)
+    setting = [node for node in body if node is not function]
+    return Test(name=name, setting=setting, function=function, may_fail=may_fail)
+
+
+def from_scripts(
+    function: Definition, title: str, scripts: Sequence[str], *, may_fail: bool
+) -> Iterator[Test]:
+    shapes: dict[str, list[_Shape]] = defaultdict(list)
+    for script in sorted(set(scripts), key=lambda script: (len(script), script)):
+        shape = _Shape(script, function)
+        shapes[ast.dump(ast.Module(shape.body, []))].append(shape)
+    groups = sorted(shapes.values(), key=len, reverse=True)
+    for group in groups if title.endswith(("examples", "counterexample")) else groups[:MOST_SHAPES]:
+        yield _test(f"test_{function.name.strip('_').lower()}_{title}", group[:MOST_CASES], may_fail)
+
+
+class _Shape(ast.NodeTransformer):
+    """A script with a numbered hole in place of each literal."""
+
+    def __init__(self, script: str, function: Definition) -> None:
+        self.values: list[ast.expr] = []
+        self.names: list[str] = []
+        self._function, self._name = function, "value"
+        statements = syntax(script).body
+        self.setting = [node for node in statements if _is_setting(node)]
+        self.body: list[ast.stmt] = [self.visit(node) for node in statements if not _is_setting(node)]
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.JoinedStr | ast.pattern):
+            return node
+        if isinstance(node, ast.expr) and literal(node) is not None:
+            self.values.append(node)
+            self.names.append(self._name)
+            return ast.Name(f"<{len(self.values) - 1}>")
+        outer = self._name
+        match node:
+            case ast.Assert():
+                self._name = "expected"
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if literal(value):
+                self._name = name
+            case ast.Call() if ast.unparse(node.func).rpartition(".")[2] == self._function.name:
+                return self._call(node)
+        visited = self.generic_visit(node)
+        self._name = outer
+        return visited
+
+    def _call(self, node: ast.Call) -> ast.Call:
+        outer, definition = (
+            self._name,
+            next(filter(_is_function, ast.walk(syntax(self._function.source))), None),
+        )
+        parameters = [*definition.args.posonlyargs, *definition.args.args] if _is_function(definition) else []
+        names = [each.arg for each in parameters if each.arg not in ("self", "cls")]
+        node.func = self.visit(node.func)
+        for index, argument in enumerate(node.args):
+            self._name = names[index] if index < len(names) else "value"
+            node.args[index] = self.visit(argument)
+        for keyword in node.keywords:
+            self._name = keyword.arg or "options"
+            keyword.value = self.visit(keyword.value)
+        self._name = outer
+        return node
+
+
+def _is_function(node: ast.AST | None) -> TypeGuard[Function]:
+    return isinstance(node, Function)
+
+
+def _is_setting(node: ast.stmt) -> bool:
+    is_helper = getattr(node, "name", "") == HELPERS or HELPERS in used_names(node)
+    return is_helper or isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _test(name: str, group: Sequence[_Shape], may_fail: bool) -> Test:
+    first = group[0]
+    columns = [tuple(ast.unparse(shape.values[hole]) for shape in group) for hole in range(len(first.values))]
+    drawn = [hole for hole, column in enumerate(columns) if len(set(column)) > 1]
+    drawn = (
+        drawn
+        or [hole for hole, column in enumerate(columns) if column[0] not in ("None", "True", "False")][
+            :MOST_PARAMETERS
+        ]
+    )
+    taken = used_names(*first.body) | {"case"}
+    body = copy.deepcopy(first.body)
+    parameters: dict[str, tuple[str, ...]] = {}
+    fillings: dict[str, ast.expr] = {f"<{hole}>": value for hole, value in enumerate(first.values)}
+    for hole in drawn:
+        own = [node for node in body if ast.unparse(node) == f"{first.names[hole]} = <{hole}>"]
+        # Two mutable values must stay two objects, or a check that one is unchanged could never fail.
+        twins = [n for n, column in parameters.items() if column == columns[hole] and not _is_mutable(column)]
+        if own and first.names[hole] not in parameters:
+            body.remove(own[0])
+            parameter = first.names[hole]
+        else:
+            parameter = twins[0] if twins else free_name(first.names[hole], {*taken, *parameters})
+        parameters[parameter], fillings[f"<{hole}>"] = columns[hole], ast.Name(parameter, ast.Load())
+    source = re.sub(r"<\d+>", lambda hole: _filled(hole[0], fillings), ast.unparse(ast.Module(body, [])))
+    names = list(parameters) or ["_"]
+    rows = [", ".join(row) for row in zip(*parameters.values(), strict=True)] or ["None"]
+    if len(names) > 1:
+        source, rows = f"{', '.join(names)} = case\n{source}", [f"({row})" for row in rows]
+    copied = _is_mutable(rows)
+    strategy = "st.sampled_from(CASES)" + ".map(copy.deepcopy)" * copied
+    (function,) = syntax(
+        f"@{SETTINGS}\n@given({strategy})\ndef test({names[0] if len(names) == 1 else 'case'}): 0"
+    ).body
+    assert isinstance(function, ast.FunctionDef)
+    function.body = syntax(source).body
+    _tidy(function)
+    setting = [*syntax(HEAD + "import copy\n" * copied).body, *(node for s in group for node in s.setting)]
+    return Test(
+        name=name, setting=setting, function=function, cases=list(dict.fromkeys(rows)), may_fail=may_fail
+    )
+
+
+def _filled(hole: str, fillings: dict[str, ast.expr]) -> str:
+    filling = fillings.get(hole)
+    return hole if filling is None else f"({ast.unparse(filling)})"
+
+
+def _is_mutable(values: Sequence[str]) -> bool:
+    kinds = ast.List | ast.Dict | ast.Set | ast.Call
+    return any(isinstance(node, kinds) for value in values for node in ast.walk(syntax(value)))
+
+
+def free_name(name: str, taken: set[str]) -> str:
+    return next(
+        each for n in range(1, len(taken) + 2) if (each := f"{name}_{n}" if n > 1 else name) not in taken
+    )
+
+
+def _tidy(function: Function) -> None:
+    """Removes what a linter would object to."""
+    read = {n.id for n in ast.walk(function) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+    taken = used_names(function)
+    drawn_by_name = {keyword.arg for node in ast.walk(function) for keyword in getattr(node, "keywords", ())}
+    for node in ast.walk(function):
+        field = "arg" if isinstance(node, ast.arg) else "id"
+        if (name := getattr(node, field, "")) in HARD_TO_READ and name not in drawn_by_name:
+            setattr(node, field, free_name(HARD_TO_READ[name], taken))
+    read |= {free_name(HARD_TO_READ[name], taken) for name in read & HARD_TO_READ.keys()}
+    for index, statement in enumerate(function.body):
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Lambda(args=arguments, body=value)):
+                function.body[index] = syntax(
+                    f"def {name}({ast.unparse(arguments)}): return {ast.unparse(value)}"
+                ).body[0]
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if name not in read:
+                function.body[index] = _discarded(value)
+            case ast.Expr(value=value) if not isinstance(value, ast.Constant):
+                function.body[index] = _discarded(value)
+
+
+def _discarded(value: ast.expr) -> ast.stmt:
+    return syntax("_ = " * (not isinstance(value, ast.Call | ast.Await)) + ast.unparse(value)).body[0]
