@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -52,6 +53,7 @@ def examine_all(lab: Lab, targets: Sequence[Target], deadline: float) -> Iterato
                 if failure.kind == "import" and failure.message in broken:
                     evidence = replace(evidence, failures=(), obstacle="its module fails to import")
                 broken.add(failure.message)
+            gc.collect(1)  # The lab has turned automatic collection off.
             yield target, evidence
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
@@ -70,7 +72,8 @@ def _weight(target: Target) -> int:
 
 def _allowance(lab: Lab, target: Target) -> int:
     part = _weight(target) / max(sum(map(_weight, lab.change.targets)), _weight(target))
-    return int(min(MOST_STEPS, STEPS_A_SECOND * lab.config.budget * part))
+    most = MOST_STEPS if part > 0.2 or not target.uses else MOST_STEPS // 12
+    return int(min(most, STEPS_A_SECOND * lab.config.budget * part))
 
 
 def _examine(
@@ -87,7 +90,12 @@ def _examine(
         return Evidence(obstacle=OUT_OF_TIME, cut_short=True, lines_wanted=target.changed_lines)
     sides: list[Side] = ["new", "old"] if target.old else ["new"]
     try:
-        with lab.workers(target, sides, seconds=deadline - time.monotonic()) as (new, *old):
+        # An import that never ends must leave time for the other files.
+        alone = all(each.new.path == target.new.path for each in lab.change.targets)
+        with lab.workers(target, sides, seconds=(deadline - time.monotonic()) * (1 if alone else 0.6)) as (
+            new,
+            *old,
+        ):
             if isinstance(new, Fault):
                 return imports.explain(lab, target, new, bool(old) and isinstance(old[0], Worker))
         if target.new.qualname == MODULE:
@@ -145,7 +153,8 @@ def _search(
     _prime(subject, before or survey, material)
 
     statements = statement_lines(survey, target.changed_lines)
-    search = Search(subject, pair, statements)
+    others = [each.new for each in lab.change.targets if not each.uses and each.new.name != new.name]
+    search = Search(subject, pair, statements, others)
     now = time.monotonic()
     search.run(
         seeds(subject, material), allowance, now + max((deadline - now) * share * 0.75, LEAST_SECONDS / 2)

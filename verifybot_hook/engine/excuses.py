@@ -108,11 +108,6 @@ class Excuses:
     def _first_crash(self, failure: Failure, fault: Fault) -> Failure:
         """A plain function that trips at the same place whatever it is given cannot be right."""
         search, new = self.search, self.subject.new
-        parameters = [each for each in self.subject.signature.parameters if each.required]
-        exact = all(
-            each.declared and not re.search(r"'(any|unknown|object|callable|class)'", str(each.declared))
-            for each in parameters
-        )
         worked = search.endings["refused"] or any(
             trust_in(each.recipe, self.subject.catalog) is not None for each in search.returning
         )
@@ -120,7 +115,7 @@ class Excuses:
             fault.type in SLIPS
             and fault.trace[-1] == (new.path, failure.line)
             and new.name == new.qualname
-            and exact
+            and self.subject.signature.exact
             and not worked
         ):
             message = f"Raises {fault.type}, and returns for no input at all."

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -53,13 +55,19 @@ class Lab:
         self.sandbox = Sandbox(change.root)
         self._lock = threading.Lock()
         self._idle: list[_Warm] = []
+        self._stuck: dict[tuple[Side, str], Fault] = {}  # One wait for an endless import is enough.
         self._interpreters: dict[str, Interpreter] = {}
 
     def __enter__(self) -> Self:
+        # A collection inside ast.parse can hand over to another thread's, which crashes Python 3.11.
+        self._was_collecting = gc.isenabled()
+        gc.disable()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.sandbox.close()
+        if self._was_collecting:
+            gc.enable()
 
     def interpreter(self, target: Target) -> Interpreter:
         folder = target.new.path.rpartition("/")[0]
@@ -85,6 +93,9 @@ class Lab:
         self, target: Target, sides: Sequence[Side], hash_seed: int = 0, seconds: float | None = None
     ) -> Iterator[list[Worker | Fault]]:
         """The same for several sides, which import at the same time. A side that cannot gives its fault."""
+        if stuck := self._stuck.get((sides[0], _definition(target, sides[0]).path)):
+            yield [stuck] * len(sides)
+            return
         with ExitStack() as stack:
             held = [stack.enter_context(self._borrowed(target, side, hash_seed)) for side in sides]
             definitions = [_definition(target, side) for side in sides]
@@ -92,10 +103,14 @@ class Lab:
                 if each.module not in warm.loaded:
                     alias = target.new.module if each.module != target.new.module else None
                     warm.worker.send("load", remember=True, module=each.module, path=each.path, alias=alias)
+            deadline = time.monotonic() + (seconds or self.config.budget)
             faults = [
-                _loaded(warm, each.module, seconds or self.config.budget)
+                _loaded(warm, each.module, max(deadline - time.monotonic(), 0.1))
                 for warm, each in zip(held, definitions, strict=True)
             ]
+            for side, each, fault in zip(sides, definitions, faults, strict=True):
+                if fault and fault.type == "TimeoutError":
+                    self._stuck[side, each.path] = fault
             for warm in held:
                 stack.enter_context(warm.worker.forked())
             yield [fault or warm.worker for warm, fault in zip(held, faults, strict=True)]
@@ -155,6 +170,9 @@ def _loaded(warm: _Warm, module: str, seconds: float) -> Fault | None:
             answer = warm.worker.receive(seconds)
         except WorkerDied as death:
             cure = "; raise --budget, or move slow work out of the import" * death.timed_out
-            answer = {"type": "ImportError", "effect": death.how + cure}
+            answer = {
+                "type": "TimeoutError" if death.timed_out else "ImportError",
+                "effect": death.how + cure,
+            }
         warm.loaded[module] = Fault(**answer) if answer else None
     return warm.loaded[module]

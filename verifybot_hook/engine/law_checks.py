@@ -62,9 +62,7 @@ def ask(pair: Pair, checks: Sequence[Check], limit: int = 2 * STEPS) -> tuple[li
     answered = []
     for check, trial in zip(checks, trials, strict=False):
         origin = check.origin
-        comparable = trial.old is not None and (
-            origin is None or (origin.old is not None and origin.old.returned)
-        )
+        comparable = origin is None or (origin.old is not None and check.law.applies_after(origin.old))
         old = _answer(check.law, trial.old) if trial.old and comparable else Answer.UNKNOWN
         hung = trial.new.status == "timeout"
         answered.append(

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ..changes import Tree
     from . import Lab
 
-MOST_TESTS = 4
+MOST_TESTS = 8
 EXAMPLES = 50
 NOT_FOR_US = {"skip", "skipif", "skipIf", "skipUnless", "xfail", "expectedFailure", "usefixtures"}
 SET_UP = {"setUp", "setUpClass", "setup_method", "setup_class"}

@@ -269,6 +269,8 @@ class Prover:
         law, shown = check.law, check.probe.shown or check.probe.recipe
         trials = [] if check.hung else self.pair.run([shown], SEEN_STEPS, detail=True)
         old = trials[0].old if trials else None
+        broken_elsewhere = check.origin is not None and self.search.scores[law].broke_before > 0
+        inherited = check.old is Answer.BROKE or (check.old is Answer.UNKNOWN and broken_elsewhere)
         return Failure(
             kind=law.kind,
             ground=ground,
@@ -278,7 +280,7 @@ class Prover:
             reproduce=script,
             before=str(old) if old and check.old is Answer.HELD else None,
             now=str(trials[0].new) if trials else "never returns" if check.hung else None,
-            inherited=check.old is Answer.BROKE and not law.stated_now,
+            inherited=inherited and not law.stated_now,
             excuse=law.excuse,
             recipe=standalone(inlined(check.origin.recipe)) if check.origin else "",
         )

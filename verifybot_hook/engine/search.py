@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ..evidence import Ground, Trust
+from ..evidence import Definition, Ground, Trust
 from ..inputs.recipe import Node, steps, var
 from ..inputs.sources import Seed
 from ..inputs.subject import Subject
@@ -15,6 +15,7 @@ from ..inputs.tidying import settled
 from ..inputs.trust import key, trust_in
 from ..properties import LAWS, symptom_of
 from ..properties.base import Symptom, Trial
+from ..properties.crashes import line_of
 from ..properties.differences import changed_variables
 from .corpus import Corpus
 from .law_checks import Check, Score, ask
@@ -36,7 +37,11 @@ class Suspect:
 class Search:
     """Its effort is counted in steps, not seconds, so that it ends in the same place on every run."""
 
-    def __init__(self, subject: Subject, pair: Pair, changed_lines: Collection[int]) -> None:
+    def __init__(
+        self, subject: Subject, pair: Pair, changed_lines: Collection[int], others: Sequence[Definition]
+    ) -> None:
+        """`others` are the rest of the edited functions, which answer for their own faults."""
+        self.others = others
         self.subject, self.pair, self.changed_lines = subject, pair, set(changed_lines)
         self.scores = {law: Score() for laws in LAWS for law in laws(subject)}
         self.corpus = Corpus(subject, changed_lines, [law.inputs for law in self.scores if law.inputs])
@@ -180,6 +185,8 @@ class Search:
             return False
         if symptom.ground is Ground.CHANGE and not self.changed_lines & set(trial.new.lines or ()):
             return False
+        if self._belongs_elsewhere(trial):
+            return False
         trust = trust_in(trial.recipe, self.subject.catalog)
         if trust is None and symptom.ground is Ground.ALWAYS_WRONG:
             trust = Trust.GUESSED
@@ -194,6 +201,13 @@ class Search:
             self._progress_at = self.effort
         self.suspects[symptom] = Suspect(symptom, trial, trust)
         return True
+
+    def _belongs_elsewhere(self, trial: Trial) -> bool:
+        """The recipe ends in a call of another edited function, and nothing points back at this one."""
+        if trial.new.fault and line_of(trial.new.fault, self.subject):
+            return False
+        names = {node.name for _, node in trial.recipe.children[-1].walk() if node.kind in ("attr", "ref")}
+        return self.subject.new.name not in names and any(other.name in names for other in self.others)
 
     def _keep(self, trial: Trial, seed: bool, promising: bool) -> None:
         catalog = self.subject.catalog

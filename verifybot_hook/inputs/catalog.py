@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ Shape = dict[str, Any]
 Address = tuple[str, str]
 Slot = tuple[str, str]  # A callable's name and one of its parameters.
 MOST_VALUES = 150
+LOOSE = re.compile(r"'type': '(any|unknown|object|callable|class|protocol)'")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,15 @@ class Signature:
     @property
     def positional(self) -> list[Parameter]:
         return [each for each in self.parameters if each.kind in ("positional", "either")]
+
+    @property
+    def exact(self) -> bool:
+        """Whether every required parameter is declared as plain data, with no room for a mismatch."""
+        return all(
+            each.declared and not LOOSE.search(str(each.declared))
+            for each in self.parameters
+            if each.required
+        )
 
     def parameter_for(self, index: int, argument: Node) -> Parameter:
         if argument.kind == "keyword":

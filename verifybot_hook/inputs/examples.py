@@ -37,7 +37,7 @@ def doctests(text: str, names: Names) -> Iterator[Example]:
             continue
         *before, last = statements
         earlier += before
-        error = re.search(r"^([\w.]+)(?::.*)?$", written.partition("\n")[2], re.MULTILINE)
+        error = re.search(r"^(\w[\w.]*)(?::.*)?$", written.partition("\n")[2], re.MULTILINE)
         raises = error[1].rpartition(".")[2] if error and written.startswith("Traceback") else None
         yield Example(needed(earlier, last), written, raises=raises)
         if not raises:

@@ -63,7 +63,7 @@ def _far_fetched(node: Node, catalog: Catalog) -> bool:
     if node.kind == "const" and isinstance(node.value, str):
         return (
             re.search(
-                r"[\x00-\x08\x0b\x0c\x0e-\x1f\x85\u2028\u0660-\u0669²\ud800-\udfff]|\d[eE]\d{3}|\d{15}",
+                r"[\x00-\x08\x0b\x0c\x0e-\x1f\x85\u2028\u0660-\u0669²İß\ud800-\udfff]|\d[eE]\d{3}|\d{15}",
                 node.value,
             )
             is not None

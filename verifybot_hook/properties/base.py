@@ -114,5 +114,8 @@ class Law:
     inputs: Callable[[], Node | None] | None = None  # Recipes that it needs, besides calls of the function.
     about_objects: bool = False  # It needs only the recipe's objects, even if the call on them raised.
 
+    def applies_after(self, outcome: Outcome) -> bool:
+        return outcome.returned or (self.about_objects and outcome.fault is not None and outcome.entered)
+
     def probe_for(self, trial: Trial) -> Probe | None:
-        return self.pose(trial) if trial.new.returned or (self.about_objects and trial.new.fault) else None
+        return self.pose(trial) if self.applies_after(trial.new) else None

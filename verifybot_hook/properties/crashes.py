@@ -36,7 +36,8 @@ def undefined_name(trial: Trial, subject: Subject) -> Symptom | None:
     line = line_of(fault, subject)
     # gettext installs `_` as a built-in when the program starts; `global` may define a name later.
     set_later = fault.name in (*subject.survey["late_globals"], "_", "ngettext", "get_ipython", "display")
-    if line != fault.trace[-1][1] or set_later or "free variable" in fault.message:
+    from_text = re.search(r"\b(?:eval|exec)\(", subject.new.source)
+    if line != fault.trace[-1][1] or set_later or from_text or "free variable" in fault.message:
         return None
     detail = fault.name, bool(trial.old and trial.old.returned)
     return Symptom(
@@ -87,7 +88,8 @@ def hang(trial: Trial, subject: Subject) -> Symptom | None:
     if new.status not in ("timeout", "waited") or not new.entered:
         return None
     if old is None:
-        return Symptom("hang", Ground.SUSPICION, message="Does not return.")
+        endless = any(module == "itertools" for module, _ in trial.recipe.imports)
+        return None if endless else Symptom("hang", Ground.SUSPICION, message="Does not return.")
     if old.returned and old.entered and old.steps < QUICK_STEPS:
         ground = Ground.NEW_CRASH if new.status == "timeout" else Ground.SUSPICION
         return Symptom("hang", ground, message="Does not return. It did before.")
@@ -111,6 +113,15 @@ def first_crash(trial: Trial, subject: Subject) -> Symptom | None:
         return None
     if fault.type == "NameError":
         return None  # One that undefined_name has let pass.
+    # Values that do not go together, in a function whose types leave room for that.
+    if (
+        fault.type == "TypeError"
+        and not subject.signature.exact
+        and not re.search("NoneType|offset-", fault.message)
+    ):
+        return None
+    if "date value out of range" in fault.message or "string formatting" in fault.message:
+        return None
     # Text that does not parse and a key that is not there are refused this way on purpose.
     refusal = {"ValueError", "KeyError", "DecimalException", "error"} & set(fault.bases)
     if refusal and not re.search("math domain|expected a|empty|to unpack .*got 0", fault.message):

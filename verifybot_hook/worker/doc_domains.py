@@ -49,6 +49,8 @@ def documented(docstring: str, name: str, alone: bool) -> Shape | None:
         places += [
             rf"\b(?:given|takes|accepts|in|from|of|sorts?|reverses?) (?:an?|the(?: given| input)?) {PHRASE}"
         ]
+    if alone and re.search(r"\b(?:sorted|reversed)\b", text):
+        places += [rf"^\s*returns? the {PHRASE}"]
     for place in places:
         for found in re.finditer(place, text, re.IGNORECASE | re.MULTILINE):
             if shape := _shape(found):
@@ -86,9 +88,9 @@ def limits(docstring: str, name: str, alone: bool) -> Shape:
         found |= {"min": float(span[1]), "max": float(span[2])}
     elif least := re.search(rf"{word}\s*(?:>=|≥|(?:must be |is )at least)\s*{FIGURE}", docstring):
         found["min"] = float(least[1])
-    filled = r"non-?empty|not be empty|at least (?:one|two)"
+    filled = r"non-?empty|not be empty|at least (?:one|two|2 )"
     if re.search(filled if alone else rf"{about}(?:{filled})|(?:{filled}) (?:\w+ ){{0,3}}{word}", docstring):
-        found["shortest"] = 1
+        found["shortest"] = 2 if re.search("at least (?:two|2)", docstring) else 1
     return found
 
 

@@ -24,7 +24,9 @@ def describe(value: Any, depth: int = 0) -> Any:
     if kind is float:
         return value if math.isfinite(value) else ["float", str(value)]
     if kind is str:
-        text = re.sub(r" at 0x[0-9a-fA-F]+", "", value) if " at 0x" in value else value
+        # Each side has a scratch folder of its own, which shows in `__file__` and the working directory.
+        unstable = r" at 0x[0-9a-fA-F]+|(?<=verifybot-run-).*?(?:tree|worker)-[\d/\\a-z-]*\d"
+        text = re.sub(unstable, "", value) if " at 0x" in value or "verifybot-run-" in value else value
         return text if len(text) < 20_000 else f"{text[:10_000]}{len(text)}{text[-10_000:]}"
     if depth > 8:
         return "..."

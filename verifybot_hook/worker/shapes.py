@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import collections.abc as abc
 import enum
 import inspect
@@ -136,11 +137,20 @@ def _class(kind: Any, inner: abc.Callable[[Any], Shape]) -> Shape:
                 awaited = inspect.iscoroutinefunction(member)
                 members[name] = {"type": "callable", "arity": None, "returns": returned, "awaited": awaited}
         return members.get("__call__") or ({"type": "protocol", "fields": members} if members else ANY)
+    if _stands_for_protocol(kind):
+        return ANY
     return (
         {"type": "class", "class": place, "ours": loading.from_project(kind)}
         if place
         else {"type": "unknown"}
     )
+
+
+def _stands_for_protocol(kind: type) -> bool:
+    """Code that supports old Pythons makes Protocol an ordinary base class outside type checking."""
+    body = loading.syntax(loading.file_of(kind.__module__)).body if loading.from_project(kind) else []
+    classes = [node for node in body if isinstance(node, ast.ClassDef) and node.name == kind.__name__]
+    return any("Protocol" in ast.unparse(base) for node in classes for base in node.bases)
 
 
 def _evaluated(hint: Any, names: dict[str, Any]) -> Any:
