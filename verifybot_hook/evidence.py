@@ -30,6 +30,10 @@ class Definition:
         return self.qualname.rpartition(".")[2]
 
     @property
+    def package(self) -> str:
+        return self.module.partition(".")[0]
+
+    @property
     def private(self) -> bool:
         return any(part.startswith("_") and not part.endswith("__") for part in self.qualname.split("."))
 

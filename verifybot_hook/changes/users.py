@@ -37,7 +37,7 @@ class Reach:
         for name in self._comparison.redefined(path):
             if name not in module.meanings:
                 self._gone.add((path, name))
-            elif self._only_moved(path, name):
+            elif name == "__version__" or self._only_moved(path, name):  # A release is no change of behaviour.
                 continue
             self._changed[path, name] = path, name
             owner, _, last = name.rpartition(".")

@@ -1,17 +1,14 @@
-"""Examines one function from its first input to its evidence, and many on every core."""
+"""Takes one function from its import to its evidence: gather, search, prove, sum up."""
 
 from __future__ import annotations
 
-import gc
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
-from ..evidence import MODULE, Evidence, Target
+from ..evidence import MODULE, Definition, Evidence, Target
 from ..inputs import draws
 from ..inputs.building import Builder
 from ..inputs.catalog import Catalog
@@ -21,160 +18,115 @@ from ..properties.base import Fault
 from ..records import PropertyResult
 from ..sandbox import Worker, WorkerDied, WorkerError
 from . import imports, project_tests
-from .lab import THREADS, Lab, Side
+from .lab import Lab, Side
 from .material import Gatherer
 from .pair import Pair
-from .proving import Prover
+from .proving import prove
 from .search import Search
 from .summary import statement_lines, summarise
 
-STEPS_A_SECOND = 600_000  # Roughly, on one slow core. It turns the budget into a repeatable allowance.
-MOST_STEPS = 5_000_000
 LEAST_SECONDS = 0.3
 OUT_OF_TIME = "the budget ran out first; raise --budget"
 
 
-def examine_all(lab: Lab, targets: Sequence[Target], deadline: float) -> Iterator[tuple[Target, Evidence]]:
-    gatherer = Gatherer(lab, targets)
-    weights = {target: _weight(target) for target in targets}
-    waiting = dict(weights)
+@dataclass(frozen=True)
+class Allowance:
+    deadline: float  # Of the whole run.
+    share: float  # The part of the remaining time that this function may take.
+    steps: int
 
-    def one(target: Target) -> Evidence:
-        share = min(1.0, 1.5 * THREADS * weights[target] / sum([*waiting.values()]))
-        del waiting[target]
-        return _examine(lab, gatherer, target, deadline, share, _allowance(lab, target), ())
-
-    threading.Thread(target=draws.prepare, daemon=True).start()
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        broken: set[str] = set()
-        for target, evidence in zip(targets, pool.map(one, targets), strict=True):
-            for failure in evidence.failures:
-                if failure.kind == "import" and failure.message in broken:
-                    evidence = replace(evidence, failures=(), obstacle="its module fails to import")
-                broken.add(failure.message)
-            gc.collect(1)  # The lab has turned automatic collection off.
-            yield target, evidence
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    @property
+    def left(self) -> float:
+        return max(self.deadline - time.monotonic(), 0.0)
 
 
-def examine(lab: Lab, target: Target, deadline: float, extra_inputs: Sequence[str] = ()) -> Evidence:
-    return _examine(
-        lab, Gatherer(lab, [target]), target, deadline, 1.0, _allowance(lab, target), extra_inputs
-    )
+class Examination:
+    def __init__(self, lab: Lab, gatherer: Gatherer, target: Target, allowance: Allowance) -> None:
+        self.lab, self.gatherer, self.target, self.allowance = lab, gatherer, target, allowance
+        self.sides: list[Side] = ["new", "old"] if target.old else ["new"]
 
+    def run(self, extra_inputs: Sequence[str] = ()) -> Evidence:
+        if self.allowance.left < LEAST_SECONDS:
+            return self._stopped(OUT_OF_TIME, cut_short=True)
+        try:
+            return self._import() or self._examine(extra_inputs)
+        except WorkerDied as death:
+            return self._stopped(OUT_OF_TIME if death.timed_out else f"it {death.how}", cut_short=True)
+        except WorkerError as error:
+            return self._stopped(f"it broke the worker that ran it ({str(error).splitlines()[-1]})")
 
-def _weight(target: Target) -> int:
-    """A function that only uses what changed gets less of the effort than one that was edited."""
-    return 1 if target.uses or target.new.qualname == MODULE else 12
+    def _stopped(self, obstacle: str, cut_short: bool = False) -> Evidence:
+        return Evidence(obstacle=obstacle, cut_short=cut_short, lines_wanted=self.target.changed_lines)
 
-
-def _allowance(lab: Lab, target: Target) -> int:
-    part = _weight(target) / max(sum(map(_weight, lab.change.targets)), _weight(target))
-    most = MOST_STEPS if part > 0.2 or not target.uses else MOST_STEPS // 12
-    return int(min(most, STEPS_A_SECOND * lab.config.budget * part))
-
-
-def _examine(
-    lab: Lab,
-    gatherer: Gatherer,
-    target: Target,
-    deadline: float,
-    share: float,
-    allowance: int,
-    extra: Sequence[str],
-) -> Evidence:
-    """`share` is the part of the remaining time that this function's search may take."""
-    if deadline - time.monotonic() < LEAST_SECONDS:
-        return Evidence(obstacle=OUT_OF_TIME, cut_short=True, lines_wanted=target.changed_lines)
-    sides: list[Side] = ["new", "old"] if target.old else ["new"]
-    try:
+    def _import(self) -> Evidence | None:
+        """The evidence, if importing the module settles the matter."""
         # An import that never ends must leave time for the other files.
-        alone = all(each.new.path == target.new.path for each in lab.change.targets)
-        with lab.workers(target, sides, seconds=(deadline - time.monotonic()) * (1 if alone else 0.6)) as (
-            new,
-            *old,
-        ):
+        alone = len(self.gatherer.paths) == 1
+        seconds = self.allowance.left * (1 if alone else 0.6)
+        with self.lab.workers(self.target, self.sides, seconds=seconds) as (new, *old):
             if isinstance(new, Fault):
-                return imports.explain(lab, target, new, bool(old) and isinstance(old[0], Worker))
-        if target.new.qualname == MODULE:
+                return imports.explain(self.lab, self.target, new, bool(old) and isinstance(old[0], Worker))
+        if self.target.new.qualname == MODULE:
             return Evidence(properties=(PropertyResult(name="imports", held=True, inputs=1),))
-        material = gatherer.material(target, extra, 0.35 * (deadline - time.monotonic()))
-        with lab.workers(target, sides, seconds=deadline - time.monotonic()) as (new, *old):
+        return None
+
+    def _examine(self, extra_inputs: Sequence[str]) -> Evidence:
+        lab, target, allowance = self.lab, self.target, self.allowance
+        for_tests = min(0.35, 0.4 * allowance.share * self.gatherer.paths[target.new.path])
+        material = self.gatherer.material(target, extra_inputs, for_tests * allowance.left)
+        with lab.workers(target, self.sides, seconds=allowance.left + LEAST_SECONDS) as (new, *old):
             if isinstance(new, Fault):
-                return imports.explain(lab, target, new, False)
-            pair = Pair(target, new, old[0] if old and isinstance(old[0], Worker) else None, deadline)
-            evidence = _search(lab, gatherer, target, pair, material, deadline, share, allowance)
-        return _with(evidence, project_tests.check(lab, target, deadline))
-    except WorkerDied as death:
-        return Evidence(
-            obstacle=OUT_OF_TIME if death.timed_out else f"it {death.how}",
-            cut_short=True,
-            lines_wanted=target.changed_lines,
+                return imports.explain(lab, target, new, imported_before=False)
+            before = old[0] if old and isinstance(old[0], Worker) else None
+            evidence = self._search(Pair(target, new, before, allowance.deadline), material)
+        return _joined(evidence, project_tests.check(lab, target, allowance.deadline))
+
+    def _search(self, pair: Pair, material: Material) -> Evidence:
+        target, allowance = self.target, self.allowance
+        survey = self._survey(pair.new.worker, target.new)
+        if survey is None:
+            return self._stopped("its definition was not found in the imported module")
+        catalog = Catalog(
+            lambda module, name: self._ask(pair.new.worker, "describe", module=module, qualname=name)
         )
-    except WorkerError as error:
-        return Evidence(
-            obstacle=f"it broke the worker that ran it ({str(error).splitlines()[-1]})",
-            lines_wanted=target.changed_lines,
+        builder = Builder(catalog, Random(target.address))
+        subject = Subject(target, survey, catalog, builder, self.gatherer.callers(target))
+        old_survey = self._survey(pair.old.worker, target.old) if pair.old and target.old else None
+        _prime(subject, old_survey or survey, material)
+
+        search = Search(
+            subject,
+            pair,
+            statement_lines(survey, target.changed_lines),
+            self.gatherer.edited[target.new.package] - {target.new.name},
+        )
+        seconds = max(allowance.left * allowance.share * 0.75, LEAST_SECONDS / 2)
+        search.run(seeds(subject, material), allowance.steps, time.monotonic() + seconds)
+        failures = prove(self.lab, search)
+        evidence = summarise(search, failures, late=pair.late or target in self.gatherer.hurried)
+        # A suspicion that there was no time to settle is no pass.
+        unsettled = (
+            pair.late and not failures and (search.suspects or any(s.broke for s in search.scores.values()))
+        )
+        return replace(evidence, obstacle=OUT_OF_TIME) if unsettled else evidence
+
+    def _survey(self, worker: Worker, function: Definition) -> Any:
+        return self._ask(
+            worker, "survey", module=function.module, qualname=function.qualname, line=function.line
         )
 
-
-def _search(
-    lab: Lab,
-    gatherer: Gatherer,
-    target: Target,
-    pair: Pair,
-    material: Material,
-    deadline: float,
-    share: float,
-    allowance: int,
-) -> Evidence:
-    def ask(worker: Worker, operation: str, **arguments: Any) -> Any:
-        return worker.request(operation, max(deadline - time.monotonic(), 0) + 1, **arguments)
-
-    new, old = target.new, target.old
-    survey = ask(pair.new.worker, "survey", module=new.module, qualname=new.qualname, line=new.line)
-    if survey is None:
-        return Evidence(
-            obstacle="its definition was not found in the imported module", lines_wanted=target.changed_lines
-        )
-    before = (
-        old
-        and pair.old
-        and ask(pair.old.worker, "survey", module=old.module, qualname=old.qualname, line=old.line)
-    )
-    catalog = Catalog(
-        lambda module, qualname: ask(pair.new.worker, "describe", module=module, qualname=qualname)
-    )
-    subject = Subject(
-        target, survey, catalog, Builder(catalog, Random(target.address)), gatherer.callers(target)
-    )
-    _prime(subject, before or survey, material)
-
-    statements = statement_lines(survey, target.changed_lines)
-    others = [each.new for each in lab.change.targets if not each.uses and each.new.name != new.name]
-    search = Search(subject, pair, statements, others)
-    now = time.monotonic()
-    search.run(
-        seeds(subject, material), allowance, now + max((deadline - now) * share * 0.75, LEAST_SECONDS / 2)
-    )
-    failures = Prover(lab, search, lambda: time.monotonic() < deadline - LEAST_SECONDS).failures()
-    return summarise(search, failures, late=time.monotonic() > deadline)
+    def _ask(self, worker: Worker, operation: str, **arguments: Any) -> Any:
+        return worker.request(operation, self.allowance.left + 1, **arguments)
 
 
 def _prime(subject: Subject, before: dict[str, Any], material: Material) -> None:
     """Gives the builder the constants of both versions, above all those that only one of them has."""
     literals, after = subject.builder.literals, subject.survey
     for kind in ("numbers", "texts"):
-        literals.add([*after[kind], *before[kind]])
+        both = [*after[kind], *before[kind]]
+        literals.add(both)
         literals.add(
-            [
-                each
-                for each in [*after[kind], *before[kind]]
-                if (each in after[kind]) != (each in before[kind])
-            ][:20],
-            3,
+            [each for each in both if (each in after[kind]) != (each in before[kind])][:20], weight=3
         )
     for pattern in dict.fromkeys([*after["patterns"], *before["patterns"]]):
         if len(pattern) < 200:
@@ -185,13 +137,13 @@ def _prime(subject: Subject, before: dict[str, Any], material: Material) -> None
             subject.catalog.add_object(owner, recipe)
 
 
-def _with(evidence: Evidence, more: Evidence) -> Evidence:
+def _joined(evidence: Evidence, more: Evidence) -> Evidence:
     return replace(
         evidence,
         failures=evidence.failures + more.failures,
         properties=evidence.properties + more.properties,
         lines_run=evidence.lines_run | more.lines_run,
-        obstacle=None if more.lines_run else evidence.obstacle,
+        obstacle=None if more.lines_run and evidence.obstacle != OUT_OF_TIME else evidence.obstacle,
         cut_short=evidence.cut_short or more.cut_short,
         checks=evidence.checks + more.checks,
         notes=evidence.notes + more.notes,

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from ..changes import Change
 from ..evidence import Failure, Ground, Trust
-from ..inputs.recipe import Node, const, steps
+from ..inputs.recipe import Node, steps
+from ..inputs.subject import owner_of
 from ..inputs.trust import Departure, departures, trust_in
 from ..properties import symptom_of
 from ..properties.base import Fault, Trial
@@ -73,13 +74,24 @@ class Excuses:
     def weigh_law(self, failure: Failure, check: Check, score: Score) -> Failure:
         if failure.ground is Ground.BROKEN_LAW and any(each.origin in self._expected for each in score.broke):
             return replace(failure, excuse=EXPECTED)
-        if (
-            check.law.probes
-            and check.old is not Answer.HELD
-            and _unlike(check.probe.written, failure.now or "")
-        ):
+        unproven = check.old is not Answer.HELD
+        if failure.kind == "return-type" and unproven and (doubt := self._doubt_type(failure, check)):
+            return replace(failure, excuse=doubt)
+        if check.law.probes and unproven and _unlike(check.probe.written, failure.now or ""):
             return replace(failure, excuse="the example may not be meant to the letter")
         return failure
+
+    def _doubt_type(self, failure: Failure, check: Check) -> str | None:
+        """With no old result to show that the promise was ever meant for this call."""
+        if failure.now == "None" and self.subject.signature.returns["type"] == "bool":
+            return "None may stand for False"
+        nodes = [node for _, node in check.probe.recipe.walk() if node.kind == "call"]
+        invented = any(
+            node.name == self.subject.new.qualname.partition(".")[0] and node.children[1:] for node in nodes
+        )
+        if self.change.old and owner_of(self.subject.new) and invented and failure.trust is not Trust.SEEN:
+            return "the project may never build such an object"
+        return None
 
     def _mends_a_promise(self) -> bool:
         promises = [score for law, score in self.search.scores.items() if law.ground is Ground.PROMISE]
@@ -113,7 +125,7 @@ class Excuses:
         )
         if (
             fault.type in SLIPS
-            and fault.trace[-1] == (new.path, failure.line)
+            and tuple(fault.trace[-1]) == (new.path, failure.line)
             and new.name == new.qualname
             and self.subject.signature.exact
             and not worked
@@ -132,20 +144,9 @@ class Excuses:
             for each in self.search.pair.run([steps(*before)] if before else [])
         ):
             return "the old code stopped at an earlier step"
-        catalog, mutator = self.subject.catalog, self.search.corpus.mutator
-        nearby = {
-            each.source: each for each in filter(None, (mutator.mutate(trial.recipe, {}) for _ in range(250)))
-        }
-        literals = self.subject.builder.literals
-        for _ in range(20):
-            other = trial.recipe.mapped(
-                lambda node: const(literals.varied(node.value)) if node.kind == "const" else node
-            )
-            nearby = {other.source: other} | nearby
+        catalog, nearby = self.subject.catalog, self.search.corpus.mutator.neighbours(trial.recipe, 250)
         alike = [
-            each
-            for each in nearby.values()
-            if all(far <= Departure.SAME_TYPE for _, far in departures(each, catalog))
+            each for each in nearby if all(far <= Departure.SAME_TYPE for _, far in departures(each, catalog))
         ]
         trials = [each for each in self.search.pair.run(alike[:140]) if each.old and each.old.entered]
         again = any(each.old and str(each.old.fault) == str(fault) for each in trials)

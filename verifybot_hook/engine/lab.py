@@ -119,7 +119,7 @@ class Lab:
     def _borrowed(self, target: Target, side: Side, hash_seed: int) -> Iterator[_Warm]:
         definition, interpreter = _definition(target, side), self.interpreter(target)
         roots = self.change.import_roots(definition.path)
-        key = side, hash_seed, interpreter.path, roots, definition.module.partition(".")[0]
+        key = side, hash_seed, interpreter.path, roots, definition.package
         with self._lock:
             fitting = [warm for warm in self._idle if warm.key == key]
             warm = max(fitting, key=lambda warm: definition.module in warm.loaded, default=None)

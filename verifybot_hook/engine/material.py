@@ -7,6 +7,7 @@ import functools
 import hashlib
 import re
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..sandbox import WorkerDied
 from .lab import Lab
 
 RECORDING_SECONDS = 3.0
+LEAST_SECONDS = 0.6  # Starting pytest takes about half of this.
 MOST_TEST_FILES = 4
 MOST_TEXTS = 12
 TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
@@ -32,6 +34,12 @@ class Gatherer:
     def __init__(self, lab: Lab, targets: Sequence[Target]) -> None:
         self.lab, self.change = lab, lab.change
         self.targets = [target for target in targets if target.new.qualname != MODULE]
+        self.hurried: set[Target] = set()  # Their tests were not recorded, for lack of time.
+        self.paths = Counter(target.new.path for target in targets)
+        self.edited: dict[str, set[str]] = defaultdict(set)  # Names, by top-level package.
+        for target in lab.change.targets:
+            if not target.uses:
+                self.edited[target.new.package].add(target.new.name)
         self._locks = {target.new.path: threading.Lock() for target in targets}
         self._recordings: dict[Target, Recording] = {}
         self._mentions: dict[str, list[str]] = {}
@@ -128,7 +136,9 @@ class Gatherer:
             self._recordings[target] = saved or NOTHING
             if files and not saved:
                 wanted[target] = key, _request(target, files, names)
-        if wanted:
+        if wanted and seconds < LEAST_SECONDS:
+            self.hurried.update(wanted)
+        elif wanted:
             self._run_tests(wanted, seconds)
 
     def _run_tests(self, wanted: dict[Target, tuple[str, dict[str, Any]]], seconds: float) -> None:
@@ -143,7 +153,8 @@ class Gatherer:
                 answer = worker.request(
                     "record", seconds + 1.5, targets=requests, seconds=seconds, extra_path=extra_path
                 )
-        except WorkerDied:
+        except WorkerDied as death:
+            self.hurried.update(wanted if death.timed_out else ())
             return
         for (target, (key, _)), calls, objects in zip(
             wanted.items(), answer["calls"], answer["objects"], strict=True

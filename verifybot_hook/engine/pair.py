@@ -71,6 +71,10 @@ class Pair:
         self.count = 0
 
     @property
+    def late(self) -> bool:
+        return time.monotonic() > self.new.deadline
+
+    @property
     def work(self) -> int:
         return sum(side.work for side in self.sides)
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ..evidence import Definition, Ground, Trust
+from ..evidence import Ground, Trust
 from ..inputs.recipe import Node, steps, var
 from ..inputs.sources import Seed
 from ..inputs.subject import Subject
@@ -38,9 +38,9 @@ class Search:
     """Its effort is counted in steps, not seconds, so that it ends in the same place on every run."""
 
     def __init__(
-        self, subject: Subject, pair: Pair, changed_lines: Collection[int], others: Sequence[Definition]
+        self, subject: Subject, pair: Pair, changed_lines: Collection[int], others: Collection[str]
     ) -> None:
-        """`others` are the rest of the edited functions, which answer for their own faults."""
+        """`others` names the rest of the edited functions, which answer for their own faults."""
         self.others = others
         self.subject, self.pair, self.changed_lines = subject, pair, set(changed_lines)
         self.scores = {law: Score() for laws in LAWS for law in laws(subject)}
@@ -207,7 +207,7 @@ class Search:
         if trial.new.fault and line_of(trial.new.fault, self.subject):
             return False
         names = {node.name for _, node in trial.recipe.children[-1].walk() if node.kind in ("attr", "ref")}
-        return self.subject.new.name not in names and any(other.name in names for other in self.others)
+        return self.subject.new.name not in names and not names.isdisjoint(self.others)
 
     def _keep(self, trial: Trial, seed: bool, promising: bool) -> None:
         catalog = self.subject.catalog

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from .parsing import UNREADABLE, Names, Reader, syntax
 from .recipe import Node, steps
-from .tidying import needed
+from .tidying import needed, words
 
 ARROW = (
     r"[`'\"]?\s*(?:={1,3}>|-{1,2}>|➞|→|⇒|={1,2}|"
@@ -30,7 +30,7 @@ class Example:
 
 
 def doctests(text: str, names: Names) -> Iterator[Example]:
-    reader, earlier = Reader(names), list[Node]()
+    reader, earlier, effects = Reader(names), list[Node](), list[Node]()
     for source, written in _prompts(text):
         statements = reader.read(source)
         if not statements or re.search(r"doctest:.*\+SKIP", source):
@@ -39,9 +39,11 @@ def doctests(text: str, names: Names) -> Iterator[Example]:
         earlier += before
         error = re.search(r"^(\w[\w.]*)(?::.*)?$", written.partition("\n")[2], re.MULTILINE)
         raises = error[1].rpartition(".")[2] if error and written.startswith("Traceback") else None
-        yield Example(needed(earlier, last), written, raises=raises)
+        yield Example(needed(earlier, last, effects), written, raises=raises)
         if not raises:
             earlier.append(last)
+            if not written and last.kind != "assign" and not words(last):
+                effects.append(last)
 
 
 def _prompts(text: str) -> Iterator[tuple[str, str]]:

@@ -48,6 +48,15 @@ class Mutator:
                 return changed
         return None
 
+    def neighbours(self, recipe: Node, tries: int) -> list[Node]:
+        """Recipes that differ in one thing, after a few in which every literal is another of its type."""
+        varied = [
+            recipe.mapped(lambda node: self._varied(node) if node.kind == "const" else node)
+            for _ in range(tries // 12)
+        ]
+        changed = filter(None, (self.mutate(recipe, {}) for _ in range(tries)))
+        return list({each.source: each for each in (*varied, *changed)}.values())
+
     def observed(self, recipe: Node, classes: Classes) -> Node | None:
         """The recipe with one more call on one of its objects, to bring out a difference inside it."""
         self.builder.nearby = dict(self._sites_of(recipe).constants)

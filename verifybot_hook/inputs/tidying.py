@@ -22,20 +22,15 @@ def words(node: Node) -> set[str]:
     return found
 
 
-def needed(earlier: Sequence[Node], last: Node) -> Node:
-    """A recipe that ends in `last`, with the earlier steps that bear on it."""
-    wanted, kept = words(last), [last]
-    for step in reversed(earlier):
-        used = words(step)
-        # A step with no variables can only be there for what it does to the module.
-        if (
-            used & wanted
-            or step.kind == "statement"
-            or (not used and step.kind == "call" and not step.is_expression)
-        ):
-            wanted |= used
-            kept.append(step)
-    return steps(*reversed(kept))
+def needed(earlier: Sequence[Node], last: Node, effects: Sequence[Node] = ()) -> Node:
+    """A recipe that ends in `last`, with the earlier steps that bear on it, and those in `effects`."""
+    used = [words(step) for step in earlier]
+    kept = {index for index, step in enumerate(earlier) if step.kind == "statement" or step in effects}
+    while True:
+        wanted = words(last).union(*(used[index] for index in kept))
+        if not (more := {index for index, names in enumerate(used) if names & wanted} - kept):
+            return steps(*(earlier[index] for index in sorted(kept)), last)
+        kept |= more
 
 
 def inlined(recipe: Node, receivers_too: bool = False) -> Node:

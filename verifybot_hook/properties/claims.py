@@ -27,6 +27,10 @@ ADDS_UP = (
     r"^returns? .* (?:so that|which always|that always).*)"
     r"\b(?:adds?|adding|sums?|summing)(?: up)? (?:exactly )?to (?:exactly )?"
 )
+SORTED = (
+    "list(result) in (sorted({of}), sorted({of}, key=lambda item: "
+    "item.lower() if type(item) is str else item))"
+)
 FIGURE = r"-?\d+(?:\.\d+)?"
 
 
@@ -76,13 +80,13 @@ CLAIMS = (
         rf"(?:^returns? (?:an? )?(?:new )?sorted (?:copy|version|list)(?: of)?|^sorts?) ?"
         rf"(?:{THING}(?: of {ITEMS})?)?"
         r"(?: in (?:ascending|increasing) order)?(?: and returns? (?:it|the result|a new list))?$",
-        "result is None or list(result) == sorted({of})",
+        f"result is None or {SORTED}",
     ),
     Claim(
         "is the sorted input",
-        rf"^returns? (?:a new list with )?(?:the {ITEMS} of )?{THING},? "
+        rf"^returns? (?:a new list with )?(?:the {ITEMS} of )?{THING}(?: of {ITEMS})?,? "
         r"(?:sorted(?: in (?:ascending|increasing) order)?|in (?:ascending|increasing|sorted) order)$",
-        "list(result) == sorted({of})",
+        SORTED,
     ),
     Claim(
         "is in ascending order",

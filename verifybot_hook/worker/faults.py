@@ -37,7 +37,7 @@ def explain(error: BaseException) -> dict[str, Any]:
         or (raised and (in_project(last_file) or not isinstance(error, SLIPS))),
         "from_input": last_file == RECIPE,
         "trace": [(path.replace(os.sep, "/"), line) for path, line in ours[:20] + ours[20:][-10:]],
-        "effect": _effect(error),
+        "effect": _effect(error, message),
     }
 
 
@@ -50,12 +50,13 @@ def _frames(trace: Any) -> list[tuple[str, int, bool]]:
     return frames
 
 
-def _effect(error: BaseException) -> str | None:
+def _effect(error: BaseException, message: str) -> str | None:
     """What the code needs from outside the sandbox, if that is why it failed."""
-    if guard.effects:
+    if guard.effects and not isinstance(error, ImportError):
         return guard.effects[0]
-    if pins.missing_variables:
-        return f"needs the environment variable {pins.missing_variables[-1]}"
+    for name in reversed(pins.missing_variables):
+        if name in message or "None" in message or "''" in message:
+            return f"needs the environment variable {name}"
     if isinstance(error, ModuleNotFoundError) and not _is_ours(error.name or ""):
         return f"needs the package {error.name}; install it, or name the project's interpreter with --python"
     if isinstance(error, EOFError):
