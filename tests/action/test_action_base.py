@@ -8,6 +8,7 @@ from verifybot_hook.action.base import find_base
 from verifybot_hook.action.trigger import read_trigger
 from verifybot_hook.changes.fetching import Checkout
 
+pytest_plugins = ["action_fixtures"]
 ZEROS = "0" * 40
 
 

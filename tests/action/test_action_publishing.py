@@ -7,6 +7,8 @@ from sample_reports import HOSTILE, MIXED, PASSED, many, saying
 from verifybot_hook.records import Report
 from verifybot_hook.reports import View, render
 
+pytest_plugins = ["action_fixtures"]
+
 HEAD = "b" * 40
 WELL = Report(functions=(PASSED,))
 

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from action_kit import BUGGY, CHANGED, CLEAN, GOOD, check_out, open_pull_request
 
+pytest_plugins = ["action_fixtures"]
+
 
 @pytest.fixture
 def pull_request(origin, repo, set_event):

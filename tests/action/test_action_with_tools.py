@@ -8,6 +8,8 @@ from action_kit import BUGGY, CLEAN, check_out, open_pull_request
 from github_server import READ_TOKEN, REPOSITORY, WRITE_TOKEN
 from packaged import ROOT, copy_project
 
+pytest_plugins = ["action_fixtures"]
+
 pytestmark = pytest.mark.tools
 WORKFLOWS = [*ROOT.glob("examples/workflows/*.yml"), *ROOT.glob(".github/workflows/*.yml")]
 # The caller installs a dependency, and afterwards finds its Python and PATH as it left them.

@@ -1,3 +1,5 @@
+"""Fixtures of the Action's tests. In a second conftest.py they would hide the first from `import conftest`."""
+
 import json
 import tempfile
 from pathlib import Path
