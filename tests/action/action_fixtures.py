@@ -1,4 +1,4 @@
-"""Fixtures of the Action's tests. In a second conftest.py they would hide the first from `import conftest`."""
+"""Fixtures of the Action's tests. A second conftest.py would hide the first from `import conftest`."""
 
 import json
 import tempfile
