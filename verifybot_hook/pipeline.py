@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from .changes import Change
 from .config import Config
-from .evidence import MODULE, Evidence, Target
+from .evidence import MODULE, Target
 from .gaming import signs
 from .judge import judge
 from .memory import Memory
-from .records import Checked, Event, Finished, Notice, Report, Started, Usage, Verdict
+from .records import Checked, Event, Finished, Notice, Report, Started, Verdict
 from .store import accepted_ids
 
 ENGINE_SHARE = 0.5  # Of the budget, when a model needs the rest.
@@ -22,8 +22,6 @@ def run(change: Change, config: Config) -> Iterator[Event]:
     started = time.monotonic()
     targets = [target for target in change.targets if _in_shard(target.new.path, target.new.qualname, config)]
     reports = [each for each in change.settled if _in_shard(each.path, each.qualname, config)]
-    notices = list(signs(change))
-    usage: list[Usage] = []
     yield Started(len(reports) + len(targets))
 
     memory = Memory(change, config)
@@ -31,28 +29,20 @@ def run(change: Change, config: Config) -> Iterator[Event]:
     reports += filter(None, recalled.values())
     yield from map(Checked, reports)
 
-    if pending := [target for target in targets if not recalled[target]]:
-        accepted = accepted_ids(change.new)
-        for news in _examine(change, config, memory, pending, started):
-            match news:
-                case (Target() as target, Evidence() as evidence):
-                    reports.append(judge(target, evidence, config.fail_on, accepted))
-                    memory.keep(target, evidence, reports[-1])
-                    yield Checked(reports[-1])
-                case Notice():
-                    notices.append(news)
-                case Usage():
-                    usage.append(news)
-                case _ if not isinstance(news, tuple):
-                    yield news
+    pending = [target for target in targets if not recalled[target]]
+    fresh = (yield from _examine(change, config, memory, pending, started)) if pending else Report()
 
     # That a file still imports goes without saying.
-    worth_telling = [each for each in reports if (each.qualname, each.verdict) != (MODULE, Verdict.PASSED)]
+    told = [
+        each
+        for each in (*reports, *fresh.functions)
+        if (each.qualname, each.verdict) != (MODULE, Verdict.PASSED)
+    ]
     yield Finished(
         Report(
-            functions=tuple(sorted(worth_telling, key=lambda each: (each.path, each.line, each.qualname))),
-            notices=tuple(notices),
-            usage=tuple(usage),
+            functions=tuple(sorted(told, key=lambda each: (each.path, each.line, each.qualname))),
+            notices=(*signs(change), *fresh.notices),
+            usage=fresh.usage,
             seconds=time.monotonic() - started,
             fail_on=config.fail_on,
             shard=config.shard,
@@ -62,24 +52,26 @@ def run(change: Change, config: Config) -> Iterator[Event]:
 
 def _examine(
     change: Change, config: Config, memory: Memory, targets: Sequence[Target], started: float
-) -> Iterator[tuple[Target, Evidence] | Notice | Usage | Event]:
-    """The built-in engine, then the agent. Both are imported here, since a cached run needs neither."""
+) -> Generator[Event, None, Report]:
+    """The engine and the agent are imported here, since a cached run needs neither."""
     from .agent import Assistant
     from .engine import Lab, examine_all
 
+    reports, accepted = [], accepted_ids(change.new)
     with Lab(change, config, memory.store) as lab:
-        steps: list[Event] = []
-        assistant = Assistant(lab, steps.append)
+        traced: list[Event] = []
+        assistant = Assistant(lab, traced.append)
         found = examine_all(lab, targets, started + config.budget * (ENGINE_SHARE if assistant.active else 1))
         # A model is given the functions with the least evidence first, so it must see them all.
         for batch in [list(found)] if assistant.active else ([each] for each in found):
-            for each in assistant.strengthen(batch, started + config.budget):
-                while steps:
-                    yield steps.pop(0)
-                yield each
-        yield from (*steps, *assistant.usage, *assistant.notices)
-        if lab.sandbox.weak:
-            yield Notice(message=f"Tested code was confined by {lab.sandbox.confinement}.")
+            for target, evidence in assistant.strengthen(batch, started + config.budget):
+                while traced:
+                    yield traced.pop(0)
+                reports.append(judge(target, evidence, config.fail_on, accepted))
+                memory.keep(target, evidence, reports[-1])
+                yield Checked(reports[-1])
+        weak = [Notice(message=f"Tested code was confined by {lab.sandbox.confinement}.")] * lab.sandbox.weak
+    return Report(functions=tuple(reports), notices=(*assistant.notices, *weak), usage=assistant.usage)
 
 
 def _in_shard(path: str, qualname: str, config: Config) -> bool:

@@ -23,7 +23,7 @@ from .material import Gatherer
 from .pair import Pair
 from .proving import prove
 from .search import Search
-from .summary import statement_lines, summarise
+from .summary import summarise
 
 LEAST_SECONDS = 0.3
 OUT_OF_TIME = "the budget ran out first; raise --budget"
@@ -97,7 +97,6 @@ class Examination:
         search = Search(
             subject,
             pair,
-            statement_lines(survey, target.changed_lines),
             self.gatherer.edited[target.new.package] - {target.new.name},
         )
         seconds = max(allowance.left * allowance.share * 0.75, LEAST_SECONDS / 2)

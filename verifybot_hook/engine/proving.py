@@ -12,7 +12,8 @@ from ..inputs.shrinking import size
 from ..judge import why_advice
 from .lab import Lab
 from .law_proofs import LawProof
-from .search import BLOCKING, Search, Suspect
+from .search import Search
+from .suspects import BLOCKING, Suspect
 from .symptom_proofs import SymptomProof
 
 MOST_SHOWN = 3
@@ -69,7 +70,7 @@ def _candidates(lab: Lab, search: Search) -> Iterator[Candidate]:
             suspect.symptom.kind, not suspect.trust, partial(SymptomProof(lab, search).prove, suspect)
         )
 
-    suspects = sorted(search.suspects.values(), key=_rank)
+    suspects = sorted(search.suspects, key=_rank)
     urgent = [each for each in suspects if _is_urgent(each)]
     yield from map(symptom, urgent)
     hangs = any(each.symptom.kind == "hang" for each in urgent)  # Each proof of one takes seconds.

@@ -16,7 +16,7 @@ from ..worker.helpers import alike
 from . import reproducers
 from .pair import SEEN_STEPS, STEPS
 from .proof import Proof
-from .search import Suspect
+from .suspects import Suspect
 
 
 class SymptomProof(Proof):

@@ -52,6 +52,10 @@ class Outcome:
         return self.status == "returned"
 
     @property
+    def finished(self) -> bool:
+        return self.status in ("returned", "raised")
+
+    @property
     def entered(self) -> bool:
         return self.lines is not None
 

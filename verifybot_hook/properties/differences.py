@@ -20,7 +20,7 @@ def same_outcome(left: Outcome, right: Outcome) -> bool:
 
 def changed_result(trial: Trial, subject: Subject) -> Symptom | None:
     new, old = trial.new, trial.old
-    if not old or not (new.entered and old.entered) or new.status not in ("returned", "raised"):
+    if not old or not (new.entered and old.entered) or not new.finished:
         return None
     # A crash that went away is a repair, and a new crash is for crashes.py to report.
     comparable = (old.returned and new.returned) or (old.fault and old.fault.deliberate)
