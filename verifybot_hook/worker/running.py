@@ -20,6 +20,7 @@ from .sources import show, standalone
 from .tracing import OutOfSteps, Tracer, sketch
 
 MOST_ITEMS = 64
+IMPORT_SECONDS = 5.0
 SLOW = 150_000  # Steps.
 SECONDS_A_STEP = 2e-6  # Generous: the step limit should stop a loop first, since it is repeatable.
 PLAIN = (type(None), bool, int, float, str, bytes, type, types.FunctionType, types.ModuleType)
@@ -39,10 +40,32 @@ class Runner:
         self.clear_cache = None
         with contextlib.suppress(Exception):
             self.clear_cache = loading.resolve(module, qualname).cache_clear
+        self.seconds = 0.0
         pins.pin_clock()
+        self._excuse_imports()
         if hasattr(signal, "setitimer"):
             signal.signal(signal.SIGVTALRM, self._stop_computing)
             signal.signal(signal.SIGALRM, self._stop_waiting)
+
+    def _excuse_imports(self) -> None:
+        """An import inside a call happens once and may be slow. Cut short, it would spoil later calls."""
+        machinery: Any = sys.modules["_frozen_importlib"]
+        find_and_load = machinery._find_and_load
+
+        def unwatched(*arguments: Any) -> Any:
+            tracing, was_armed, self.armed = sys.gettrace(), self.armed, False
+            sys.settrace(None)
+            if was_armed:
+                arm(IMPORT_SECONDS)
+            try:
+                return find_and_load(*arguments)
+            finally:
+                if was_armed:
+                    arm(self.seconds)
+                self.armed = was_armed
+                sys.settrace(tracing)
+
+        machinery._find_and_load = unwatched
 
     def _stop_computing(self, *_: object) -> None:
         if self.armed:
@@ -63,7 +86,8 @@ class Runner:
         pins.reset(variation)
         if self.clear_cache:
             self.clear_cache()
-        arm(steps * SECONDS_A_STEP)
+        self.seconds = steps * SECONDS_A_STEP
+        arm(self.seconds)
         try:
             self.armed = True
             try:
