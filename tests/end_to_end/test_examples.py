@@ -29,9 +29,16 @@ def test_the_correct_examples_pass(examples):
 def test_each_buggy_example_fails_with_a_reproducer_that_the_correct_one_passes(examples):
     result = examples.verify("buggy")
     assert (result.status, result.verdicts) == (1, dict.fromkeys(BUGS, "failed"))
-    for name, kind in BUGS.items():
-        findings = {finding["kind"]: finding for finding in result.functions[name]["findings"]}
-        assert findings[kind]["blocking"]
-        script = findings[kind]["reproduce"]
-        assert examples.run(sys.executable, "-B", "-c", script, cwd="buggy").status == 1
-        assert examples.run(sys.executable, "-B", "-c", script, cwd="correct").status == 0, script
+    scripts = [
+        next(
+            f["reproduce"] for f in result.functions[name]["findings"] if f["blocking"] and f["kind"] == kind
+        )
+        for name, kind in BUGS.items()
+    ]
+
+    def statuses():
+        return [examples.run(sys.executable, "-B", "-c", script).status for script in scripts]
+
+    assert statuses() == [1] * len(BUGS)
+    shutil.copytree(EXAMPLES / "correct", examples.root / "buggy", dirs_exist_ok=True)
+    assert statuses() == [0] * len(BUGS)
