@@ -49,7 +49,9 @@ def from_scripts(
         shape = _Shape(script, function)
         shapes[ast.dump(ast.Module(shape.body, []))].append(shape)
     groups = sorted(shapes.values(), key=len, reverse=True)
-    for group in groups if title.endswith(("examples", "counterexample")) else groups[:MOST_SHAPES]:
+    if not title.endswith(("examples", "counterexample")):
+        groups = [group for group in groups[:MOST_SHAPES] if 3 * len(group) > len(groups[0])]
+    for group in groups:
         yield _test(f"test_{function.name.strip('_').lower()}_{title}", group[:MOST_CASES], may_fail)
 
 
@@ -60,12 +62,16 @@ class _Shape(ast.NodeTransformer):
         self.values: list[ast.expr] = []
         self.names: list[str] = []
         self._function, self._name = function, "value"
-        statements = syntax(script).body
+        module = syntax(script)
+        read = {n.id for n in ast.walk(module) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        statements = [node for node in module.body if not _is_dead(node, read)]
         self.setting = [node for node in statements if _is_setting(node)]
         self.body: list[ast.stmt] = [self.visit(node) for node in statements if not _is_setting(node)]
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.JoinedStr | ast.pattern):
+            return node
+        if isinstance(node, ast.Subscript) and ast.unparse(node.value) == "result":
             return node
         if isinstance(node, ast.expr) and literal(node) is not None:
             self.values.append(node)
@@ -99,6 +105,13 @@ class _Shape(ast.NodeTransformer):
             keyword.value = self.visit(keyword.value)
         self._name = outer
         return node
+
+
+def _is_dead(node: ast.stmt, read: set[str]) -> bool:
+    match node:
+        case ast.Assign(targets=[ast.Name(id=name)], value=value):
+            return name not in read and literal(value) is not None
+    return False
 
 
 def _is_function(node: ast.AST | None) -> TypeGuard[Function]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..changes import Change, Tree
 from ..changes.derived import edit_of
-from ..evidence import MODULE, Evidence, Failure, Ground, Target
+from ..evidence import MODULE, Evidence, Failure, Ground, Target, Trust
 from ..judge import why_advice
 from . import cheats, patches
 from .bench import Bench, Suite
@@ -50,7 +50,11 @@ def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
     compared = bench.examine(edit, edit.targets)
     for target, evidence in compared:
         for failure in evidence.failures:
-            if why_advice(failure, "violation") is None and not _restores(bench, target, failure):
+            # What may excuse a person's new crash does not excuse one of ours.
+            crashes = failure.ground is Ground.NEW_CRASH and failure.trust > Trust.GUESSED
+            if (crashes or why_advice(failure, "violation") is None) and not _restores(
+                bench, target, failure
+            ):
                 raise Refused(f"it breaks {target.new.qualname}: {told(failure)}", failure.reproduce)
     addresses = {problem.subject, *(target.address for target in edit.targets)}
     targets = {target.address: target for target in patched.targets if target.address in addresses}

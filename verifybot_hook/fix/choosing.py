@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..changes import Tree
-from ..gaming import syntax
+from ..gaming import literal, syntax
 from .candidates import Candidate
 from .screening import Score
 
@@ -59,7 +59,7 @@ def _plausibility(score: Score, old_outputs: Sequence[str] | None) -> float:
 
 
 def _tidiness(tree: Tree, candidate: Candidate) -> float:
-    """Right code uses what it computes, and does not compare a thing with itself."""
+    """Right code uses what it computes, and has nothing like `x == x` or `a > b < c`."""
     before, after = (_oddities(syntax(text)) for text in (tree.text(candidate.path) or "", candidate.text))
     return 0.1 if after > before else 4.0 if after < before else 1.0
 
@@ -72,8 +72,22 @@ def _oddities(module: ast.Module) -> int:
             given = {inner.arg for inner in ast.walk(node) if isinstance(inner, ast.arg)}
             given |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
             count += len(given - {name.id for name in names if isinstance(name.ctx, ast.Load)})
-        elif isinstance(node, ast.Compare):
-            count += ast.dump(node.left) == ast.dump(node.comparators[0])
-        elif isinstance(node, ast.BinOp) and not isinstance(node.op, ast.Add | ast.Mult | ast.Pow):
-            count += ast.dump(node.left) == ast.dump(node.right)
+        else:
+            count += _is_odd(node)
     return count
+
+
+def _is_odd(node: ast.AST) -> bool:
+    match node:
+        case ast.Compare(left=ast.BinOp(op=ast.FloorDiv()), ops=[ast.Eq() | ast.NotEq()], comparators=[zero]):
+            return literal(zero) == "0"
+        case ast.Compare(left=left, ops=operators, comparators=[right, *_]):
+            directions = {type(operator).__name__[:2] for operator in operators}
+            return ast.dump(left) == ast.dump(right) or {"Lt", "Gt"} <= directions
+        case ast.BinOp(left=left, op=ast.Sub() | ast.Div() | ast.FloorDiv() | ast.Mod(), right=right):
+            return ast.dump(left) == ast.dump(right)
+        case ast.Tuple(elts=items) | ast.Set(elts=items) if len(items) > 3:
+            return len(set(map(ast.dump, items))) < len(items)
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Call(func=ast.Name(id="list" | "set"))))):
+            return True  # It changes a copy.
+    return False

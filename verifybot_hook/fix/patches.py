@@ -139,7 +139,11 @@ def _token_by_token(before: str, after: str, keep_brackets: bool) -> str:
     old, new = list(_tokens(before)), list(_tokens(after))
     text = before
     for a, b, c, d in reversed(hunks([word for word, _, _ in old], [word for word, _, _ in new])):
-        if keep_brackets and c == d and all(word in "()," for word, _, _ in old[a:b]):
+        while keep_brackets and a < b and b - a > d - c and old[a][0] in ("(", ")", ","):
+            a += 1
+        while keep_brackets and a < b and b - a > d - c and old[b - 1][0] in ("(", ")", ","):
+            b -= 1
+        if (a, c) == (b, d):
             continue
         if a < b and c < d and (old[a][0] in "()[]") == (new[c][0] in "()[]") and b - a == d - c:
             start, end, written = old[a][1], old[b - 1][2], after[new[c][1] : new[d - 1][2]]

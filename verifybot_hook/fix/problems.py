@@ -58,10 +58,13 @@ def from_check(bench: Bench, named: bool) -> Iterator[Problem]:
         blocking = [each for each in failures if why_advice(each, bench.config.fail_on) is None]
         faults[target] = blocking or [each for each in failures if named and is_fault(each)]
     broken = {target.address for target, failures in faults.items() if failures}
+    met: set[str] = set()
     # A helper comes before the functions that only use it, as its repair may be theirs too.
     for target, evidence in sorted(found, key=lambda pair: bool(pair[0].uses)):
         if faults[target]:
-            yield _of_function(bench, target, evidence, faults[target], broken - {target.address})
+            problem = _of_function(bench, target, evidence, faults[target], broken - {target.address})
+            met.update(problem.goals)
+            yield problem
         elif named and not evidence.properties:
             script = f"import importlib\n\nimportlib.import_module({target.new.module!r})\n"
             suite = Suite(home=target.new.path, scripts={"import": script})
@@ -71,7 +74,9 @@ def from_check(bench: Bench, named: bool) -> Iterator[Problem]:
     if found:
         files = bench.related_tests(target.new for target, _ in found)
         scope = frozenset(target.address for target, _ in found)
-        yield from from_tests(bench, Suite(home=found[0][0].new.path, files=files), scope, only_new=not named)
+        yield from from_tests(
+            bench, Suite(home=found[0][0].new.path, files=files), scope, only_new=not named, known=met
+        )
 
 
 def _of_function(
@@ -82,7 +87,7 @@ def _of_function(
     promises = {f"example {n}": script for n, script in enumerate(evidence.examples, 1)}
     if target.old and bench.change.old and not any(each.inherited for each in failures):
         before = bench.run(bench.change.old, Suite(home=home, scripts=promises))
-        promises = {name: script for name, script in promises.items() if not before[name].failed}
+        promises = {name: promises[name] for name, result in before.items() if not result.failed}
     checks = evidence.checks[:: len(evidence.checks) // MOST_CHECKS + 1]
     # A call that merely returned on the faulty code need not return on the right code.
     promises |= {f"check {n}": script for n, script in enumerate(checks, 1) if "\nassert " in script}
@@ -106,10 +111,10 @@ def _of_function(
 
 
 def from_tests(
-    bench: Bench, suite: Suite, scope: frozenset[str], only_new: bool = False
+    bench: Bench, suite: Suite, scope: frozenset[str], only_new: bool = False, known: Collection[str] = ()
 ) -> Iterator[Problem]:
     """The failing test that runs least code first, with those that run no other. Sees each repair made."""
-    met: set[str] = set()
+    met = set(known)
     while True:
         failing = _broken_tests(bench, suite, bench.run(bench.tree, suite), only_new)
         ran = {result.name: _addresses(bench.footprint(result)) for result in failing}

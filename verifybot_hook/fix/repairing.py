@@ -10,7 +10,7 @@ from ..agent.endpoint import find_endpoint
 from ..changes import Change
 from ..config import Config
 from ..errors import VerifyBotError
-from ..records import Event, Notice
+from ..records import Event, Notice, Verdict
 from . import coder, keyless, patches, problems
 from .acceptance import Verified
 from .bench import Bench, OutOfTime, Suite
@@ -37,7 +37,9 @@ def repair(
     client = Client(endpoint, config, emit) if endpoint else None
     texts: dict[str, str] = {}
     repairs: list[Repair] = []
-    unrepaired, notices = [], []
+    unrepaired = []
+    unread = [each for each in change.settled if each.verdict is Verdict.UNVERIFIED]
+    notices = [Notice(message=f"{each.path} was left out: {each.reason}.") for each in unread]
     with Bench(change, config) as bench:
         try:
             for problem in _problems(bench, named, tests):

@@ -82,7 +82,8 @@ class Screen:
 
     def _arguments(self, function: Definition | None) -> dict[str, Any]:
         def limit(result: Result) -> float:
-            return 0.02 + 4 * result.seconds if function else 3.0
+            least = 0.02 if result.name in self.suite.scripts else 0.15
+            return least + 4 * result.seconds if function else 3.0
 
         def reaches(result: Result) -> bool:
             lines = result.lines.get(function.path, ()) if function else ()

@@ -33,9 +33,9 @@ MOST_EXTRA_CASES = 20
 def run(suite: Json, names: list[str] | None, seconds: float, patience: float) -> list[Json]:
     """Each case's result and the lines that it ran. No case starts after `patience` seconds."""
     results: list[Json] = []
-    deadline = time.monotonic() + patience
 
     def run_all(cases: Cases) -> None:
+        deadline = time.monotonic() + patience
         for position, (name, case) in enumerate(cases.items()):
             if position in suite["fatal"]:
                 results.append({"name": name, "status": "failed", "error": "it ends or hangs the process"})

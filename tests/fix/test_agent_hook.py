@@ -1,0 +1,41 @@
+"""`verifybot agent-hook`, as a coding agent calls it."""
+
+import json
+
+import pytest
+from fix_kit import SHORT_TOTAL, TOTAL
+
+
+def hook(repo, path):
+    event = {"cwd": str(repo.root), "tool_input": {"file_path": path}}
+    return repo.verifybot("agent-hook", "--budget", "120", stdin=json.dumps(event), cwd="..")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (SHORT_TOTAL, ">>> total(3)"),
+        ("def total(:\n", "syntax error"),
+        (SHORT_TOTAL.replace("-> int:", "-> int:  # verifybot: skip"), "`verifybot: skip` with no reason"),
+    ],
+)
+def test_a_violation_is_told_briefly(repo, text, words):
+    repo.commit({"sums.py": TOTAL})
+    repo.write({"sums.py": text})
+    result = hook(repo, "sums.py")
+    assert (result.status, result.stdout, words in result.stderr) == (2, "", True), result.output
+    assert len(result.stderr) < 600
+
+
+@pytest.mark.parametrize("path", ["sums.py", "untouched.py", "notes.md", "deleted.py", "test_sums.py"])
+def test_it_is_silent_otherwise(repo, path):
+    repo.commit({"sums.py": TOTAL, "untouched.py": SHORT_TOTAL})
+    repo.write({"sums.py": TOTAL.replace("result", "answer"), "notes.md": "x", "test_sums.py": "x = 1\n"})
+    result = hook(repo, str(repo.root / path))
+    assert (result.status, result.output) == (0, "")
+
+
+@pytest.mark.parametrize("stdin", ["", "{", "[]"])
+def test_its_own_errors_exit_1(repo, stdin):
+    result = repo.verifybot("agent-hook", stdin=stdin)
+    assert (result.status, "tool_input" in result.stderr) == (1, True)
