@@ -26,7 +26,7 @@ def examine_all(lab: Lab, targets: Sequence[Target], deadline: float) -> Iterato
     ahead = list(itertools.accumulate(map(_weight, reversed(targets))))[::-1]
 
     def one(target: Target, remaining: int) -> Evidence:
-        share = min(1.0, 1.5 * THREADS * _weight(target) / remaining)
+        share = min(1.0, THREADS * _weight(target) / remaining)
         return Examination(
             lab, gatherer, target, Allowance(deadline, share, _steps(lab, target, total))
         ).run()
