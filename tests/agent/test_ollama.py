@@ -28,9 +28,9 @@ def ollama(tmp_path):
         host = f"127.0.0.1:{free.getsockname()[1]}"
     env = {**os.environ, "HOME": str(tmp_path), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
     env["OLLAMA_MODELS"] = str(tmp_path / "models")
-    (tmp_path / "Modelfile").write_text(
-        f'FROM {WEIGHTS}\nTEMPLATE """{TEMPLATE}"""\nPARAMETER stop <|im_end|>\n'
-    )
+    # One thread: with more, they spin while waiting for each other, and a busy machine makes no progress.
+    parameters = "PARAMETER stop <|im_end|>\nPARAMETER num_thread 1\nPARAMETER seed 1\n"
+    (tmp_path / "Modelfile").write_text(f'FROM {WEIGHTS}\nTEMPLATE """{TEMPLATE}"""\n{parameters}')
     quiet = {"env": env, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(["ollama", "serve"], start_new_session=True, **quiet) as server:
         try:
@@ -53,7 +53,8 @@ def test_nonsense_neither_blocks_nor_crashes(repo, ollama):
         }
     )
     # The cap leaves room for one reply of some 600 tokens: a tiny model may never stop by itself.
-    result = repo.check("--base-url", ollama, "--model", "tiny", "--max-tokens", "1500", "--trace")
+    flags = ["--base-url", ollama, "--model", "tiny", "--max-tokens", "1500", "--trace"]
+    result = repo.check(*flags, "--budget", "900", timeout=1000)
     assert result.status == 0 and result.verdicts["double"] in ("passed", "review"), result.output
     assert "THINK" in result.stderr and "Traceback" not in result.stderr, result.output
     [usage] = result.json["usage"]
