@@ -13,6 +13,7 @@ from pathlib import Path
 
 SIZES = (50, 500)
 FUNCTIONS_IN_A_MODULE = 10
+BUDGET_EACH = 1.0  # Seconds. The search grows with the budget, so each function gets the same share.
 MOST_MEGABYTES = 300
 MOST_GROWTH = 1.2  # Of the time for each function.
 FUNCTION = '''
@@ -27,7 +28,7 @@ OLD, NEW = "[v + {number} for v in values[:count]]", "[v + {number} for v in val
 MEASURED = """
 import resource, sys
 from verifybot_hook.cli import main
-main(["check", "--format", "json", "--budget", "3600", "--model", "off"])
+main(["check", "--format", "json", "--budget", sys.argv[1], "--model", "off"])
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 print(peak >> (20 if sys.platform == "darwin" else 10), file=sys.stderr)
 """
@@ -49,7 +50,11 @@ def stage(root: Path, size: int, body: str) -> None:
 def check(root: Path, size: int) -> tuple[float, int]:
     started = time.perf_counter()
     done = subprocess.run(
-        [sys.executable, "-c", MEASURED], cwd=root, capture_output=True, text=True, check=True
+        [sys.executable, "-c", MEASURED, str(size * BUDGET_EACH)],
+        cwd=root,
+        capture_output=True,
+        text=True,
+        check=True,
     )
     seconds = time.perf_counter() - started
     verdicts = Counter(function["verdict"] for function in json.loads(done.stdout)["functions"])
