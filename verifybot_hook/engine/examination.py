@@ -98,6 +98,7 @@ class Examination:
             subject,
             pair,
             self.gatherer.edited[target.new.package] - {target.new.name},
+            old_survey,
         )
         seconds = max(allowance.left * allowance.share * 0.75, LEAST_SECONDS / 2)
         search.run(seeds(subject, material), allowance.steps, time.monotonic() + seconds)

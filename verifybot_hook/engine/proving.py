@@ -95,6 +95,7 @@ def _rank(suspect: Suspect) -> tuple[object, ...]:
         symptom.ground not in BLOCKING,
         symptom.kind == "hang",
         not (old and old.returned),
+        symptom.detail == "TypeError",  # Often only a value of the wrong type.
         -suspect.trust,
         size(suspect.trial.recipe),
     )

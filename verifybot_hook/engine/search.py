@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from ..evidence import Ground, Trust
 from ..inputs.recipe import Node, steps, var
 from ..inputs.sources import Seed
-from ..inputs.subject import Subject
+from ..inputs.subject import Subject, Survey
 from ..inputs.tidying import settled
 from ..inputs.trust import key, trust_in
 from ..properties import LAWS, symptom_of
@@ -27,8 +27,10 @@ STEPS_AN_INPUT = 500  # What making, sending and describing an input costs, in s
 class Search:
     """Its effort is counted in steps, not seconds, so that it ends in the same place on every run."""
 
-    def __init__(self, subject: Subject, pair: Pair, other_edits: Collection[str]) -> None:
-        self.subject, self.pair, self.tally = subject, pair, Tally(subject)
+    def __init__(
+        self, subject: Subject, pair: Pair, other_edits: Collection[str], old_survey: Survey | None
+    ) -> None:
+        self.subject, self.pair, self.tally = subject, pair, Tally(subject, old_survey)
         self.scores = {law: Score() for laws in LAWS for law in laws(subject)}
         self.corpus = Corpus(
             subject, self.tally.changed_lines, [law.inputs for law in self.scores if law.inputs]
@@ -59,7 +61,7 @@ class Search:
     def _patience(self) -> int:
         """How many inputs to try after the last that showed something new."""
         tally = self.tally
-        trusted = {each.symptom.ground for each in self.suspects if each.trust}
+        trusted = {each.symptom.ground for each in self.suspects if each.trust and not each.may_improve}
         binding = [s for law, s in self.scores.items() if law.ground is Ground.PROMISE or s.held_before > 30]
         proven = not trusted.isdisjoint(BLOCKING) or any(s.broke and not s.broke_before for s in binding)
         if proven or (tally.endings["refused"] > 100 and not tally.endings["returned"]):
@@ -70,7 +72,7 @@ class Search:
         if tally.reached and self.suspects and self.pair.old:
             return 1500
         intricacy = min(len(self.corpus.everything) + len(self.corpus.by_line), 200)
-        return intricacy**2 // 6 + (500 if tally.reached else 2000)
+        return intricacy**2 // 6 + (500 if tally.reached and not tally.deleted_unreached else 2000)
 
     def _start(self, seeds: Sequence[Seed]) -> None:
         self._check(

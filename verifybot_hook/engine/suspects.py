@@ -21,6 +21,12 @@ class Suspect:
     trial: Trial
     trust: Trust
 
+    @property
+    def may_improve(self) -> bool:
+        """An undefined name is better shown on an input that the old code handled."""
+        old = self.trial.old
+        return self.symptom.ground is Ground.ALWAYS_WRONG and old is not None and not old.returned
+
 
 class Suspects:
     def __init__(self, subject: Subject, changed_lines: frozenset[int], others: Collection[str]) -> None:

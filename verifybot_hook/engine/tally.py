@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 
 from ..inputs.recipe import Node
-from ..inputs.subject import Subject
+from ..inputs.subject import Subject, Survey
 from ..properties.base import Outcome, Trial
 
 
 class Tally:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, old_survey: Survey | None) -> None:
         self.path = subject.new.path
         spans = [range(first, last + 1) for first, last, _ in subject.survey["statements"]]
         changed = [span for span in spans if not subject.target.changed_lines.isdisjoint(span)] or spans[:1]
@@ -18,6 +18,7 @@ class Tally:
         self._starts = {line: span.start for span in changed for line in span}
         self.changed_lines = frozenset(self._starts)
         self.wanted = frozenset(self._starts.values())
+        self._deleted = _deleted_lines(subject, old_survey) if old_survey else set()
         self.run: set[int] = set()
         self._run_before: set[int] = set()
         # Of the calls that entered the function: a status, or `declined` for a deliberate raise.
@@ -30,6 +31,10 @@ class Tally:
     @property
     def reached(self) -> bool:
         return self.wanted <= self.run
+
+    @property
+    def deleted_unreached(self) -> bool:
+        return not self._deleted <= self._run_before
 
     def add(self, trial: Trial) -> bool:
         """True if either version ran a line for the first time."""
@@ -60,3 +65,12 @@ class Tally:
             else ()
         )
         self.run.update(self._starts.get(line, line) for line in outcome.lines or () if line not in tripped)
+
+
+def _deleted_lines(subject: Subject, old_survey: Survey) -> set[int]:
+    """The one-line statements of the old version that the new one lacks."""
+    old = subject.target.old
+    kept = {line.strip() for line in subject.new.source.splitlines()}
+    lines = enumerate(old.source.splitlines(), old.first_line) if old else ()
+    starts = {first for first, last, _ in old_survey["statements"] if first == last}
+    return {number for number, text in lines if number in starts and text.strip() not in kept}

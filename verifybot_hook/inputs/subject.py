@@ -12,6 +12,7 @@ from .catalog import Address, Catalog, Entry, Signature
 from .recipe import Node, assign, attr, call, code, const, fresh_name, ref, steps, var
 from .tidying import name_for, renamed
 
+Survey = dict[str, Any]  # From worker/survey.py.
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 
 
@@ -29,7 +30,7 @@ def names_of(definition: Definition, callers: Sequence[Definition]) -> list[str]
 @dataclass(frozen=True)
 class Subject:
     target: Target
-    survey: dict[str, Any]  # From worker/survey.py.
+    survey: Survey
     catalog: Catalog
     builder: Builder
     callers: tuple[Definition, ...] = ()

@@ -18,6 +18,7 @@ INVERSE = re.compile(
     r"(?:[Ii]nverse of|[Rr]everse of|[Uu]ndo(?:es)?|output of|(?:written|produced|encoded|made) (?:by|with))"
     r" (?::\w+:)?[`~]*(?:\w+\.)*(\w+)"
 )
+QUOTED = re.compile(r"""(?<!\w)(['"`])([^'"`\n]{1,39})\1""")
 SILENT = (ast.Pass, ast.Global, ast.Nonlocal, ast.Try)
 
 
@@ -28,6 +29,7 @@ def survey(module: str, qualname: str, line: int) -> dict[str, Any] | None:
         return None
     owner = names.get(qualname.partition(".")[0]) if "." in qualname else None
     constants = list(_constants(node, names, owner, follow=True))
+    constants += [quoted for _, quoted in QUOTED.findall(ast.get_docstring(node) or "")]
     patterns = [value.pattern for value in constants if isinstance(value, re.Pattern)]
     return {
         "statements": [span for statement in node.body for span in _statements(statement)],
