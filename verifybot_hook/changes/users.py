@@ -37,8 +37,8 @@ class Reach:
         for name in self._comparison.redefined(path):
             if name not in module.meanings:
                 self._gone.add((path, name))
-            elif name == "__version__" or self._only_moved(path, name):  # A release is no change of behaviour.
-                continue
+            elif name == "__version__" or self._only_moved(path, name):
+                continue  # Neither a release nor a move changes behaviour.
             self._changed[path, name] = path, name
             owner, _, last = name.rpartition(".")
             if last in CONSTRUCTORS:

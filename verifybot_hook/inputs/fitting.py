@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import re
 from enum import IntEnum
 
@@ -126,7 +127,7 @@ def within(node: Node, limits: Shape) -> bool:
     """Whether a value keeps a shape's limits, whatever its type."""
     if (value := number(node)) is not None:
         low, high = bounds(limits, 1e-9)
-        return low <= value <= high
+        return low <= value <= high or (low, high) == (-math.inf, math.inf)  # NaN is within no limits.
     if node.kind not in READABLE or not (node.kind != "const" or isinstance(node.value, str | bytes)):
         return True
     size = len(node.value if node.kind == "const" else node.children)
