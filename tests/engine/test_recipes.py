@@ -103,7 +103,7 @@ class Plain:
         (0.1 + 0.2, 0.3, True),
         ({1: 2, 3: 4}, {3: 4, 1: 2}, True),
         (Plain(1), Plain(1, cache=[]), True),
-        (repr(object()), repr(Plain(1)).replace(f"{__name__}.Plain", "object"), True),
+        ("<object at 0x7f0e3816>", "<object at 0x7f18eb3e>", True),
         (Plain(1), Plain(2), False),
         ([1], (1,), False),
         (0.3, 0.31, False),
