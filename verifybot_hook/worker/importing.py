@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -22,10 +23,14 @@ def load(module: str, path: str, alias: str | None = None) -> dict[str, Any] | N
     pins.watch_environment()
     pins.reset()
     guard.effects.clear()
+    gc.disable()  # Importing and parsing make many objects and little garbage.
     try:
         loaded = importlib.import_module(module)
     except BaseException as error:
         return explain(error)
+    finally:
+        gc.freeze()  # Or every fork would copy all of them in its first collection.
+        gc.enable()
     file = getattr(loaded, "__file__", None) or "the interpreter"
     if os.path.realpath(file) != os.path.realpath(os.path.join(server.TREE, path)):
         return {"type": "ImportError", "effect": f"has the name of another module, from {file}; rename it"}

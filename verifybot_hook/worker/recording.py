@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
+import gc
 import importlib.machinery
 import importlib.util
 import inspect
@@ -32,6 +33,7 @@ Test = tuple[str, int]  # File and line.
 def record(targets: list[dict[str, Any]], seconds: float, extra_path: list[str]) -> dict[str, Any]:
     """Each target names its test `files` and, best first, the `words` that mark a test of it."""
     deadline = time.monotonic() + seconds
+    gc.disable()  # This process lives for seconds, and collecting doubles the time to parse the tests.
     sys.path += extra_path
     os.environ |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CI": "1"}  # CI makes Hypothesis repeatable.
     rankings = [_ranked(target) for target in targets]
@@ -102,10 +104,22 @@ def _rewrite_on_import(order: list[Test]) -> None:
         lines = {line for file, line in order if file == self.path}
         if not lines and not self.path.endswith("conftest.py"):
             return original(self, name)
-        tree = Rewriter(lines).visit(ast.parse(loading.read(self.path)))
+        tree = Rewriter().visit(ast.parse(_only_tests_at(lines, self.path)))
         return compile(tree, self.path, "exec", dont_inherit=True)
 
     loader.get_code = get_code
+
+
+def _only_tests_at(chosen: set[int], file: str) -> str:
+    """The file's text with its other tests blanked out, so that lines keep their numbers."""
+    lines = loading.read(file).split("\n")
+    for top in loading.syntax(file).body:
+        for test in top.body if isinstance(top, ast.ClassDef) else [top]:
+            if isinstance(test, loading.Function) and is_test(test) and test.lineno not in chosen:
+                start, end = loading.first_line(test) - 1, test.end_lineno or test.lineno
+                indent = lines[test.lineno - 1][: test.col_offset]
+                lines[start:end] = [f"{indent}pass", *[""] * (end - start - 1)]
+    return "\n".join(lines)
 
 
 class Session:

@@ -22,9 +22,6 @@ def is_test(node: ast.AST) -> bool:
 
 
 class Rewriter(ast.NodeTransformer):
-    def __init__(self, chosen_lines: set[int]) -> None:
-        self.chosen_lines = chosen_lines
-
     def _through(self, method: str, at: ast.AST, *arguments: Any) -> ast.Call:
         where = {name: getattr(at, name) for name in ("lineno", "col_offset", "end_lineno", "end_col_offset")}
         parts = [each if isinstance(each, ast.expr) else ast.Constant(each, **where) for each in arguments]
@@ -35,8 +32,6 @@ class Rewriter(ast.NodeTransformer):
         return self._through("operate", at, template, *map(self.visit, operands))
 
     def visit_FunctionDef(self, node: Function) -> ast.AST:
-        if is_test(node) and node.lineno not in self.chosen_lines:
-            return ast.copy_location(ast.Pass(), node)
         if node.name.startswith("pytest_"):
             return node
         node.body = [self.visit(statement) for statement in node.body]
