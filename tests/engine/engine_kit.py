@@ -48,7 +48,7 @@ def assert_as_expected(case, report, name, folder):
         assert report["findings"][0]["call"] == case.call
     for finding in report["findings"][:1]:
         assert replays(finding["reproduce"], name, case.new, folder) != 0
-        if finding["before"] and finding["kind"] != "undefined-name":
+        if finding["before"]:
             assert replays(finding["reproduce"], name, case.old, folder) == 0
 
 

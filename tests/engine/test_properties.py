@@ -73,6 +73,42 @@ RATE = """
     def f(n):
         return n + 1
 """
+SHARES = '''
+    def f(total: int):
+        """Halves a bill.
+
+        Args:
+            total: In cents.
+
+        Returns:
+            Two shares, which add up to the total.
+        """
+        return total // 2, total - total // 2
+'''
+ESCAPES = r"""
+    def escape(text: str) -> str:
+        return text.replace("%", "%%").replace(" ", "%s")
+
+    def unescape(text: str) -> str:
+        return "%".join(part.replace("%s", " ") for part in text.split("%%"))
+"""
+COLLECT = """
+    def f(word: str, found: list[str] | None = None):
+        found = [] if found is None else found
+        if word not in found:
+            found.append(word)
+        return found
+"""
+POWER = "def f(base: int, twice: bool):\n    return base * (1 + twice)\n"
+MEMO = """
+    KNOWN = {}
+
+    def f(base: int, twice: bool):
+        key = base, twice
+        if key not in KNOWN:
+            KNOWN[key] = base * (1 + twice)
+        return KNOWN[key]
+"""
 RATE_TEST = "def test_f():\n    assert f(0) == 1\n"
 REFUSING = ("return n + 1", "if n < 1:\n            raise ValueError(n)\n        return n + 1")
 
@@ -93,6 +129,10 @@ PROMISES = {
     "sorted_broken": Case(
         "claim", 'def f(xs):\n    """Return a sorted copy of the list."""\n    return xs[:]\n'
     ),
+    "returns_section_broken": edit("claim", SHARES, "total - total // 2", "total // 2"),
+    "returns_section_qualified": Case(
+        "passed", SHARES.replace("the total.", "the total. Odd cents are lost.").replace("total - ", "")
+    ),
     "assertion_on_result": Case(
         "assertion", "def f(n: int):\n    half = n // 2\n    assert half * 2 == n\n    return half\n"
     ),
@@ -102,6 +142,12 @@ PROMISES = {
 CRASHES = {
     "undefined": Case(
         "undefined-name", "def f(n):\n    return math.ceil(n) if n == 40 else n\n", call="f(40)"
+    ),
+    "undefined_where_refused": edit(
+        "undefined-name",
+        "def f(n: int):\n    if n == 40:\n        raise ValueError(n)\n",
+        "raise ValueError(n)",
+        "raise ValueError(label)",
     ),
     "defined_later": Case(
         "unverified",
@@ -113,6 +159,14 @@ CRASHES = {
         "passed", 'def f(values: list[int]):\n    """values must be non-empty."""\n    return values[0]\n'
     ),
     "crash_new": edit("crash", MEAN, "if not values", "if values is None", call="f([])"),
+    "crash_in_statistics": Case(
+        "crash", "from statistics import fmean\ndef f(values: list[int]):\n    return fmean(values)\n", MEAN
+    ),
+    "refused_by_a_library": Case(
+        "review",
+        "import uuid\ndef f(text: str):\n    uuid.UUID(text)\n    return text\n",
+        "def f(text: str):\n    return text\n",
+    ),
     "crash_deliberate": edit("review", MEAN, "return 0.0", "raise ValueError('empty')"),
     "crash_documented": Case(
         "review",
@@ -137,6 +191,16 @@ CRASHES = {
 LAWS = {
     "round_trip_broken": edit("round-trip", CODEC, "{pair[1]}", "{abs(pair[1])}", function="encode_pair"),
     "round_trip_kept": edit("review", CODEC, ":{pair[1]}", ": {pair[1]}", function="encode_pair"),
+    "reader_broken": edit(
+        "round-trip",
+        ESCAPES,
+        '"%".join(part.replace("%s", " ") for part in text.split("%%"))',
+        'text.replace("%s", " ").replace("%%", "%")',
+        function="unescape",
+    ),
+    "mutable_default": edit("leaked-state", COLLECT, " | None = None", " = []"),
+    "cache_key_too_short": Case("leaked-state", MEMO.replace("base, twice\n", "base\n"), POWER),
+    "cache_key_whole": Case("passed", MEMO, POWER),
     "argument_changed": edit("mutated-argument", JOIN, "list(first)", "first"),
     "argument_copied": edit("passed", JOIN, "list(first)", "first[:]"),
     "state_leaks": edit("leaked-state", TAGS, "BASE.copy()", "BASE"),

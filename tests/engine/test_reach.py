@@ -88,6 +88,31 @@ OBJECTS = {
         """,
         "Box.put",
     ),
+    "long_sequence": hidden(
+        """
+        class Stack:
+            def __init__(self):
+                self._depth = self._deepest = 0
+            def push(self):
+                self._depth += 1
+                self._deepest = max(self._deepest, self._depth)
+            def pop(self):
+                self._depth -= 1
+                return "old" if self._deepest - self._depth == self._deepest == 4 else ""
+        """,
+        "Stack.pop",
+    ),
+    "class_from_attributes": hidden("""
+        class Parcel:
+            def __init__(self, grams: int):
+                self.grams = grams
+        def f(thing):
+            return "old" * (thing.grams > 500)
+    """),
+    "dict_from_keys": hidden("""
+        def f(row):
+            return "old" * (row["name"].islower() and row["count"] > 2 and row["note"] is None)
+    """),
     "one_object_twice": hidden("""
         class Account:
             pass
@@ -139,10 +164,91 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("cases", [OBJECTS, FORMS], ids=["objects", "forms"])
+LOCK = """
+    import hashlib
+    class Lock:
+        def __init__(self, word):
+            self._word = word
+        def open(self):
+            return _check(self._word)
+        def open_for(self, guest):
+            return _check(guest.word)
+    def _check(word):
+        if hashlib.md5(word.lower().encode()).hexdigest().startswith("c8dae1c5"):
+            return "old"
+    def locks(*words):
+        return [Lock(word) for word in words]
+    def run(name, word):
+        return globals()["_" + name](word)
+"""
+WORD = '"SES" + "AME"'
+RECORDED = {
+    "object_from_a_list": hidden(
+        LOCK, "_check", old_test=f"def test_open():\n    for lock in locks({WORD}):\n        lock.open()\n"
+    ),
+    "object_of_the_tests": hidden(
+        LOCK,
+        "_check",
+        old_test=f"""
+        import threading
+        GUARD = threading.Lock()
+        class Guest:
+            def __init__(self):
+                with GUARD:
+                    self.word = {WORD}
+        def test_open_for():
+            assert Lock("").open_for(Guest())
+        """,
+    ),
+    "missing_import": hidden(
+        LOCK, "_check", old_test=f"import not_installed\ndef test_open():\n    assert Lock({WORD}).open()\n"
+    ),
+    "step_that_cannot_be_told": hidden(
+        LOCK,
+        "_check",
+        old_test=f"""
+        import sched
+        def test_open():
+            later = sched.scheduler()
+            later.enter(0, 0, Lock({WORD}).open)
+            later.run()
+        """,
+    ),
+    "loop_in_a_doctest": hidden('''
+        import hashlib
+        def f(word):
+            """
+            >>> for each in f("sesame"[::-1]):
+            ...     pass
+            """
+            if hashlib.md5(word[::-1].encode()).hexdigest().startswith("c8dae1c5"):
+                yield "old"
+    '''),
+}
+
+
+@pytest.mark.parametrize("cases", [OBJECTS, FORMS, RECORDED], ids=["objects", "forms", "recorded"])
 def test_the_changed_line_is_reached(cases, repo, tmp_path, subtests):
     reports = check_all(repo, cases)
     for name, case in cases.items():
         with subtests.test(name):
             assert "new" in reports[name]["findings"][0]["now"], reports[name]
             assert_as_expected(case, reports[name], name, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tests/test_doors.py": f"import vault\ndef test_it():\n    assert vault.run('check', {WORD})\n"},
+        {
+            "tests/test_doors.py": f"from vault import *\ndef test_open():\n    assert Lock({WORD}).open()\n",
+            "tests/conftest.py": "def pytest_ignore_collect(no_longer_passed):\n    pass\n",
+        },
+        {"tests/doors.doctest": ">>> from vault import Lock\n>>> Lock('sesame'.upper()).open()\n"},
+    ],
+    ids=["tests-that-never-name-it", "conftest-for-another-pytest", "doctest-file"],
+)
+def test_calls_are_found_in(files, repo):
+    repo.commit({"vault.py": LOCK, **files})
+    repo.stage({"vault.py": LOCK.replace('"old"', '"new"')})
+    assert repo.check().functions["_check"]["findings"][0]["now"] == "'new'"

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from ..sandbox import is_environment
 from .repository import LINK, Entry, Repository
 
-SEARCHED = (".py", ".md", ".rst", ".txt")
+SEARCHED = (".py", ".md", ".rst", ".txt", ".doctest")
 SECRET = re.compile(
     r"(?:^|/)(?:\.env(?!\.(?:example|sample|template|dist|defaults)$)(?:\.[^/]*)?|"
     r"\.envrc|\.netrc|\.pypirc|\.npmrc|\.git-credentials|\.secrets|\.ssh|\.aws|\.git)/?$"

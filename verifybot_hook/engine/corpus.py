@@ -15,6 +15,7 @@ from ..inputs.recipe import Node
 from ..inputs.subject import Subject
 from ..inputs.tidying import hoisted
 from ..properties.base import Trial
+from .walks import Walks
 
 LONGEST_SOURCE = 3000
 MOST_STEPS = 14
@@ -40,12 +41,15 @@ class Corpus:
         self.makers: list[Callable[[], Node | None]] = [
             *[partial(subject.recipe_for, subject.new)] * 3,
             *makers,
+            *makers,
         ]
         self.makers += [
             partial(subject.recipe_for, caller)
             for caller in subject.callers[:6]
             if subject.new.private or subject.new.name.endswith("__")
         ]
+        self.walks = Walks(subject, self.mutator)
+        self._makes_share = 0.1 * bool(makers)  # A law's own inputs rarely come about by mutation.
         self._least_steps = math.inf
         self.tried: set[str] = set()
         self.everything: list[Parent] = []
@@ -99,8 +103,10 @@ class Corpus:
         return self.untried(list(filter(None, (self._next(lines) for _ in range(count)))))
 
     def _next(self, lines: Sequence[int]) -> Node | None:
+        if self.walks.share and self.random.random() < self.walks.share:
+            return self.walks.next()
         roll, pick = self.random.random(), self.random.choice
-        if not self.everything or roll < (0.12 if self.seen else 0.3 if lines else 0.6):
+        if not self.everything or roll < (0.12 if self.seen else 0.3 if lines else 0.6) + self._makes_share:
             return pick(self.makers)()
         if self.promising and roll > 0.85:
             pool = self.promising

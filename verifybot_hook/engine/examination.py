@@ -122,6 +122,7 @@ class Examination:
 def _prime(subject: Subject, before: dict[str, Any], material: Material) -> None:
     """Gives the builder the constants of both versions, above all those that only one of them has."""
     literals, after = subject.builder.literals, subject.survey
+    subject.builder.keys = before["keys"] | after["keys"]
     for kind in ("numbers", "texts"):
         both = [*after[kind], *before[kind]]
         literals.add(both)

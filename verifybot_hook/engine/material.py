@@ -7,6 +7,7 @@ import functools
 import hashlib
 import re
 import threading
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -17,11 +18,13 @@ from ..evidence import MODULE, Definition, Target
 from ..inputs.sources import Material
 from ..inputs.subject import names_of
 from ..sandbox import WorkerDied
+from . import mentions
 from .lab import Lab
 
 RECORDING_SECONDS = 3.0
 LEAST_SECONDS = 0.6  # Starting pytest takes about half of this.
-MOST_TEST_FILES = 4
+WIDE_SECONDS = 1.2
+MOST_FILES = 4
 MOST_TEXTS = 12
 TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 Recording = dict[str, Any]
@@ -74,13 +77,14 @@ class Gatherer:
                 "calls": [call for call in calls if target.new.name in call["source"]],
                 "objects": [],
             }
-        others = [each for each in self._mentions[path] if not is_test_path(each)]
+        others = [each for each in self._mentions[path] if not (is_test_path(each) and each.endswith(".py"))]
+        texts = mentions.by_name(self.change.new, others, names, target.new)[:MOST_TEXTS]
         stored = self.lab.store.get("counterexamples", target.address)
         return Material(
             given=[*(stored if isinstance(stored, list) else ()), *extra],
             recorded=recording["calls"],
             objects=recording["objects"],
-            texts={each: self._text(each) for each in self._ranked(others, names, target)[:MOST_TEXTS]},
+            texts={each: self._text(each) for each in texts},
         )
 
     def _helpers(self, target: Target) -> list[Target]:
@@ -104,44 +108,47 @@ class Gatherer:
     def _text(self, path: str) -> str:
         return self.change.new.text(path) or ""
 
-    def _ranked(self, paths: Sequence[str], names: Sequence[str], target: Target) -> list[str]:
-        """Files that use the function's own name come before those that use a caller's."""
-        stem = target.new.module.rpartition(".")[2].strip("_")
-
-        def score(path: str) -> tuple[float, ...]:
-            text = self._text(path)
-            counts = [len(re.findall(rf"{re.escape(name)}\b", text)) for name in names[:8]]
-            return (
-                bool(counts[0]),
-                stem in path and any(counts),
-                sum(min(c, 30) / (1 + rank) for rank, c in enumerate(counts)),
-            )
-
-        self.change.new.preload(paths[:200])
-        scores = {path: score(path) for path in paths[:200]}
-        return sorted((path for path in scores if any(scores[path])), key=scores.__getitem__, reverse=True)
-
     def _record(self, path: str, targets: Sequence[Target], seconds: float) -> None:
-        tests = [each for each in self._mentions[path] if is_test_path(each) and TEST_FILE.search(each)]
-        wanted: dict[Target, tuple[str, dict[str, Any]]] = {}
+        tree, started = self.change.new, time.monotonic()
+        tests = list(filter(_holds_tests, self._mentions[path]))
+        named = {}
         for target in targets:
-            names = self._names(target)
-            files = self._ranked(tests, names[: 2 if target.uses else None], target)[
-                : 1 if target.uses else MOST_TEST_FILES
-            ]
-            key = hashlib.sha256(
-                ascii([target.address, names, files, *map(self._text, files)]).encode()
-            ).hexdigest()
-            saved = self.lab.store.get("recordings", key) if files else None
-            self._recordings[target] = saved or NOTHING
-            if files and not saved:
-                wanted[target] = key, _request(target, files, names)
+            names, most = (self._names(target)[:2], 1) if target.uses else (self._names(target), MOST_FILES)
+            named[target] = mentions.by_name(tree, tests, names, target.new)[:most]
+        self._fetch(named, seconds, wide=False)
+
+        # Code deep inside a project is run by tests that never name it.
+        missed = [each for each in targets if not self._recordings[each]["calls"] and self._is_inner(each)]
+        left = min(seconds - (time.monotonic() - started), WIDE_SECONDS)
+        if missed and left > LEAST_SECONDS:
+            tests = list(filter(_holds_tests, tree.mentioning([missed[0].new.package], (".py",))))
+            alike = {t: mentions.by_likeness(tree, tests, mentions.hints(t.new))[:MOST_FILES] for t in missed}
+            self._fetch(alike, left, wide=True)
+
+    def _is_inner(self, target: Target) -> bool:
+        new = target.new
+        indirect = new.private or "." in new.qualname or self.callers(target)
+        return bool(indirect) and not target.uses and ">>>" not in new.docstring
+
+    def _fetch(self, files: dict[Target, list[str]], seconds: float, wide: bool) -> None:
+        """Fills in these targets' recordings, from the cache or by running their files."""
+        wanted: dict[Target, tuple[str, dict[str, Any]]] = {}
+        for target, paths in files.items():
+            request = _request(target, paths, self._names(target))
+            facts = [target.address, request["words"], request["hints"], wide, paths, *map(self._text, paths)]
+            key = hashlib.sha256(ascii(facts).encode()).hexdigest()
+            saved = self.lab.store.get("recordings", key) if paths else None
+            self._recordings[target] = saved or self._recordings.get(target, NOTHING)
+            if paths and not saved:
+                wanted[target] = key, request
         if wanted and seconds < LEAST_SECONDS:
             self.hurried.update(wanted)
         elif wanted:
-            self._run_tests(wanted, seconds)
+            self._run_tests(wanted, seconds, wide)
 
-    def _run_tests(self, wanted: dict[Target, tuple[str, dict[str, Any]]], seconds: float) -> None:
+    def _run_tests(
+        self, wanted: dict[Target, tuple[str, dict[str, Any]]], seconds: float, wide: bool
+    ) -> None:
         first, requests = next(iter(wanted)), [request for _, request in wanted.values()]
         seconds = min(seconds, RECORDING_SECONDS * (1 + len(wanted) // 10))
         extra_path: list[str] = []
@@ -151,32 +158,39 @@ class Gatherer:
         try:
             with self.lab.worker(first, "new") as worker:
                 answer = worker.request(
-                    "record", seconds + 1.5, targets=requests, seconds=seconds, extra_path=extra_path
+                    "record",
+                    seconds + 1.5,
+                    targets=requests,
+                    seconds=seconds,
+                    extra_path=extra_path,
+                    wide=wide,
                 )
         except WorkerDied as death:
-            self.hurried.update(wanted if death.timed_out else ())
+            self.hurried.update(wanted if death.timed_out and not wide else ())
             return
         for (target, (key, _)), calls, objects in zip(
             wanted.items(), answer["calls"], answer["objects"], strict=True
         ):
+            objects = [*self._recordings[target]["objects"], *objects]
             self._recordings[target] = {"calls": calls, "objects": objects}
             # A test that failed stopped early, and will have more to show once the code is mended.
             if calls and all(call["test"].get("passed", True) for call in calls):
                 self.lab.store.put("recordings", key, self._recordings[target])
 
 
+def _holds_tests(path: str) -> bool:
+    return is_test_path(path) and TEST_FILE.search(path) is not None
+
+
 def _request(target: Target, files: Sequence[str], names: Sequence[str]) -> dict[str, Any]:
     new = target.new
-    own = [part.lower().strip("_") for part in reversed(new.qualname.split("."))]
-    words = [[new.name.lower(), own[0]], own[1:], *([name.lower()] for name in names)]
-    if own[1:] and new.name.endswith("__"):
-        words.insert(0, own[1:])
-    owner = new.qualname.rpartition(".")[0].rpartition(".")[2]
     return {
         "path": new.path,
+        "qualname": new.qualname,
         "first_line": new.first_line,
         "last_line": new.last_line,
-        "owner": owner,
+        "owner": new.qualname.rpartition(".")[0].rpartition(".")[2],
         "files": files,
-        "words": words,
+        "words": mentions.name_groups(new, names),
+        "hints": mentions.hints(new),
     }

@@ -47,7 +47,8 @@ def prove(lab: Lab, search: Search) -> list[Failure]:
         if (not full or _blocks(failure)) and (edited or not failure.inherited):
             # Two calls that give the same long results tell the reader one thing.
             results = f"{failure.before} {failure.now}"
-            found.setdefault(results if len(results) > 30 else failure.call, failure)
+            gist = results if len(results) > 30 else failure.call
+            found.setdefault(failure.message if failure.kind == "undefined-name" else gist, failure)
     return sorted(found.values(), key=lambda failure: not _blocks(failure))[:MOST_SHOWN]
 
 

@@ -31,6 +31,12 @@ def calling(recipe: Node, hangs: bool = False) -> str:
     return _script(recipe.imports, inlined(recipe).source, hangs)
 
 
+def finding_names(recipe: Node) -> str:
+    """For an input that may be refused once the undefined name is mended."""
+    body = textwrap.indent(inlined(recipe).source, "    ")
+    return _script(recipe.imports, f"try:\n{body}\nexcept NameError:\n    raise\nexcept Exception:\n    pass")
+
+
 def asserting(probe: Probe, hangs: bool = False) -> str:
     recipe = probe.recipe if words(probe.check) & words(probe.recipe) else inlined(probe.recipe)
     body = f"{with_result(recipe).source}\nassert {probe.check.source}, result"

@@ -41,15 +41,21 @@ class Search:
         self._sampled = 0  # Inputs that the laws were tried on.
         self._progress_at = 0
         self._follow_ups: list[Node] = []
+        self._suggests = any(law.inputs_from for law in self.scores)
 
     @property
     def effort(self) -> int:
         return self.pair.work + STEPS_AN_INPUT * self.pair.count
 
+    @property
+    def _tried(self) -> int:
+        """Inputs, of which a slow one counts for several. Until something shows, slow code gets longer."""
+        return self.pair.count + self.pair.work // (STEPS_AN_INPUT * (1 if self.suspects else 3))
+
     def run(self, seeds: Sequence[Seed], allowance: int, deadline: float) -> None:
         self._start(seeds)
-        self._progress_at, limit, barren = self.effort, self.effort + allowance, 0
-        while barren < 3 and self.effort < min(limit, self._progress_at + self._patience() * STEPS_AN_INPUT):
+        self._progress_at, limit, barren = self._tried, self.effort + allowance, 0
+        while barren < 3 and self.effort < limit and self._tried - self._progress_at < self._patience():
             if time.monotonic() > deadline:
                 self.cut_short = True
                 return
@@ -72,7 +78,9 @@ class Search:
         if tally.reached and self.suspects and self.pair.old:
             return 1500
         intricacy = min(len(self.corpus.everything) + len(self.corpus.by_line), 200)
-        return intricacy**2 // 6 + (500 if tally.reached and not tally.deleted_unreached else 2000)
+        if not tally.reached or tally.deleted_unreached or self.corpus.walks.promising:
+            return intricacy**2 // 6 + 2000
+        return intricacy**2 // 6 + (1000 if self.pair.old and not self.subject.target.uses else 500)
 
     def _start(self, seeds: Sequence[Seed]) -> None:
         self._check(
@@ -84,7 +92,8 @@ class Search:
         catalog, literals = self.subject.catalog, self.subject.builder.literals
         for seed, trial in self.seeds:
             # A call that a test expects to be refused is no example of what is accepted.
-            if seed.seen and (trial.new.returned or (trial.old and trial.old.returned)):
+            worked = trial.new.returned or (trial.old and trial.old.returned and not seed.must_return)
+            if seed.seen and worked:
                 catalog.seen_recipes.add(key(trial.recipe))
                 catalog.learn(trial.recipe, seen=True)
                 literals.add(node.value for _, node in trial.recipe.walk() if node.kind == "const")
@@ -92,13 +101,16 @@ class Search:
 
     def _absorb(self, trials: Sequence[Trial], seeds: bool = False) -> None:
         checks: list[Check] = []
+        differing: list[Node] = []
         trust_before = self.suspects.trust_by_kind()
         for trial in trials:
             if self.tally.add(trial):
-                self._progress_at = self.effort
+                self._progress_at = self._tried
             self.subject.builder.literals.add_distant(trial.new.constants)
             symptom = symptom_of(trial, self.subject)
             promising = bool(symptom and self.suspects.offer(symptom, trial))
+            differing += [trial.recipe] * (promising and self._suggests)
+            self.corpus.walks.add(trial)
             promising |= self._follow_up(trial) and len(self.corpus.promising) < 25
             notable = seeds or promising or self._is_novel(trial)
             if trial.new.finished and (notable or self.corpus.is_cheaper(trial)):
@@ -108,8 +120,11 @@ class Search:
             if notable or self._sampled < sample or not trial.new.entered:
                 checks += self._pose(trial)
         if self.suspects.trust_by_kind() != trust_before:
-            self._progress_at = self.effort
+            self._progress_at = self._tried
         self._check(checks, 2 * STEPS)
+        for trial in self.pair.run(differing[:10], detail=True):
+            made = (law.inputs_from(trial) for law in self.scores if law.inputs_from)
+            self._follow_ups[:0] = filter(None, made)
 
     def _is_novel(self, trial: Trial) -> bool:
         novelty = {trial.new.novel, trial.old.novel if trial.old else ""}

@@ -77,6 +77,8 @@ class SymptomProof(Proof):
         )
         scripts = reproducers.expecting_old(trial) if compares else [reproducers.calling(recipe, hangs)]
         passes_before = old is not None and (old.returned or compares)
+        if symptom.kind == "undefined-name" and not passes_before:
+            scripts = [reproducers.finding_names(recipe)]
         script = next((each for each in scripts if self.replays(each, passes_before, hangs)), None)
         if script is None:
             return None

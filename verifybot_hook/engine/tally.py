@@ -70,7 +70,10 @@ class Tally:
 def _deleted_lines(subject: Subject, old_survey: Survey) -> set[int]:
     """The one-line statements of the old version that the new one lacks."""
     old = subject.target.old
-    kept = {line.strip() for line in subject.new.source.splitlines()}
-    lines = enumerate(old.source.splitlines(), old.first_line) if old else ()
+    kept = Counter(line.strip() for line in subject.new.source.splitlines())
+    lines = [line.strip() for line in old.source.splitlines()] if old else []
+    gone = Counter(lines) - kept
     starts = {first for first, last, _ in old_survey["statements"] if first == last}
-    return {number for number, text in lines if number in starts and text.strip() not in kept}
+    return {
+        at for at, text in enumerate(lines, old.first_line if old else 0) if at in starts and text in gone
+    }

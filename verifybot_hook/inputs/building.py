@@ -57,6 +57,7 @@ class Builder:
         self.literals = Literals(random)
         # Values already in the recipe, by parameter name: its calls tend to be about the same things.
         self.nearby: dict[str, Node] = {}
+        self.keys: dict[str, list[Shape]] = {}  # That the function looks up, and guesses at their values.
 
     def call(self, callee: Node, signature: Signature, depth: int = 0) -> Node:
         arguments: list[Node] = []
@@ -224,6 +225,10 @@ class Builder:
             depth < DEEPEST
         )
         count = min(max(count, shape.get("shortest", 0)), shape.get("longest", 9))
+        named = kind == "dict" and shape["key"]["type"] in ("any", "str") and depth < 2
+        if named and self.keys and self.random.random() < 0.5:
+            names = [name for name in self.keys if self.random.random() < 0.85]
+            return Node("dict", None, *(self.entry(name, shape["value"], depth + 1) for name in names))
         if kind == "dict":
             key = (
                 self.random.choice(COMMON[2:5]) if shape["key"]["type"] in ("any", "object") else shape["key"]
@@ -245,6 +250,16 @@ class Builder:
         if kind == "iterator" or (kind == "iterable" and self.random.random() < 0.25):
             return builtin("iter", made)
         return builtin(kind, made) if kind == "frozenset" else made
+
+    def entry(self, key: str, shape: Shape, depth: int) -> Node:
+        """A dict's item under a key that the function looks up."""
+        if shape["type"] != "any":
+            value = self.value(shape, depth)
+        elif self.random.random() < 0.15:
+            value = const(None)
+        else:
+            value = self.argument("", Parameter(key, guesses=self.keys[key]), depth)
+        return Node("pair", None, const(key), value)
 
     def _callable(self, shape: Shape, depth: int) -> Node:
         if shape["returns"]["type"] in ("any", "object") and not shape["awaited"]:

@@ -111,6 +111,11 @@ def _made(node: Node, shape: Shape, catalog: Catalog) -> Fit:
             if tuple(shape["class"]) in catalog.entry(place).bases:
                 return Fit.YES
         return Fit.MAYBE
+    bases = catalog.entry(made).bases if (made := address(node.children[0])) else ()
+    if bases and kind in CONSTANTS and not shape.get("stand_in"):
+        return (
+            Fit.MAYBE if any(module == "builtins" and name != "object" for module, name in bases) else Fit.NO
+        )
     if node.name == kind or (kind, node.name) in (("tzinfo", "timezone"), ("ndarray", "array")):
         return Fit.YES
     return Fit.MAYBE

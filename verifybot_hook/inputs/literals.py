@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 SMALL = (0, 0, 1, 1, -1, 2, 2, 3, 3, 4, 5, 7, 10, -2, -3, 12, 31, 100)
-HUGE = (2**31, 2**63, 10**9, 10**12, 10**18, 10**24, 10**36, 10**100, 10**310, -(10**9), -(10**18))
+HUGE = (2**31, 2**53 + 1, 2**63, 10**9, 10**12, 10**18, 10**24, 10**36, 10**100, 10**310, -(10**9), -(10**18))
 FLOATS = (0.0, 0.5, -0.5, 1.0, 1.5, 2.5, 0.1, 0.05, 0.999, 1e-3, -1.0, 99.995)
 WILD_FLOATS = (math.nan, math.inf, -math.inf, 1e300, 1e-300, 1e16)
 MARKS = (
@@ -125,6 +125,8 @@ class Literals:
             return random.choice(
                 (text.upper(), text.lower(), text.title(), text * 2, text[::-1], text.replace(" ", ""))
             )
+        if roll > 0.98 and (lengths := [int(each) for each in self.numbers if 8 < each < 1500]):
+            return text.ljust(random.choice(lengths) + random.choice((0, 1)), text[-1])
         parts = (
             list(text)
             if roll < 0.4
@@ -163,6 +165,13 @@ class Literals:
         if token.isidentifier() and self.random.random() < 0.25:
             return self.random.choice(('""', "''", f'"{token}"', f"{token} {token}", token.swapcase()))
         return self._piece()
+
+    def nearly(self, value: Any) -> Any:
+        """A value that may well be meant as the same."""
+        if not isinstance(value, str) or self.random.random() < 0.4:
+            return self.varied(value)
+        marks = re.sub("[-_]", lambda found: "-" if found[0] == "_" else "_", value)
+        return self.random.choice((value.swapcase(), value.title(), marks, f"{value} ", f"{value}.0", value))
 
     def varied(self, value: Any) -> Any:
         """Another value of the same type."""

@@ -7,8 +7,22 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 
 from .catalog import Address, Parameter, Slot
-from .recipe import SEQUENCES, Node, Path, assign, attr, builtin, call, const, fresh_name, ref, steps, var
-from .subject import Subject, owner_of
+from .recipe import (
+    OPERATORS,
+    SEQUENCES,
+    Node,
+    Path,
+    assign,
+    attr,
+    builtin,
+    call,
+    const,
+    fresh_name,
+    ref,
+    steps,
+    var,
+)
+from .subject import CONSTRUCTORS, Subject, owner_of
 from .tidying import name_for
 
 MOST_STEPS = 8
@@ -29,6 +43,7 @@ class Mutator:
             self._drop_argument,
             *[self._reuse_value] * 3,
             self._add_zones,
+            *[self._twin] * (8 if subject.new.name in OPERATORS else 1),
             *[self._call_result] * 10 * subject.survey["makes_functions"],
         ]
         self._object_moves = [
@@ -62,6 +77,22 @@ class Mutator:
         self.builder.nearby = dict(self._sites_of(recipe).constants)
         return self._observe(recipe, classes)
 
+    def continued(self, recipe: Node, classes: Classes, count: int) -> Node | None:
+        """The recipe with more calls on an object of the function's class."""
+        self.builder.nearby = dict(self._sites_of(recipe).constants)
+        new = self.subject.new
+        if not (found := self._receiver(recipe, classes, owner_of(new), most_steps=None)):
+            return None
+        recipe, receiver, place = found
+        callable_ = not new.private and new.name not in (*CONSTRUCTORS, *self.subject.owner.static)
+        more = [
+            self.subject.use(receiver, place, new.name)
+            if callable_ and self.random.random() < 0.3
+            else self.subject.step_on(receiver, place)
+            for _ in range(count)
+        ]
+        return steps(*recipe.children, *filter(None, more))
+
     def _sites_of(self, recipe: Node) -> _Sites:
         if recipe.source not in self._sites:
             if len(self._sites) > 2000:
@@ -94,6 +125,10 @@ class Mutator:
             return None
         node, random = recipe.at(path), self.random
         items = list(node.children)
+        if node.kind == "dict" and self.builder.keys and random.random() < 0.4:
+            pair = self.builder.entry(random.choice(list(self.builder.keys)), {"type": "any"}, 1)
+            others = [each for each in items if each.children[0].source != pair.children[0].source]
+            return recipe.put(path, node.having([*others, pair]))
         if not items:
             item = self.builder.value({"type": "any"}, 1)
             return recipe.put(
@@ -143,12 +178,16 @@ class Mutator:
             return None
         parameter = self.random.choice(spare)
         if parameter.kind == "named_rest":
-            texts = [
-                slot[1] for slot in self.catalog.worked if slot[0] == node.name
-            ] + self.builder.literals.texts[:40]
+            texts = [slot[1] for slot in self.catalog.worked if slot[0] == node.name]
+            texts += [*self.builder.keys] * 6 + self.builder.literals.texts[:40]
             names = [text for text in texts if text.isidentifier() and text not in given]
             parameter = Parameter(self.random.choice(names or ["a"]), "keyword")
         value = self.builder.argument(node.name, parameter)
+        # An option often names some of what the recipe already holds.
+        held = self._pick(self._sites_of(recipe).values)
+        if held and not parameter.declared and self.random.random() < 0.25:
+            value = recipe.at(held)
+            value = value.having(value.children[:1]) if value.kind in SEQUENCES else value
         if parameter.kind in ("rest", "positional"):
             return recipe.put(
                 path, node.having(sorted([*node.children, value], key=lambda child: child.kind == "keyword"))
@@ -179,6 +218,18 @@ class Mutator:
         elif wanted is str and type(value.value) is int:
             value = const(str(value.value))
         return recipe.put(place, value)
+
+    def _twin(self, recipe: Node, _: Classes) -> Node | None:
+        """Two objects of one class, made from nearly the same arguments."""
+        made = [(index, 0) for index, step in enumerate(recipe.children) if step.kind == "assign"]
+        pairs = [(a, b) for a in made for b in made if a < b and recipe.at(a).name == recipe.at(b).name != ""]
+        if not pairs:
+            return None
+        first, second = self.random.choice(pairs)
+        twin = recipe.at(first)
+        if path := self._pick([path for path, node in twin.walk() if path and node.kind == "const"]):
+            twin = twin.put(path, const(self.builder.literals.nearly(twin.at(path).value)))
+        return recipe.put(second, twin)
 
     def _change_type(self, recipe: Node, _: Classes) -> Node | None:
         if not (path := self._pick(self._sites_of(recipe).values)):
@@ -214,13 +265,17 @@ class Mutator:
         )
 
     def _receiver(
-        self, recipe: Node, classes: Classes, wanted: Address | None = None
+        self,
+        recipe: Node,
+        classes: Classes,
+        wanted: Address | None = None,
+        most_steps: int | None = MOST_STEPS,
     ) -> tuple[Node, Node, Address] | None:
         """The recipe, with its result named if that is the object chosen; the object; its class."""
         fitting = [
             name for name, place in classes.items() if not wanted or wanted in self.catalog.entry(place).bases
         ]
-        if not fitting or len(recipe.children) >= MOST_STEPS:
+        if not fitting or (most_steps and len(recipe.children) >= most_steps):
             return None
         name = self.random.choice(fitting)
         place, last = classes[name], recipe.children[-1]

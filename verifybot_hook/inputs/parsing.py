@@ -6,6 +6,7 @@ import ast
 import builtins
 import contextlib
 import functools
+import re
 import warnings
 from collections.abc import Mapping
 
@@ -163,6 +164,20 @@ def bound_by(node: ast.AST) -> set[str]:
     return {
         part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
     }
+
+
+def heads(step: Node, recipe: Node) -> list[Node]:
+    """What the loops, comprehensions and `with` blocks of an unread step work on."""
+    if step.kind not in ("code", "statement") or not re.search(r"\b(?:for|with) ", step.source):
+        return []
+    reader = Reader({name or module: module for module, name in step.imports if name})
+    reader.variables = {each.value for each in recipe.children if each.kind == "assign"}
+    try:
+        parts = list(ast.walk(syntax(step.source)))
+    except UNREADABLE:
+        return []
+    found = [getattr(part, "iter", None) or getattr(part, "context_expr", None) for part in parts]
+    return [node for each in found if each for node in reader.read(ast.unparse(each))]
 
 
 def parse(source: str, names: Names | None = None) -> Node | None:

@@ -57,6 +57,8 @@ def _simpler(recipe: Node) -> Iterator[Node]:
                     yield recipe.put((*path, index))
                 if argument.kind == "call":
                     yield recipe.put(path, argument)
+        if node.kind == "call" and node.children[0].kind == "attr":
+            yield recipe.put(path, node.children[0].children[0])  # A link in a chain of calls.
     for source, nodes in repeated.items():
         for value in _smaller(nodes[0].value) if len(nodes) > 1 else ():
             yield _everywhere(recipe, source, const(value))

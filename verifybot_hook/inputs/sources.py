@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import examples
-from .parsing import UNREADABLE, Reader, parse, syntax
+from .parsing import UNREADABLE, Reader, heads, parse, syntax
 from .recipe import Node, steps
 from .subject import CONSTRUCTORS, Subject
 from .tidying import inlined, renamed, unwrapped, words
@@ -23,6 +23,7 @@ class Seed:
     seen: bool = True
     test: tuple[str, str] | None = None  # Path and name.
     test_passed: bool = True
+    must_return: bool = False  # If it does not, it is no true copy of what a test did.
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,11 @@ def docstrings(subject: Subject, material: Material) -> Iterator[Seed]:
 def tests(subject: Subject, material: Material) -> Iterator[Seed]:
     for step in material.recorded:
         if recipe := recorded(step["source"]):
-            test = step["test"]
-            yield (
-                Seed(recipe, test=(test["path"], test["qualname"]), test_passed=test["passed"])
-                if test
-                else Seed(recipe)
-            )
+            test, passed = step["test"], step["test"].get("passed", True)
+            # Neither a stand-in nor a private function's own arguments show what users may do.
+            seen = "SimpleNamespace(" not in recipe.source and not (step.get("inner") and subject.new.private)
+            place = (test["path"], test["qualname"]) if test else None
+            yield Seed(recipe, seen, place, passed, must_return=passed and not step["raised"])
 
 
 def recorded(source: str) -> Node | None:
@@ -73,12 +73,21 @@ def documents(subject: Subject, material: Material) -> Iterator[Seed]:
     names = subject.survey["names"]
     wanted = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in subject.names))
     for path, text in material.texts.items():
+        if path.endswith(".py") and _has_namesake(subject, path, text):
+            continue
         blocks = [text] if not path.endswith(".py") else re.split("\"\"\"|'''", text)
         for block in filter(wanted.search, blocks):
             found = [each.recipe for each in examples.doctests(block, names)]
             yield from (
                 Seed(each) for each in [*found, *examples.fenced(block, names)] if wanted.search(each.source)
             )
+
+
+def _has_namesake(subject: Subject, path: str, text: str) -> bool:
+    """Whether the file's examples are about a function of its own with the same name."""
+    homes = {(each.qualname.partition(".")[0], each.path) for each in (subject.new, *subject.callers)}
+    elsewhere = {name for name, _ in homes if (name, path) not in homes}
+    return not elsewhere.isdisjoint(re.findall(r"^(?:def|class) (\w+)", text, re.MULTILINE))
 
 
 def call_sites(subject: Subject, material: Material) -> Iterator[Seed]:
@@ -126,7 +135,7 @@ def seeds(subject: Subject, material: Material) -> list[Seed]:
         for _, seed in zip(range(MOST_A_SOURCE), source(subject, material), strict=False):
             for recipe in _forms(subject, seed.recipe):
                 if recipe.source not in found or not found[recipe.source].seen:
-                    found[recipe.source] = Seed(recipe, seed.seen, seed.test, seed.test_passed)
+                    found[recipe.source] = replace(seed, recipe=recipe)
     return list(found.values())
 
 
@@ -135,7 +144,10 @@ def _forms(subject: Subject, recipe: Node) -> Iterator[Node]:
     *before, last = recipe.children
     if last.kind == "assign":
         last = last.children[0]
-    inner = [node for _, node in last.walk() if subject.is_called_by(node)]
+    parts = [last, *heads(last, recipe)]
+    inner = [node for part in parts for _, node in part.walk() if subject.is_called_by(node)]
+    if last.kind == "statement":
+        before = [step for step in before if not heads(step, recipe)]
     yield from (steps(*before, node) for node in inner[:2])
     if not inner or any(node.kind == "call" and node.children[0] in inner for _, node in last.walk()):
         yield unwrapped(steps(*before, last))

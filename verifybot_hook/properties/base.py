@@ -39,6 +39,7 @@ class Outcome:
     effect: str | None = None
     lines: Sequence[int] | None = None  # None if the function was never entered.
     steps: int = 0
+    left: bool = False  # It changed a mutable default, or a container of its module.
     wrap: str = ""
     used: str = ""
     novel: str = ""  # Whether something happened for the first time, `inside` the function or `around` it.
@@ -116,6 +117,8 @@ class Law:
     without_history: Ground | None = None  # For a law: its ground where no old code shows that it held.
     excuse: str | None = None
     inputs: Callable[[], Node | None] | None = None  # Recipes that it needs, besides calls of the function.
+    # A recipe to try, given a trial in which the versions differ, with their results as source.
+    inputs_from: Callable[[Trial], Node | None] | None = None
     about_objects: bool = False  # It needs only the recipe's objects, even if the call on them raised.
 
     def applies_after(self, outcome: Outcome) -> bool:

@@ -24,7 +24,8 @@ ITEMS = r"(?:elements?|items?|values?|numbers?|integers?|entries|words?|strings?
 ADDS_UP = (
     r"(?:^(?:split|divid|distribut|allocat|spread|shar|apportion|prorat|normali).*|"
     r"^(?:they|the (?:parts|shares|result)).*|"
-    r"^returns? .* (?:so that|which always|that always).*)"
+    r"^returns? .* (?:so that|which always|that always).*|"
+    r"^returns? (?!.*\b(?:ind(?:ex|ices)|positions?|pairs?|count|number of|true)\b).*, which )"
     r"\b(?:adds?|adding|sums?|summing)(?: up)? (?:exactly )?to (?:exactly )?"
 )
 SORTED = (
@@ -32,6 +33,13 @@ SORTED = (
     "item.lower() if type(item) is str else item))"
 )
 FIGURE = r"-?\d+(?:\.\d+)?"
+PARAGRAPH = r"((?:.+\n?)(?:(?![ \t]*(?::\w|\w+:$)).*\S.*\n?)*)"
+# As Google's, NumPy's and Sphinx's styles write it, without the type.
+RETURNS_SECTION = re.compile(
+    rf"^[ \t]*(?:Returns:\s+(?:[\w.\[\], |]+: )?{PARAGRAPH}|Returns\n[ \t]*-+\n.+\n[ \t]+{PARAGRAPH}|"
+    rf":returns?: +{PARAGRAPH})",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -178,8 +186,13 @@ def laws(subject: Subject) -> Iterator[Law]:
 
 def _sentences(docstring: str) -> list[str]:
     prose = re.split(r">>>|^\s*(?:Args|Parameters|Examples?)\b|:param", docstring, flags=re.MULTILINE)[0]
-    sentences = re.split(r"[.;](?:\s+|$)|\n\s*\n", re.sub(r"[`*]", "", prose[:2000]).lower())
-    return [" ".join(sentence.split()) for sentence in sentences if sentence.strip()]
+    prose = prose[:2000]
+    section = RETURNS_SECTION.search(docstring[:5000])
+    # A second sentence there usually names an exception to the first.
+    if section and not re.search(r"[.;]\s+\S", result := next(filter(None, section.groups()))):
+        prose += f"\n\nreturns {result}"
+    sentences = re.split(r"[.;](?:\s+|$)|\n\s*\n", re.sub(r"[`*]", "", prose).lower())
+    return list(dict.fromkeys(" ".join(sentence.split()) for sentence in sentences if sentence.strip()))
 
 
 def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | None:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from random import Random
 
 from ..evidence import Ground
-from ..inputs.recipe import Node, bare, code, steps
+from ..inputs.literals import Literals
+from ..inputs.recipe import Node, bare, code, const, steps
 from ..inputs.subject import Subject, owner_of
 from ..inputs.tidying import inlined, resolved, settled, words
 from .base import Law, Pose, Probe, Trial
+from .differences import same_outcome
 
 SAYS_IT_CHANGES = re.compile(r"in[- ]?place|\b(?:mutat|modif)", re.IGNORECASE)
 CHANGING_VERB = re.compile(
@@ -22,6 +25,10 @@ PROMISED = re.compile(
     re.IGNORECASE,
 )
 COUNTS = re.compile(r"\b(?:next|new|unique|count|once|first time|regist|random|cach|id\b)", re.IGNORECASE)
+REMEMBERS = re.compile(
+    r"\b(?:next|unique|counter|once|first time|regist|random|remember|shared|earlier|previous|so far|across)",
+    re.IGNORECASE,
+)
 
 
 def laws(subject: Subject) -> Iterator[Law]:
@@ -44,6 +51,11 @@ def laws(subject: Subject) -> Iterator[Law]:
         message = "Gives another result when called again: it keeps something from one call to the next."
         yield Law(
             "same result when called again", "leaked-state", Ground.BROKEN_LAW, message, _repeats(subject)
+        )
+    if not REMEMBERS.search(text):
+        message = "Gives another result after a call with other arguments: it keeps something from that call."
+        yield Law(
+            "same result after another call", "leaked-state", Ground.BROKEN_LAW, message, _after_another
         )
 
 
@@ -79,3 +91,17 @@ def _repeats(subject: Subject) -> Pose:
         )
 
     return pose
+
+
+def _after_another(trial: Trial) -> Probe | None:
+    """Catches a mutable default, and a cache whose key leaves an argument out."""
+    new, old = trial.new, trial.old
+    if not new.left or new.used or not (old and same_outcome(old, new)):
+        return None
+    recipe = settled(trial.recipe, new.wrap)
+    other, random = recipe, Random(recipe.source)
+    if places := [path for path, node in recipe.walk() if node.kind == "const"]:
+        place = random.choice(places)
+        other = recipe.put(place, const(Literals(random).varied(recipe.at(place).value)))
+    check = code("alike(describe(result), {})", code(repr(new.value)), helpers=["alike", "describe"])
+    return Probe(steps(*other.children, *recipe.children), check)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ..evidence import Definition, Ground
+from ..inputs.parsing import expression
 from ..inputs.recipe import Node, attr, bare, call, code, ref, steps
 from ..inputs.subject import Subject, owner_of
 from ..inputs.tidying import resolved, words
@@ -72,14 +73,19 @@ def _laws(subject: Subject, writer: Definition, reader: str) -> Iterator[Law]:
         value = resolved(recipe, bare(last.children[1]))
         return bare(last.children[1]) if words(value) else value
 
+    def is_read_back(step: Node) -> bool:
+        return step.kind == "call" and step.name == reader and len(step.children) == 2
+
     def pose(compare: bool) -> Pose:
         def posed(trial: Trial) -> Probe | None:
-            back = read_back(trial.recipe)
-            value = back and original(trial.recipe)
+            *before, last = trial.recipe.children
+            writing = steps(*before, last.children[1]) if is_read_back(last) else trial.recipe
+            back = read_back(writing)
+            value = back and original(writing)
             if back is None or value is None or trial.new.wrap:
                 return None
             check = code("same(result, {})", value, helpers=["same"]) if compare else code("True")
-            return Probe(steps(*trial.recipe.children[:-1], back), check)
+            return Probe(steps(*before, back), check)
 
         return posed
 
@@ -91,6 +97,15 @@ def _laws(subject: Subject, writer: Definition, reader: str) -> Iterator[Law]:
             if recipe and back and subject.builder.random.random() < 0.4
             else recipe
         )
+
+    def inputs_from(trial: Trial) -> Node | None:
+        """What the old reader made of a text that the new one reads differently."""
+        if not (trial.old and trial.old.source and is_read_back(trial.recipe.children[-1])):
+            return None
+        value = expression(trial.old.source)
+        if place is None:
+            return steps(call(ref(writer.module, writer.name), value))
+        return steps(call(attr(value, writer.name))) if value.name == place[1] else None
 
     sibling = reader if subject.new.name == writer.name else writer.name
     documented = (
@@ -106,6 +121,7 @@ def _laws(subject: Subject, writer: Definition, reader: str) -> Iterator[Law]:
         raising_breaks=True,
         without_history=documented,
         inputs=inputs,
+        inputs_from=inputs_from if subject.new.name == reader else None,
     )
     message = f"{reader} cannot read what {writer.name} wrote."
     yield Law(

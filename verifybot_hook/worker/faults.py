@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import os
+import re
 import sys
 from typing import Any
 
@@ -14,6 +15,9 @@ RECIPE = "<recipe>"
 RAISE = dis.opmap["RAISE_VARARGS"]
 # A library that raises one of these has tripped, rather than refused its input.
 SLIPS = (AttributeError, LookupError, TypeError, ArithmeticError, StopIteration, RecursionError)
+# So has code that hands nothing to `mean` or `randrange`, just as if it were `max`.
+STANDARD = tuple(os.path.join(os.path.dirname(os.__file__), name) for name in ("statistics", "random"))
+NO_DATA = re.compile(r"empty|at least (?:one|two)")
 
 
 def explain(error: BaseException) -> dict[str, Any]:
@@ -28,13 +32,13 @@ def explain(error: BaseException) -> dict[str, Any]:
         message = str(error)[:200].replace(server.TREE + os.sep, "")
     except Exception:
         message = ""
+    slip = isinstance(error, SLIPS) or (last_file.startswith(STANDARD) and bool(NO_DATA.search(message)))
     return {
         "type": type(error).__name__,
         "bases": [base.__name__ for base in type(error).__mro__[:-1]],
         "message": message,
         "name": error.name if isinstance(error, NameError | ImportError) else None,
-        "deliberate": isinstance(error, SystemExit)
-        or (raised and (in_project(last_file) or not isinstance(error, SLIPS))),
+        "deliberate": isinstance(error, SystemExit) or (raised and (in_project(last_file) or not slip)),
         "from_input": last_file == RECIPE,
         "trace": [(path.replace(os.sep, "/"), line) for path, line in ours[:20] + ours[20:][-10:]],
         "effect": _effect(error, message),

@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import ast
+import datetime
+import functools
 import re
+import sys
+import types
 
+from . import loading
 from .loading import Function
 from .shapes import ANY, Shape
 
@@ -48,20 +53,72 @@ BY_CLASS = {
 }
 
 
+BY_MEMBER: list[tuple[type, Shape]] = [
+    (str, TEXT), (list, LIST), (dict, DICT), (set, BY_CLASS["set"]), (bytes, BY_CLASS["bytes"]),
+    (datetime.date, BY_CLASS["date"]), (datetime.datetime, BY_CLASS["datetime"]),
+    (datetime.timedelta, BY_CLASS["timedelta"]),
+]  # fmt: skip
+MOST_CLASSES = 3
+
+
+def key_of(node: ast.AST) -> str | None:
+    """The `name` of `record["name"]` or `record.get("name")`."""
+    match node:
+        case ast.Subscript(slice=ast.Constant(str(key))):
+            return key
+        case ast.Call(ast.Attribute(attr="get" | "pop"), [ast.Constant(str(key)), *_]):
+            return key
+    return None
+
+
 def guess(function: Function | None, name: str) -> list[Shape]:
+    """`name` is a parameter, or a key that the function looks up."""
     found = [shape for names, shapes in BY_NAME.items() if re.fullmatch(names, name) for shape in shapes]
-    for node in ast.walk(function) if function else ():
-        found += _from_use(node, name)
-    return found[:12]
+    parts = list(ast.walk(function)) if function else []
+    members = {part.attr for part in parts if isinstance(part, ast.Attribute) and _is(part.value, name)}
+    owners = _owners(members, name) if members else []
+    return [*owners * 3, *found, *(shape for part in parts for shape in _from_use(part, name))][:16]
+
+
+def _is(node: ast.AST, name: str) -> bool:
+    return (node.id if isinstance(node, ast.Name) else key_of(node)) == name
+
+
+def _owners(members: set[str], name: str) -> list[Shape]:
+    """The classes that have most of the attributes that are used, the project's own among them."""
+    counts = [(sum(hasattr(kind, each) for each in members), shape) for kind, shape in BY_MEMBER]
+    most = max(count for count, _ in counts)
+    standard = [shape for count, shape in counts if count == most > 0][:2]
+    ours = sorted(
+        (not place[1].lower().endswith(name.replace("_", "")), place)
+        for place, names in _project_classes()
+        if members <= names and most < len(members)
+    )
+    return standard + [{"type": "class", "class": place, "ours": True} for _, place in ours[:MOST_CLASSES]]
+
+
+@functools.cache
+def _project_classes() -> list[tuple[list[str], set[str]]]:
+    """Each one's address, and the attributes that its instances may have."""
+    modules = [vars(each) for each in list(sys.modules.values()) if type(each) is types.ModuleType]
+    values = [
+        each for names in modules if loading.in_project(names.get("__file__")) for each in names.values()
+    ]
+    found = []
+    for kind in {id(each): each for each in values if issubclass(type(each), type)}.values():
+        if loading.from_project(kind) and (place := loading.address(kind)):
+            names = set(dir(kind))
+            for base in map(vars, kind.__mro__):
+                names.update(base.get("__annotations__", ()))
+                names.update(getattr(getattr(base.get("__init__"), "__code__", None), "co_names", ()))
+            found.append((place, names))
+    return found
 
 
 def _from_use(node: ast.AST, name: str) -> list[Shape]:
     def is_it(part: ast.AST) -> bool:
-        return isinstance(part, ast.Name) and part.id == name
+        return _is(part, name)
 
-    if isinstance(node, ast.Attribute) and is_it(node.value):
-        owners = ((str, TEXT), (list, LIST), (dict, DICT))
-        return [shape for owner, shape in owners if hasattr(owner, node.attr)]
     if isinstance(node, ast.Call):
         if is_it(node.func):
             return [CALLABLE | {"arity": len(node.args)}] * 3

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import dataclasses
 import inspect
 import sys
 import types
+from collections.abc import Iterable
 from typing import Any
 
 from . import loading
 from .sources import Unwritable, Writer
 
 MOST_STEPS = 12
+MOST_FIELDS = 30
 
 
 @dataclasses.dataclass(eq=False)
@@ -55,12 +58,33 @@ class Origins:
         self.count += 1
         return Step(self.count, text, writer.imports, writer.needs, definition=definition)
 
+    def part(self, whole: Step, key: int | str) -> Step:
+        self.count += 1
+        return Step(self.count, f"v{whole.number}_[{key!r}]", set(), [whole], whole.changes)
+
+    def call_in(self, frame: types.FrameType, qualname: str) -> Step:
+        """The call that has just begun in this frame. Raises Unwritable."""
+        spec, writer = inspect.getargvalues(frame), StepWriter(self)
+        owner, _, name = qualname.rpartition(".")
+        count, module = frame.f_code.co_argcount, frame.f_globals["__name__"]
+        given = [spec.locals[each] for each in spec.args[:count]] + list(
+            spec.locals.get(spec.varargs or "", ())
+        )
+        named = {each: spec.locals[each] for each in spec.args[count:]} | spec.locals.get(
+            spec.keywords or "", {}
+        )
+        if name == "__init__":
+            callee = writer.write(type(given.pop(0)))
+        elif owner and spec.args[:1] in (["self"], ["cls"]):
+            callee = f"{writer.write(given.pop(0))}.{name}"
+        else:
+            callee = writer.name(module, qualname)
+        return self.step(writer.call(callee, given, named), writer)
+
     def in_tests(self, value: Any) -> bool:
         home = sys.modules.get(getattr(value, "__module__", None) or "")
         file = str(getattr(home, "__file__", ""))
-        return (
-            file in self.test_files or file.endswith("conftest.py") or _testing(getattr(home, "__name__", ""))
-        )
+        return file in self.test_files or is_test_module(getattr(home, "__name__", ""))
 
     def constant(self, value: Any) -> tuple[str, str] | None:
         """The project module and name that hold this very object."""
@@ -68,13 +92,13 @@ class Origins:
             self._modules_indexed = len(sys.modules)
             for module, loaded in list(sys.modules.items()):
                 names = getattr(loaded, "__dict__", {})
-                if loading.in_project(names.get("__file__")) and not _testing(module):
+                if loading.in_project(names.get("__file__")) and not is_test_module(module):
                     self._constants |= {id(item): (module, name) for name, item in names.items()}
         place = self._constants.get(id(value))
         return place if place and getattr(sys.modules.get(place[0]), place[1], None) is value else None
 
 
-def _testing(module: str) -> bool:
+def is_test_module(module: str) -> bool:
     return any(part.startswith(("test", "conftest")) for part in module.split("."))
 
 
@@ -83,6 +107,10 @@ class StepWriter(Writer):
         super().__init__()
         self.origins = origins
         self.needs: list[Step] = []
+
+    def call(self, callee: str, given: Iterable[Any], named: dict[str, Any]) -> str:
+        arguments = [*map(self.write, given), *(f"{key}={self.write(each)}" for key, each in named.items())]
+        return f"{callee}({', '.join(arguments)})"
 
     def other(self, value: Any, depth: int) -> str:
         if known := self.origins.steps.get(id(value)):
@@ -95,7 +123,17 @@ class StepWriter(Writer):
         except Unwritable:
             if place := self.origins.constant(value):
                 return self.name(*place)
+            if self.origins.in_tests(type(value)) and hasattr(value, "__dict__") and depth < 3:
+                return self._likeness(value, depth)
             raise
+
+    def _likeness(self, value: Any, depth: int) -> str:
+        """Stands in for an object of the tests' own that cannot be made again."""
+        fields = []
+        for name, field in list(vars(value).items())[:MOST_FIELDS]:
+            with contextlib.suppress(Unwritable):
+                fields += [f"{name}={self.write(field, depth + 3)}"] * name.isidentifier()
+        return f"{self.name('types', 'SimpleNamespace')}({', '.join(fields)})"
 
     def _copy(self, value: Any, depth: int) -> str:
         """A callback or helper class of the tests goes into the recipe as source."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import builtins
 import collections
+import contextlib
 import functools
+import itertools
 import os
 import sys
 import types
@@ -19,37 +21,27 @@ from .tracing import OutOfSteps
 VALUE_MODULES = {
     "builtins", "collections", "copy", "datetime", "decimal", "fractions", "functools", "_functools", "io",
     "_io", "itertools", "numpy", "operator", "_operator", "pathlib", "pickle", "_pickle", "pytz", "re",
-    "types", "uuid", "zoneinfo", "dateutil",
+    "types", "uuid", "zoneinfo",
 }  # fmt: skip
 LITERALS = (
-    type(None),
-    bool,
-    int,
-    float,
-    complex,
-    str,
-    bytes,
-    list,
-    tuple,
-    dict,
-    set,
-    frozenset,
-    range,
-    slice,
-)
+    type(None), bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset, range, slice,
+)  # fmt: skip
 CONSUMING = ("pop", "next", "read", "send", "take", "write", "add", "set", "remove")
 MOST_STEPS_A_TEST = 400
 MOST_RECIPES = 300
 MOST_OBJECTS = 60
+MOST_ITEMS = 20
+MOST_INNER_CALLS = 40
 
 
 class Recorder:
-    """`targets` have a path, first_line, last_line and, for a method, its class as `owner`."""
+    """`targets` have a path, qualname, first_line, last_line and, for a method, its class as `owner`."""
 
     slice = builtins.slice
 
     def __init__(self, targets: list[dict[str, Any]], test_files: set[str]) -> None:
-        self.origins = Origins(test_files)
+        self.origins, self.targets = Origins(test_files), targets
+        self.entries = 0  # Into any of the functions.
         self.spans = collections.defaultdict(list)
         self.owners = collections.defaultdict(list)
         for index, target in enumerate(targets):
@@ -72,14 +64,25 @@ class Recorder:
 
     def _on_call(self, frame: types.FrameType, event: str, argument: Any) -> None:
         code = frame.f_code
-        # A generator's body runs after its call has returned, so the latest step gets the credit.
-        if code.co_filename in self.spans and self.current:
+        if code.co_filename in self.spans:
             for index, span in self.spans[code.co_filename]:
                 if code.co_firstlineno in span and index not in self.credited:
+                    self.entries += 1
                     self.credited.add(index)
-                    step, about = self.current
-                    if len(self.calls[index]) < MOST_RECIPES and (recipe := step.recipe()):
-                        self.calls[index].setdefault(recipe, about)
+                    if len(self.calls[index]) < MOST_RECIPES:
+                        self._credit(index, frame)
+
+    def _credit(self, index: int, frame: types.FrameType) -> None:
+        # A generator's body runs after its call has returned, so the latest step gets the credit.
+        if self.current and (recipe := self.current[0].recipe()):
+            self.calls[index].setdefault(recipe, self.current[1])
+        elif frame.f_code.co_firstlineno == self.targets[index]["first_line"]:
+            # The test's own step cannot be told, but the call that it led to may be.
+            with contextlib.suppress(Exception):
+                if recipe := self.origins.call_in(frame, self.targets[index]["qualname"]).recipe():
+                    self.calls[index].setdefault(recipe, {"test": {}, "raised": False, "inner": True})
+            if len(self.calls[index]) < MOST_INNER_CALLS and self.entries < 10 * MOST_INNER_CALLS:
+                self.credited.discard(index)
 
     def watch(self, function: Any) -> Any:
         if self.depth:
@@ -102,12 +105,7 @@ class Recorder:
 
     def _call(self, function: Any, /, *given: Any, **named: Any) -> Any:
         def tell(writer: StepWriter) -> str:
-            callee = writer.write(function)
-            arguments = [
-                *map(writer.write, given),
-                *(f"{key}={writer.write(each)}" for key, each in named.items()),
-            ]
-            return f"{callee}({', '.join(arguments)})"
+            return writer.call(writer.write(function), given, named)
 
         name = getattr(function, "__name__", "")
         subject = given[0] if name == "next" and given else getattr(function, "__self__", function)
@@ -139,7 +137,7 @@ class Recorder:
         if self.taken > MOST_STEPS_A_TEST and self.test:
             raise OutOfSteps
         self.depth += 1
-        self.current = None
+        self.current, self.credited = None, set()
         try:
             writer = StepWriter(self.origins)
             try:
@@ -147,7 +145,7 @@ class Recorder:
             except Exception:
                 return act()
             about = {"test": self.test, "raised": True}
-            self.current, self.credited = (step, about), set()
+            self.current = step, about
             result = act()
             about["raised"] = False
         finally:
@@ -160,6 +158,15 @@ class Recorder:
             step.changes = known[1].changes
             if verb is not None and (result is None or result is subject or verb.startswith(CONSUMING)):
                 step.changes.append(step)
+        self._adopt(step, result)
+
+    def _adopt(self, step: Step, result: Any, depth: int = 0) -> None:
+        """Notes where an object came from, or each object in a list, tuple or dict."""
+        if type(result) in (list, tuple, dict) and depth < 2:
+            items = result.items() if type(result) is dict else enumerate(result)
+            for key, item in itertools.islice(items, MOST_ITEMS):
+                if type(key) in (int, str) and (type(item) in (list, tuple) or loading.from_project(item)):
+                    self._adopt(self.origins.part(step, key), item, depth + 1)
         if type(result) in LITERALS or isinstance(result, type) or id(result) in self.origins.steps:
             return
         self.origins.steps[id(result)] = result, step

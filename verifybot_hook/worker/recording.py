@@ -1,4 +1,4 @@
-"""Chooses the project's tests that are likely to reach the changed functions, and runs them recorded."""
+"""Runs the project's tests that are likely to reach the changed functions, and records them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ import importlib.util
 import inspect
 import itertools
 import os
-import re
 import signal
 import sys
 import time
@@ -19,33 +18,36 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import loading, server
+from .provenance import is_test_module
+from .ranking import TESTS_IN_A_WIDE_SEARCH, Test, files_of, ranked
 from .recorder import Recorder
 from .rewriting import RECORDER, Rewriter, is_test
 from .tracing import OutOfSteps
 
-TESTS_A_TARGET = 40
 SECONDS_A_TEST = 0.3
 ENOUGH_CALLS = 80
 CASES_A_TEST = 60
-Test = tuple[str, int]  # File and line.
+FRUITLESS_CASES = 12  # Of one test, after which the rest are left out.
 
 
-def record(targets: list[dict[str, Any]], seconds: float, extra_path: list[str]) -> dict[str, Any]:
-    """Each target names its test `files` and, best first, the `words` that mark a test of it."""
+def record(
+    targets: list[dict[str, Any]], seconds: float, extra_path: list[str], wide: bool
+) -> dict[str, Any]:
+    """`wide`: no test names these functions, so many are tried."""
     deadline = time.monotonic() + seconds
     gc.disable()  # This process lives for seconds, and collecting doubles the time to parse the tests.
     sys.path += extra_path
     os.environ |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CI": "1"}  # CI makes Hypothesis repeatable.
-    rankings = [_ranked(target) for target in targets]
+    rankings = [ranked(target, wide) for target in targets]
     order = list(dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*rankings)))))
-    files = list(dict.fromkeys(file for file, _ in order))
-    session = Session(Recorder(targets, set(files)), order, deadline)
-    if files:
-        _rewrite_on_import(order)
-        setattr(builtins, RECORDER, session.recorder)
-        with contextlib.suppress(BaseException):
-            (_with_pytest if importlib.util.find_spec("pytest") else _without_pytest)(session, files)
-        sys.settrace(None)
+    # A file may make its tests as it is imported.
+    files = list(dict.fromkeys([file for file, _ in order] or [f for t in targets for f in files_of(t)]))
+    session = Session(Recorder(targets, set(files)), order, deadline, wide)
+    _rewrite_on_import(files, order)
+    setattr(builtins, RECORDER, session.recorder)
+    with contextlib.suppress(BaseException):
+        (_with_pytest if importlib.util.find_spec("pytest") else _without_pytest)(session, files)
+    sys.settrace(None)
     return {
         "calls": [
             [{"source": source, **about} for source, about in each.items()] for each in session.recorder.calls
@@ -54,58 +56,16 @@ def record(targets: list[dict[str, Any]], seconds: float, extra_path: list[str])
     }
 
 
-def _ranked(target: dict[str, Any]) -> list[Test]:
-    scored = []
-    for position, path in enumerate(target["files"]):
-        file = os.path.join(server.TREE, *path.split("/"))
-        for line, own, around in _tests(file):
-            hits = [
-                sum(word in own for word in group) + sum(word in around for word in group) / 2
-                for group in target["words"]
-            ]
-            scored.append(([-hit for hit in hits], position, line, file))
-    named = [each for each in sorted(scored) if any(each[0])]
-    return [(file, line) for *_, line, file in (named or sorted(scored))[:TESTS_A_TARGET]]
-
-
-_outlines: dict[str, list[tuple[int, set[str], set[str]]]] = {}
-
-
-def _tests(file: str) -> list[tuple[int, set[str], set[str]]]:
-    """Each test's line, its words, and the words of its class's set-up and of the helpers that it names."""
-    if file in _outlines:
-        return _outlines[file]
-    body = loading.syntax(file).body
-    lines = loading.read(file).lower().split("\n") if body else []
-
-    def words(node: Any) -> set[str]:
-        start = loading.first_line(node) if hasattr(node, "decorator_list") else node.lineno
-        text = " ".join(lines[start - 1 : node.end_lineno])
-        return {*re.findall(r"\w+", text), *getattr(node, "name", "").lower().split("_")}
-
-    helpers = {n.name.lower(): words(n) for n in body if isinstance(n, loading.Function) and not is_test(n)}
-    found = _outlines[file] = []
-    for top in body:
-        members = top.body if isinstance(top, ast.ClassDef) else [top]
-        shared = set().union(
-            *(words(member) for member in members if member is not top and not is_test(member))
-        )
-        for test in filter(is_test, members):
-            own = words(test)
-            found.append((test.lineno, own, shared.union(*(helpers[name] for name in own & helpers.keys()))))
-    return found
-
-
-def _rewrite_on_import(order: list[Test]) -> None:
+def _rewrite_on_import(files: list[str], order: list[Test]) -> None:
     loader: Any = importlib.machinery.SourceFileLoader
     original = loader.get_code
 
     def get_code(self: Any, name: str) -> Any:
-        lines = {line for file, line in order if file == self.path}
-        if not lines and not self.path.endswith("conftest.py"):
+        if self.path not in files and not (loading.in_project(self.path) and is_test_module(name)):
             return original(self, name)
-        tree = Rewriter().visit(ast.parse(_only_tests_at(lines, self.path)))
-        return compile(tree, self.path, "exec", dont_inherit=True)
+        lines = {line for file, line in order if file == self.path}
+        source = _only_tests_at(lines, self.path) if lines else loading.read(self.path)
+        return compile(Rewriter().visit(ast.parse(source)), self.path, "exec", dont_inherit=True)
 
     loader.get_code = get_code
 
@@ -125,8 +85,9 @@ def _only_tests_at(chosen: set[int], file: str) -> str:
 class Session:
     """Bounds each test and the whole run. It is also the pytest plug-in."""
 
-    def __init__(self, recorder: Recorder, order: list[Test], deadline: float) -> None:
-        self.recorder, self.deadline = recorder, deadline
+    def __init__(self, recorder: Recorder, order: list[Test], deadline: float, wide: bool) -> None:
+        self.recorder, self.deadline, self.wide = recorder, deadline, wide
+        self.started = False
         self.found = self.idle = 0
         self.tests: list[tuple[str, str, Iterator[Any]]] = []
         self.ranks = {
@@ -141,7 +102,10 @@ class Session:
         found = sum(min(len(calls), ENOUGH_CALLS) for calls in self.recorder.calls)
         if found > self.found:
             self.found, self.idle = found, 0
-        return self.idle > 8 + 2 * len(self.recorder.calls) or time.monotonic() > self.deadline
+        patience = 8 + 2 * len(self.recorder.calls)
+        if not self.found:
+            patience = TESTS_IN_A_WIDE_SEARCH if self.wide else 2 * patience
+        return self.idle > patience or time.monotonic() > self.deadline
 
     @contextlib.contextmanager
     def running(self, file: str, qualname: str) -> Iterator[None]:
@@ -175,17 +139,20 @@ class Session:
         return []
 
     def pytest_runtestloop(self, session: Any) -> bool:
+        self.started = True
         self.tests += [(str(item.path), item.name, iter([item])) for item in session.items]
         self.recorder.end()
         self.tests.sort(key=lambda test: self.ranks.get(test[:2], len(self.ranks)))
         for file, _, cases in self.tests:
-            for item in _spread(cases):
+            entries = self.recorder.entries
+            for count, item in enumerate(_spread(cases), 1):
                 with self.running(file, item.getmodpath().partition("[")[0]), contextlib.ExitStack() as stack:
                     stack.callback(session._setupstate.teardown_exact, None)
                     with contextlib.suppress(*_skips()):
                         item.ihook.pytest_runtest_setup(item=item)
                         item.runtest()
-                if time.monotonic() > self.deadline:
+                fruitless = count >= FRUITLESS_CASES and self.recorder.entries == entries
+                if fruitless or time.monotonic() > self.deadline:
                     break
             if self.done():
                 break
@@ -204,7 +171,9 @@ def _spread(cases: Iterator[Any]) -> list[Any]:
         every = list(cases)
     except Exception:
         return []
-    return every[:: 1 + len(every) // CASES_A_TEST]
+    some = every[:: 1 + len(every) // CASES_A_TEST]
+    stride = 1 + len(some) // FRUITLESS_CASES
+    return [case for start in range(stride) for case in some[start::stride]]
 
 
 def _skips() -> tuple[type[BaseException], ...]:
@@ -224,7 +193,11 @@ def _with_pytest(session: Session, files: list[str]) -> None:
     unused = ("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin", "stepwise", "warnings")
     options = ["-q", "-s", "--assert=plain", "--tb=no", "-o", "addopts=", "-o", "required_plugins="]
     options += ["--continue-on-collection-errors", *(f"-pno:{name}" for name in unused)]
-    importlib.import_module("pytest").main([*options, *files], plugins=[session])
+    # A conftest.py written for another version of pytest stops it from starting.
+    for more in ([], ["--noconftest"]):
+        with contextlib.suppress(Exception):
+            if not session.started:
+                importlib.import_module("pytest").main([*options, *more, *files], plugins=[session])
 
 
 def _without_pytest(session: Session, files: list[str]) -> None:

@@ -21,15 +21,38 @@ def is_test(node: ast.AST) -> bool:
     return isinstance(node, Function) and node.name.startswith("test")
 
 
+def _must_lead(node: ast.stmt) -> bool:
+    docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return docstring or getattr(node, "module", None) == "__future__"
+
+
+def _position(node: ast.AST) -> dict[str, Any]:
+    return {name: getattr(node, name) for name in ("lineno", "col_offset", "end_lineno", "end_col_offset")}
+
+
+def _forgiven(node: ast.stmt) -> ast.stmt:
+    where = _position(node)
+    handler = ast.ExceptHandler(
+        ast.Name("Exception", ast.Load(), **where), None, [ast.Pass(**where)], **where
+    )
+    return ast.Try([node], [handler], [], [], **where)
+
+
 class Rewriter(ast.NodeTransformer):
     def _through(self, method: str, at: ast.AST, *arguments: Any) -> ast.Call:
-        where = {name: getattr(at, name) for name in ("lineno", "col_offset", "end_lineno", "end_col_offset")}
+        where = _position(at)
         parts = [each if isinstance(each, ast.expr) else ast.Constant(each, **where) for each in arguments]
         function = ast.Attribute(ast.Name(RECORDER, ast.Load(), **where), method, ast.Load(), **where)
         return ast.Call(function, parts, [], **where)
 
     def _operation(self, at: ast.AST, template: str, *operands: ast.expr) -> ast.Call:
         return self._through("operate", at, template, *map(self.visit, operands))
+
+    def visit_Module(self, node: ast.Module) -> ast.AST:
+        """What cannot be imported or set up costs only the tests that need it."""
+        self.generic_visit(node)
+        node.body = [each if _must_lead(each) else _forgiven(each) for each in node.body]
+        return node
 
     def visit_FunctionDef(self, node: Function) -> ast.AST:
         if node.name.startswith("pytest_"):

@@ -16,6 +16,7 @@ from typing import Any
 
 from . import guard, helpers, loading, pins, server
 from .faults import RECIPE, explain
+from .leftovers import CONTAINERS, Leftovers
 from .sources import show, standalone
 from .tracing import OutOfSteps, Tracer, sketch
 
@@ -40,6 +41,7 @@ class Runner:
         self.clear_cache = None
         with contextlib.suppress(Exception):
             self.clear_cache = loading.resolve(module, qualname).cache_clear
+        self.leftovers = Leftovers(module, qualname, first_line)
         self.seconds = 0.0
         pins.pin_clock()
         self._excuse_imports()
@@ -103,6 +105,8 @@ class Runner:
             tracer.inside.add((type(error).__name__, tracer.line))
         if effect := (guard.effects[0] if guard.effects else outcome.get("fault", {}).get("effect")):
             outcome = {"status": "refused", "effect": effect}
+        if self.leftovers.undo():
+            outcome["left"] = True
         self._add_coverage(outcome, names, detail)
         return outcome
 
@@ -191,7 +195,7 @@ def _class_address(kind: type) -> list[str] | None:
 def _digest_private_state(values: Any) -> int:
     """Steers the search towards objects that differ inside. It is never reported: insides may change."""
     states = [
-        [item for item in vars(value).values() if type(item) in (dict, list, set, int, str, bool)]
+        [item for item in vars(value).values() if type(item) in (*CONTAINERS, int, float, str, bool)]
         for value in values
         if hasattr(value, "__dict__") and _class_address(value.__class__)
     ]

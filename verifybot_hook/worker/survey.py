@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from . import loading
+from .guesses import guess, key_of
 
 CALLABLES = (types.FunctionType, classmethod, staticmethod)
 INVERSE = re.compile(
@@ -38,6 +39,7 @@ def survey(module: str, qualname: str, line: int) -> dict[str, Any] | None:
         ],
         "texts": [value for value in constants if type(value) is str and len(value) < 40][:200],
         "patterns": [pattern for pattern in patterns if isinstance(pattern, str)][:6],
+        "keys": {key: guess(node, key) for key in list(dict.fromkeys(_keys(node)))[:12]},
         "decorators": [
             ast.unparse(getattr(each, "func", each)).rpartition(".")[2] for each in node.decorator_list
         ],
@@ -82,6 +84,10 @@ def _constants(node: loading.Function, names: dict[str, Any], owner: Any, follow
                 code = value.__code__
                 if callee := loading.function_at(code.co_filename, code.co_firstlineno):
                     yield from _constants(callee, value.__globals__, owner, follow=False)
+
+
+def _keys(node: loading.Function) -> Iterator[str]:
+    return filter(None, map(key_of, ast.walk(node)))
 
 
 def _member(owner: Any, name: str) -> Any:
