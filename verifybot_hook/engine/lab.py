@@ -7,12 +7,13 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from ..changes import Change
 from ..config import Config
+from ..errors import VerifyBotError
 from ..evidence import Definition, Target
 from ..properties.base import Fault
 from ..sandbox import Interpreter, Sandbox, Worker, WorkerDied, find_interpreter
@@ -20,6 +21,8 @@ from ..store import Store
 
 Side = Literal["new", "old"]
 REPLAY_SECONDS = 4.0
+REPLAY_SEED = 1
+QUICK_IMPORT_SECONDS = 1.0
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 THREADS = min(CORES, 8)
 
@@ -56,6 +59,7 @@ class Lab:
         self._lock = threading.Lock()
         self._idle: list[_Warm] = []
         self._stuck: dict[tuple[Side, str], Fault] = {}  # One wait for an endless import is enough.
+        self._slowest_import = 0.0
         self._interpreters: dict[str, Interpreter] = {}
 
     def __enter__(self) -> Self:
@@ -103,11 +107,13 @@ class Lab:
                 if each.module not in warm.loaded:
                     alias = target.new.module if each.module != target.new.module else None
                     warm.worker.send("load", remember=True, module=each.module, path=each.path, alias=alias)
-            deadline = time.monotonic() + (seconds or self.config.budget)
+            started = time.monotonic()
+            deadline = started + (seconds or self.config.budget)
             faults = [
                 _loaded(warm, each.module, max(deadline - time.monotonic(), 0.1))
                 for warm, each in zip(held, definitions, strict=True)
             ]
+            self._slowest_import = max(self._slowest_import, time.monotonic() - started)
             for side, each, fault in zip(sides, definitions, faults, strict=True):
                 if fault and fault.type == "TimeoutError":
                     self._stuck[side, each.path] = fault
@@ -138,7 +144,18 @@ class Lab:
             for each in surplus + [warm] * spoilt:
                 each.worker.close()
 
-    def replay(self, target: Target, script: str, side: Side, hash_seed: int = 1) -> Replay:
+    def ready_replays(self, target: Target) -> None:
+        """Starts the workers that a proof would need, if they are cheap enough to go unused."""
+
+        def load() -> None:
+            with suppress(WorkerDied, VerifyBotError), self.workers(target, sides, REPLAY_SEED):
+                pass
+
+        sides: list[Side] = ["new", "old"] if target.old else ["new"]
+        if self._slowest_import < QUICK_IMPORT_SECONDS:
+            threading.Thread(target=load, daemon=True).start()
+
+    def replay(self, target: Target, script: str, side: Side, hash_seed: int = REPLAY_SEED) -> Replay:
         """Runs a script in a process that has run nothing else, and has another hash seed than the search."""
         definition = _definition(target, side)
         try:

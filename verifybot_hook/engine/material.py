@@ -15,11 +15,12 @@ from typing import Any
 from ..changes import is_test_path
 from ..errors import VerifyBotError
 from ..evidence import MODULE, Definition, Target
+from ..inputs import draws
 from ..inputs.sources import Material
 from ..inputs.subject import names_of
 from ..sandbox import WorkerDied
 from . import mentions
-from .lab import Lab
+from .lab import THREADS, Lab
 
 RECORDING_SECONDS = 3.0
 LEAST_SECONDS = 0.6  # Starting pytest takes about half of this.
@@ -125,6 +126,12 @@ class Gatherer:
             alike = {t: mentions.by_likeness(tree, tests, mentions.hints(t.new))[:MOST_FILES] for t in missed}
             self._fetch(alike, left, wide=True)
 
+    def _meanwhile(self, target: Target) -> None:
+        """Recording leaves a core idle, which can ready what the search and the proofs will need."""
+        if len(self.paths) <= THREADS > 1:
+            self.lab.ready_replays(target)
+            draws.warm()
+
     def _is_inner(self, target: Target) -> bool:
         new = target.new
         indirect = new.private or "." in new.qualname or self.callers(target)
@@ -157,14 +164,10 @@ class Gatherer:
                 extra_path = self.lab.hypothesis_path(first)
         try:
             with self.lab.worker(first, "new") as worker:
-                answer = worker.request(
-                    "record",
-                    seconds + 1.5,
-                    targets=requests,
-                    seconds=seconds,
-                    extra_path=extra_path,
-                    wide=wide,
-                )
+                worker.send("record", targets=requests, seconds=seconds, extra_path=extra_path, wide=wide)
+                if not wide:
+                    self._meanwhile(first)
+                answer = worker.receive(seconds + 1.5)
         except WorkerDied as death:
             self.hurried.update(wanted if death.timed_out and not wide else ())
             return

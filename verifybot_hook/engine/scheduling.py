@@ -17,6 +17,7 @@ from .material import Gatherer
 
 STEPS_A_SECOND = 600_000  # Roughly, on one slow core. It turns the budget into a repeatable allowance.
 MOST_STEPS = 5_000_000
+USER_STEPS = 250_000  # For one of several functions that only use what changed.
 EDITED = 12  # An edited function gets this many times the effort of one that only uses what changed.
 
 
@@ -56,5 +57,5 @@ def _weight(target: Target) -> int:
 
 def _steps(lab: Lab, target: Target, total_weight: int) -> int:
     part = _weight(target) / max(total_weight, _weight(target))
-    most = MOST_STEPS // EDITED if target.uses and part <= 0.2 else MOST_STEPS
+    most = USER_STEPS if target.uses and part <= 0.2 else MOST_STEPS
     return int(min(most, STEPS_A_SECOND * lab.config.budget * part))

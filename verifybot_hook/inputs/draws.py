@@ -32,6 +32,12 @@ def prepare() -> None:
     set_hypothesis_home_dir(os.path.join(cache, "verifybot", "hypothesis-home"))
 
 
+def warm() -> None:
+    """Draws the values that nearly every search asks for."""
+    for kind in ("int", "str", "float"):
+        drawn({"type": kind})
+
+
 def drawn(shape: Shape) -> list[Any]:
     return _drawn(json.dumps(shape, sort_keys=True))
 

@@ -53,7 +53,7 @@ class Recorder:
         self.begin({})
 
     def begin(self, test: dict[str, Any]) -> None:
-        self.test, self.depth, self.taken = test, 0, 0
+        self.test, self.depth, self.taken, self.frames = test, 0, 0, 0
         self.current: tuple[Step, dict[str, Any]] | None = None
         self.credited: set[int] = set()
         sys.settrace(self._on_call)
@@ -64,6 +64,7 @@ class Recorder:
 
     def _on_call(self, frame: types.FrameType, event: str, argument: Any) -> None:
         code = frame.f_code
+        self.frames += 1
         if code.co_filename in self.spans:
             for index, span in self.spans[code.co_filename]:
                 if code.co_firstlineno in span and index not in self.credited:

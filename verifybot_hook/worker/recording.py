@@ -25,6 +25,7 @@ from .rewriting import RECORDER, Rewriter, is_test
 from .tracing import OutOfSteps
 
 SECONDS_A_TEST = 0.3
+FRAMES_A_TEST = 3000  # What an ordinary one takes.
 ENOUGH_CALLS = 80
 CASES_A_TEST = 60
 FRUITLESS_CASES = 12  # Of one test, after which the rest are left out.
@@ -42,7 +43,7 @@ def record(
     order = list(dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*rankings)))))
     # A file may make its tests as it is imported.
     files = list(dict.fromkeys([file for file, _ in order] or [f for t in targets for f in files_of(t)]))
-    session = Session(Recorder(targets, set(files)), order, deadline, wide)
+    session = Session(Recorder(targets, set(files)), order, deadline, wide or not order)
     _rewrite_on_import(files, order)
     setattr(builtins, RECORDER, session.recorder)
     with contextlib.suppress(BaseException):
@@ -89,6 +90,7 @@ class Session:
         self.recorder, self.deadline, self.wide = recorder, deadline, wide
         self.started = False
         self.found = self.idle = 0
+        self.strain = 0  # A costly test counts for several.
         self.tests: list[tuple[str, str, Iterator[Any]]] = []
         self.ranks = {
             (file, node.name): rank
@@ -98,13 +100,14 @@ class Session:
 
     def done(self) -> bool:
         """Out of time, or the tests have stopped showing anything new of a function that needs more."""
-        self.idle += 1
+        self.idle += 1 + self.strain
+        self.strain = 0
         found = sum(min(len(calls), ENOUGH_CALLS) for calls in self.recorder.calls)
         if found > self.found:
             self.found, self.idle = found, 0
-        patience = 8 + 2 * len(self.recorder.calls)
+        patience = 6 + 2 * len(self.recorder.calls)
         if not self.found:
-            patience = TESTS_IN_A_WIDE_SEARCH if self.wide else 2 * patience
+            patience = TESTS_IN_A_WIDE_SEARCH if self.wide else 3 * patience
         return self.idle > patience or time.monotonic() > self.deadline
 
     @contextlib.contextmanager
@@ -120,12 +123,13 @@ class Session:
         try:
             yield
         except OutOfSteps:
-            pass
+            self.strain += 4
         except Exception:
             self.recorder.test["passed"] = False
         finally:
             if hasattr(signal, "setitimer"):
                 signal.setitimer(signal.ITIMER_REAL, 0)
+            self.strain += self.recorder.frames // FRAMES_A_TEST
             self.recorder.end()
 
     def pytest_sessionstart(self) -> None:
