@@ -51,6 +51,8 @@ class Corpus:
         self.walks = Walks(subject, self.mutator)
         self._makes_share = 0.1 * bool(makers)  # A law's own inputs rarely come about by mutation.
         self._least_steps = math.inf
+        self._works = False
+        self.size = 0  # Of all that was offered: a measure of how intricate the function is.
         self.tried: set[str] = set()
         self.everything: list[Parent] = []
         self.seen: list[Parent] = []
@@ -58,11 +60,17 @@ class Corpus:
         self.by_line: dict[int, list[Parent]] = defaultdict(list)
 
     def add(self, trial: Trial, trust: Trust, promising: bool) -> None:
-        parent = _parent(trial)
+        parent, fault = _parent(trial), trial.new.fault
+        working = trial.new.returned or (trial.old is not None and trial.old.returned)
+        self.size += 1
+        # Nonsense that trips both versions only breeds more, unless it is the one way to some line.
+        nonsense = not (working or trust or promising) and fault is not None and not fault.deliberate
+        if nonsense and self._works and all(line in self.by_line for line in trial.new.lines or ()):
+            return
+        self._works |= working and trial.new.entered
         self.everything.append(parent)
         if not trial.new.entered:
             return
-        working = trial.new.returned or (trial.old is not None and trial.old.returned)
         self.seen += [parent] * (trust is Trust.SEEN) * (1 + 3 * self._on_change(trial))
         self.promising += [parent] * promising
         # The old version's lines count too, as negative numbers: a deleted branch has no new line.

@@ -77,7 +77,7 @@ class Search:
             return 600
         if tally.reached and self.suspects and self.pair.old:
             return 1500
-        intricacy = min(len(self.corpus.everything) + len(self.corpus.by_line), 200)
+        intricacy = min(self.corpus.size + len(self.corpus.by_line), 200)
         if not tally.reached or tally.deleted_unreached or self.corpus.walks.promising:
             return intricacy**2 // 6 + 2000
         return intricacy**2 // 6 + (1000 if self.pair.old and not self.subject.target.uses else 500)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..evidence import Ground
 from ..inputs.recipe import Node, assign, code, fresh_name, ref, steps, var
@@ -128,16 +128,18 @@ def laws(subject: Subject) -> Iterator[Law]:
         if subject.new.name in rule.concerns and protocols >= set(rule.needs) and "__next__" not in protocols:
             advice = Ground.SUSPICION if rule.universal else None
             message = f"Breaks a law of Python's data model: {rule.name}."
-            yield Law(
-                rule.name,
-                "data-model",
-                Ground.BROKEN_LAW,
-                message,
-                _pose(subject, rule),
-                raising_breaks=rule.total,
-                without_history=advice,
-                about_objects=True,
-            )
+            # Old code that was sometimes wrong may still never have raised.
+            for form in [rule, replace(rule, check="True")] if rule.total else [rule]:
+                yield Law(
+                    rule.name,
+                    "data-model",
+                    Ground.BROKEN_LAW,
+                    message,
+                    _pose(subject, form),
+                    raising_breaks=rule.total,
+                    without_history=advice,
+                    about_objects=True,
+                )
 
 
 def _pose(subject: Subject, rule: Rule) -> Pose:

@@ -107,9 +107,11 @@ def _project_classes() -> list[tuple[list[str], set[str]]]:
     found = []
     for kind in {id(each): each for each in values if issubclass(type(each), type)}.values():
         if loading.from_project(kind) and (place := loading.address(kind)):
-            names = set(dir(kind))
+            names: set[str] = set()
             for base in map(vars, kind.__mro__):
-                names.update(base.get("__annotations__", ()))
+                names.update(base)
+                annotations = base.get("__annotations__")
+                names.update(annotations if isinstance(annotations, dict) else ())
                 names.update(getattr(getattr(base.get("__init__"), "__code__", None), "co_names", ()))
             found.append((place, names))
     return found

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 import builtins
+import collections
 import contextlib
 import dataclasses
+import functools
 import inspect
 import sys
 import types
@@ -161,15 +163,16 @@ class StepWriter(Writer):
 
 
 def _definition(value: Any) -> ast.AST | None:
-    file = loading.file_of(value.__module__)
     line = value.__code__.co_firstlineno if isinstance(value, types.FunctionType) else None
-    found = [
-        node
-        for top in loading.syntax(file).body
-        if line is None or line <= (top.end_lineno or 0) < line + 2000
-        for node in (ast.walk(top) if line is None or top.lineno - 50 <= line else ())
-        if isinstance(node, ast.Lambda | ast.ClassDef | loading.Function)
-        and getattr(node, "name", "<lambda>") == value.__name__
-        and line in (None, node.lineno)
-    ]
+    named = _definitions(loading.file_of(value.__module__)).get(value.__name__, ())
+    found = [node for node in named if line in (None, node.lineno)]
     return found[0] if len(found) == 1 else None
+
+
+@functools.cache
+def _definitions(file: str) -> dict[str, list[ast.Lambda | ast.ClassDef | loading.Function]]:
+    found = collections.defaultdict(list)
+    for node in ast.walk(loading.syntax(file)):
+        if isinstance(node, ast.Lambda | ast.ClassDef | loading.Function):
+            found[getattr(node, "name", "<lambda>")].append(node)
+    return found

@@ -20,6 +20,7 @@ Test = tuple[str, int]  # File and line.
 
 class Outline(NamedTuple):
     test: Test
+    name: str
     own: set[str]
     around: set[str]  # The words of its class's set-up, and of the helpers that it names.
 
@@ -35,10 +36,13 @@ def ranked(target: dict[str, Any], wide: bool) -> list[Test]:
     spread = collections.Counter(word for each in outlines for word in hints & each.own)
 
     def hits(each: Outline) -> list[float]:
-        return [
-            sum(word in each.own for word in group) + sum(word in each.around for word in group) / 2
-            for group in target["words"]
+        """A method's name and its class's together say more than either."""
+        found = [
+            1 if each.own & group else 0.5 if each.around & group else 0
+            for group in map(set, target["words"])
         ]
+        in_name = sum(any(word[:8] in each.name for word in group) for group in target["words"][:2])
+        return [sum(found[:2]) + in_name / 2, *found]
 
     def likeness(each: Outline) -> float:
         """A word that few tests have says more."""
@@ -72,5 +76,5 @@ def _outlines(file: str) -> list[Outline]:
         for test in filter(is_test, members):
             own = words(test)
             around = shared.union(*(helpers[name] for name in own & helpers.keys()))
-            found.append(Outline((file, test.lineno), own, around))
+            found.append(Outline((file, test.lineno), test.name.lower(), own, around))
     return found
