@@ -118,10 +118,23 @@ PROMISES = {
     "doctest_updated": Case("review", DOCTEST.replace("n * 2", "n * 3").replace("6", "9"), DOCTEST),
     "doctest_deleted": Case("example", "def f(n):\n    return n + 2\n", DOCTEST),
     "doctest_broken_before": edit("review", DOCTEST.replace("6", "7"), "n * 2", "2 * n"),
+    "output_as_comment_kept": Case("passed", DOCTEST.replace("6", "# Output: 6")),
+    "output_as_comment_broken": Case("example", DOCTEST.replace("6", "# Output: 7")),
+    "remark_for_output": Case("passed", DOCTEST.replace("6", "# twice as much")),
+    "call_site_with_a_local": Case(
+        "passed", "def f(text: str) -> str:\n    return text\n\ndef g(input):\n    return f(input)\n"
+    ),
     "informal_broken": Case("example", 'def f(s):\n    """f("ab") ➞ "ba" """\n    return s\n'),
     "informal_rounded": Case("passed", 'def f(n: int):\n    """f(1) -> 0.333"""\n    return n / 3\n'),
     "type_broken": edit("return-type", TYPED, 'return "odd one"', "return None", call="f(17)"),
     "type_widened": Case("passed", "def f(n: int) -> float:\n    return n\n"),
+    "type_of_an_override": Case(
+        "passed",
+        "class A:\n    def size(self) -> int:\n        return 1\n"
+        "class B(A):\n    def size(self):\n        return [super().size()]\n",
+        function="A.size",
+        new_test="def test_size():\n    assert B().size() and A().size()\n",
+    ),
     "claim_broken": Case("claim", 'def f(x):\n    """Return the absolute value of x."""\n    return x\n'),
     "claim_qualified": Case(
         "passed", 'def f(x: int):\n    """Return the absolute value of x if it is even."""\n    return x\n'
@@ -202,6 +215,11 @@ LAWS = {
     "cache_key_too_short": Case("leaked-state", MEMO.replace("base, twice\n", "base\n"), POWER),
     "cache_key_whole": Case("passed", MEMO, POWER),
     "argument_changed": edit("mutated-argument", JOIN, "list(first)", "first"),
+    "iterator_used_up": Case(
+        "review",
+        "from typing import Iterator\ndef f(items: Iterator[int], n: int):\n    return [*items][:0]\n",
+        "from typing import Iterator\ndef f(items: Iterator[int], n: int):\n    return [n][: n == 7]\n",
+    ),
     "argument_copied": edit("passed", JOIN, "list(first)", "first[:]"),
     "state_leaks": edit("leaked-state", TAGS, "BASE.copy()", "BASE"),
     "state_copied": edit("passed", TAGS, "BASE.copy()", "list(BASE)"),
@@ -239,6 +257,12 @@ DIFFERENCES = {
         "def f(names: list[str]):\n    return list(set(names))\n",
         "set(names)",
         "dict.fromkeys(names)",
+    ),
+    "set_up_differs": Case(
+        "passed",
+        "class A:\n    def __init__(self):\n        self.mode = 2\n    def go(self):\n        return 1 + 0\n",
+        "class A:\n    def __init__(self):\n        self.mode = 1\n    def go(self):\n        return 1\n",
+        function="A.go",
     ),
     "not_reached": Case(
         "unverified",

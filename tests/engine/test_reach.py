@@ -29,6 +29,20 @@ OBJECTS = {
         def f(item: Item):
             return "old"
     """),
+    "attrs_with_a_validator": hidden("""
+        import attrs
+        @attrs.define
+        class Seat:
+            row: int = attrs.field(validator=attrs.validators.gt(0))
+            _note: str = ""
+        def f(seat: Seat):
+            return "old" * (seat.row > 20)
+    """),
+    "numpy_array": hidden("""
+        import numpy
+        def f(values: numpy.ndarray):
+            return "old" * int(values.size > 1 and values.sum() > 3)
+    """),
     "typing_forms": hidden("""
         from typing import Literal, NamedTuple, TypedDict
         class Size(NamedTuple):

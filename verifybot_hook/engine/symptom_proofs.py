@@ -31,6 +31,8 @@ class SymptomProof(Proof):
             return next((trial.recipe for trial in trials if shows(trial)), None)
 
         small = shrink(suspect.trial.recipe, first_failing, 40 if hangs else 400)
+        if symptom.kind == "changed-result" and self._differs_anyway(small):
+            return None
         # The smallest may fail only because of what earlier inputs left behind, or be merely slow.
         fallback = [] if hangs and symptom.ground is Ground.SUSPICION else [suspect.trial.recipe]
         forms = {each.source: each for each in (*self._pointed(small), small, *fallback)}
@@ -39,6 +41,17 @@ class SymptomProof(Proof):
                 if (hangs or self._steady(trial)) and (failure := self._confirmed(suspect, trial)):
                     return self.excuses.weigh(failure, suspect, trial)
         return None
+
+    def _differs_anyway(self, recipe: Node) -> bool:
+        """The same difference shows without a call of this function, so another change is behind it."""
+        shorter = [recipe.put((index,)) for index in range(len(recipe.children) - 1)]
+        trials = self.pair.run([recipe, *shorter])
+        return any(
+            same_outcome(each.new, whole.new) and same_outcome(each.old, whole.old)
+            for whole in trials[:1]
+            for each in trials[1:]
+            if whole.old and each.old and not (each.new.entered or each.old.entered)
+        )
 
     def _pointed(self, recipe: Node) -> Iterator[Node]:
         """Where two objects differ, the recipe that reads the very attribute in which they do."""

@@ -18,6 +18,8 @@ ARROW = (
 )
 LEAD = r"[\s*•`>-]*(?:(?:for example|for|e\.g\.|examples?|assert|\d+\.)[:,]?\s+`?)?"
 EXPECTS = r"(?:the )?(?:output|result|answer)(?: should be| will be| is|\s*[:=])"
+# A comment where the output belongs, as in `# Output: 3`.
+REMARK = r"(?i)#(?: *(?:=>|->|(?:output|returns?|result)\b:?) *| )"
 WORDS = {"true": "True", "false": "False", "null": "None", "none": "None"}
 
 
@@ -39,7 +41,11 @@ def doctests(text: str, names: Names) -> Iterator[Example]:
         earlier += before
         error = re.search(r"^(\w[\w.]*)(?::.*)?$", written.partition("\n")[2], re.MULTILINE)
         raises = error[1].rpartition(".")[2] if error and written.startswith("Traceback") else None
-        yield Example(needed(earlier, last, effects), written, raises=raises)
+        remark = re.match(REMARK, written) if last.name != "print" else None
+        if remark and (said := _literal_at_start(written[remark.end() :].partition("\n")[0])):
+            yield Example(needed(earlier, last, effects), said, informal=True)
+        else:
+            yield Example(needed(earlier, last, effects), "" if remark else written, raises=raises)
         if not raises:
             earlier.append(last)
             if not written and last.kind != "assign" and not words(last):

@@ -106,8 +106,15 @@ def call_sites(subject: Subject, material: Material) -> Iterator[Seed]:
                     yield from (
                         Seed(steps(node))
                         for node in Reader(subject.survey["names"]).read(source)
-                        if not words(node)
+                        if not words(node) and not _may_name_a_local(node)
                     )
+
+
+def _may_name_a_local(call: Node) -> bool:
+    """A variable such as `string` or `id` is not the module or built-in of that name."""
+    return any(
+        node.kind == "ref" and node.source[:1].islower() and any(path[-1:]) for path, node in call.walk()
+    )
 
 
 def _leading_literal_call(line: str) -> str | None:

@@ -39,6 +39,7 @@ class Outcome:
     effect: str | None = None
     lines: Sequence[int] | None = None  # None if the function was never entered.
     steps: int = 0
+    relayed: bool = False  # It was called by another function of the same name.
     left: bool = False  # It changed a mutable default, or a container of its module.
     wrap: str = ""
     used: str = ""
@@ -122,7 +123,8 @@ class Law:
     about_objects: bool = False  # It needs only the recipe's objects, even if the call on them raised.
 
     def applies_after(self, outcome: Outcome) -> bool:
-        return outcome.returned or (self.about_objects and outcome.fault is not None and outcome.entered)
+        raised = self.about_objects and outcome.fault is not None and outcome.entered
+        return (outcome.returned or raised) and not outcome.relayed
 
     def probe_for(self, trial: Trial) -> Probe | None:
         return self.pose(trial) if self.applies_after(trial.new) else None

@@ -71,7 +71,8 @@ def _unchanged(subject: Subject, index: int) -> Pose:
         if name.kind != "var" or words(value) or not untouched or value.name.endswith("IO"):
             return None
         recipe = steps(*settled(trial.recipe, trial.new.wrap).children, name)
-        return Probe(recipe, code("same(result, {})", value, helpers=["same"]))
+        # An iterator is there to be used up.
+        return Probe(recipe, code("hasattr(result, '__next__') or same(result, {})", value, helpers=["same"]))
 
     return pose
 

@@ -45,7 +45,9 @@ def describe(value: Any, depth: int = 0) -> Any:
         return [kind.__name__]
     if isinstance(value, type):
         return ["class", value.__name__]
-    if isinstance(value, types.FunctionType | types.MethodType | types.ModuleType):
+    if isinstance(
+        value, types.FunctionType | types.BuiltinFunctionType | types.MethodType | types.ModuleType
+    ):
         return ["callable"]
     if isinstance(value, collections.abc.Iterator):
         return ["iterator"] if depth < 0 else describe(list(itertools.islice(value, 20)), depth + 2)

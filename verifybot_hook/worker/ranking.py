@@ -76,5 +76,5 @@ def _outlines(file: str) -> list[Outline]:
         for test in filter(is_test, members):
             own = words(test)
             around = shared.union(*(helpers[name] for name in own & helpers.keys()))
-            found.append(Outline((file, test.lineno), test.name.lower(), own, around))
+            found.append(Outline((file, test.lineno), getattr(test, "name", "").lower(), own, around))
     return found

@@ -20,8 +20,8 @@ from .tracing import OutOfSteps
 # Calls into these build values. Anything else outside the project, mocks included, cannot be retold.
 VALUE_MODULES = {
     "builtins", "collections", "copy", "datetime", "decimal", "fractions", "functools", "_functools", "io",
-    "_io", "itertools", "numpy", "operator", "_operator", "pathlib", "pickle", "_pickle", "pytz", "re",
-    "types", "uuid", "zoneinfo",
+    "_io", "itertools", "numpy", "operator", "_operator", "pathlib", "pytz", "re", "types", "uuid",
+    "zoneinfo",
 }  # fmt: skip
 LITERALS = (
     type(None), bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset, range, slice,

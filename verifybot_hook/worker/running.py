@@ -155,6 +155,8 @@ class Runner:
     def _add_coverage(self, outcome: dict[str, Any], names: dict[str, Any], detail: bool) -> None:
         tracer = self.tracer
         outcome["steps"] = tracer.steps
+        if tracer.relayed:
+            outcome["relayed"] = True
         if self.wrap:
             outcome["wrap"] = self.wrap
         if used := pins.used():

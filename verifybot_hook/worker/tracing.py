@@ -27,6 +27,16 @@ def sketch(value: Any) -> Any:
     return value if kind is bool else kind.__name__
 
 
+def _called_by_namesake(frame: FrameType) -> bool:
+    """An override or a wrapper may return what it likes."""
+    name, caller = frame.f_code.co_name, frame.f_back
+    for _ in range(4):
+        if caller is None or caller.f_code.co_name == name:
+            return caller is not None and in_project(caller.f_code.co_filename)
+        caller = caller.f_back
+    return False
+
+
 class Tracer:
     def __init__(self, file: str, first_line: int, last_line: int) -> None:
         self.file, self.span = file, range(first_line, last_line + 1)
@@ -39,6 +49,7 @@ class Tracer:
         self.arcs: set[tuple[int, int]] = set()
         self.inside: set[Any] = set()  # What happened while the function was running,
         self.around: set[int] = set()  # and the code that ran before or after it.
+        self.relayed = False
         self.steps, self.limit, self.entries, self.depth, self.line = 0, limit, 0, 0, 0
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
@@ -58,6 +69,7 @@ class Tracer:
         self.depth += 1
         if self.entries < 6 and code.co_firstlineno == self.span.start:
             self._note_arguments(code, frame.f_locals)
+            self.relayed |= self.depth == 1 and _called_by_namesake(frame)
         return self.on_line
 
     def _note_arguments(self, code: CodeType, values: Mapping[str, Any]) -> None:
