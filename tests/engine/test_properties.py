@@ -124,6 +124,25 @@ PROMISES = {
     "call_site_with_a_local": Case(
         "passed", "def f(text: str) -> str:\n    return text\n\ndef g(input):\n    return f(input)\n"
     ),
+    "prints_as_shown": Case("passed", DOCTEST.replace("return n * 2", "print(n * 2)")),
+    "prints_otherwise": Case("example", DOCTEST.replace("return n * 2", "print(n + 2)")),
+    "pretty_printed": Case(
+        "passed", DOCTEST.replace(">>> f(3)", ">>> from pprint import pprint; pprint(f(3))")
+    ),
+    "example_of_chance": Case(
+        "passed",
+        DOCTEST.replace("return n * 2", "import secrets; return secrets.randbits(60)"),
+    ),
+    "type_for_checkers_only": Case(
+        "return-type",
+        "from __future__ import annotations\nimport typing\nif typing.TYPE_CHECKING:\n"
+        "    from decimal import Decimal\ndef f(n: int) -> Decimal:\n    return n\n",
+    ),
+    "type_named_like_one_in_typing": Case(
+        "passed",
+        "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from elsewhere import Text\n"
+        "def f(n: int) -> 'Text':\n    return n\n",
+    ),
     "informal_broken": Case("example", 'def f(s):\n    """f("ab") ➞ "ba" """\n    return s\n'),
     "informal_rounded": Case("passed", 'def f(n: int):\n    """f(1) -> 0.333"""\n    return n / 3\n'),
     "type_broken": edit("return-type", TYPED, 'return "odd one"', "return None", call="f(17)"),
@@ -161,6 +180,16 @@ CRASHES = {
         "def f(n: int):\n    if n == 40:\n        raise ValueError(n)\n",
         "raise ValueError(n)",
         "raise ValueError(label)",
+    ),
+    "optional_package": Case(
+        "unverified",
+        "try:\n    import not_installed\nexcept ImportError:\n    pass\n"
+        "def f(n: int):\n    return not_installed.go(n)\n",
+    ),
+    "imported_for_checkers_only": Case(
+        "undefined-name",
+        "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import math\n"
+        "def f(n: int):\n    return math.ceil(n)\n",
     ),
     "defined_later": Case(
         "unverified",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from .walks import Walks
 
 LONGEST_SOURCE = 3000
 MOST_STEPS = 14
+VAST = re.compile(r"\brange\([^()]*\d{6}")  # Loops in C cost seconds, and count no steps.
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ class Corpus:
                 recipe.source not in self.tried
                 and len(recipe.source) < LONGEST_SOURCE
                 and len(recipe.children) <= MOST_STEPS
+                and not VAST.search(recipe.source)
             ):
                 self.tried.add(recipe.source)
                 fresh.append(recipe)

@@ -19,6 +19,10 @@ from .search import Search
 from .suspects import Suspect
 
 EXPECTED = "a changed test expects this"
+LOCAL = re.compile(
+    r"\b(?:mktime|localtime|fromtimestamp|astimezone|tzlocal|getcwd|cwd|abspath|expanduser|environ|locale|"
+    r"platform)\b"
+)
 SLIPS = ("TypeError", "AttributeError", "UnboundLocalError")
 
 
@@ -67,6 +71,8 @@ class Excuses:
             return failure
         if failure.kind == "return-type":
             return replace(failure, excuse=self._doubt_type(failure, check))
+        if check.law.probes and LOCAL.search(f"{check.probe.recipe.source} {self.subject.new.source}"):
+            return replace(failure, excuse="the example may depend on its author's machine")
         if check.law.probes and _unlike(check.probe.written, failure.now or ""):
             return replace(failure, excuse="the example may not be meant to the letter")
         return failure
@@ -108,6 +114,8 @@ class Excuses:
         """With no old result to show that the promise was ever meant for this call."""
         if failure.now == "None" and self.subject.signature.returns["type"] == "bool":
             return "None may stand for False"
+        if re.search(r"\bcast\(|#\s*type:\s*ignore", self.subject.new.source):
+            return "its author has overruled the type checker"
         owner = owner_of(self.subject.new)
         calls = [node for _, node in check.probe.recipe.walk() if node.kind == "call"]
         invented = owner and any(node.name == owner[1] and node.children[1:] for node in calls)

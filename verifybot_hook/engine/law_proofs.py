@@ -10,6 +10,7 @@ from ..inputs.recipe import Node, standalone
 from ..inputs.shrinking import shrink, size
 from ..inputs.tidying import inlined
 from ..properties.base import Law
+from ..properties.differences import same_outcome
 from . import reproducers
 from .law_checks import Answer, Check, Score, ask
 from .pair import SEEN_STEPS
@@ -29,10 +30,17 @@ class LawProof(Proof):
             check = self._shrunk(found)
             if ground is Ground.BROKEN_LAW and not self._held_throughout(check, score):
                 return None
+            if law.probes and not check.hung and self._by_chance(check):
+                continue
             script = reproducers.asserting(check.probe, check.hung)
             if self.replays(script, check.old is Answer.HELD, check.hung):
                 return self.excuses.weigh_law(self._failure(check, score, ground, script), check, score)
         return None
+
+    def _by_chance(self, check: Check) -> bool:
+        """An example of a call that gives something else each time is only an illustration."""
+        trials = self.pair.run([check.probe.recipe] * 2, SEEN_STEPS)
+        return len(trials) == 2 and not same_outcome(trials[0].new, trials[1].new)
 
     def _asked_of(self, recipes: Sequence[Node], check: Check, least: Trust) -> list[Check]:
         """The same law, tried on other inputs."""

@@ -49,7 +49,8 @@ class Signature:
 
     def parameter_for(self, index: int, argument: Node) -> Parameter:
         if argument.kind == "keyword":
-            named = next((each for each in self.parameters if each.name == argument.value), None)
+            nameable = (each for each in self.parameters if each.kind in ("either", "keyword"))
+            named = next((each for each in nameable if each.name == argument.value), None)
             return named or Parameter(argument.value, "keyword")
         if index < len(positional := self.positional):
             return positional[index]

@@ -54,7 +54,7 @@ def doctests(text: str, names: Names) -> Iterator[Example]:
 
 def _prompts(text: str) -> Iterator[tuple[str, str]]:
     """Unlike doctest's own parser, this forgives uneven indentation."""
-    pattern = r"^[ \t]*>>> (.*(?:\n[ \t]*\.\.\.(?: .*)?$)*)((?:\n(?![ \t]*(?:>>>|```|$)).*)*)"
+    pattern = r"^[ \t]*>>> (.*(?:\n[ \t]*\.\.\.(?: .*)?$)*)((?:\n(?![ \t]*(?:>>>|> |```|$)).*)*)"
     for found in re.finditer(pattern, text, re.MULTILINE):
         yield re.sub(r"\n[ \t]*\.\.\. ?", "\n", found[1]).strip(), textwrap.dedent(found[2]).strip()
 

@@ -33,7 +33,7 @@ class Mutator:
     def __init__(self, subject: Subject) -> None:
         self.subject, self.builder, self.catalog = subject, subject.builder, subject.catalog
         self.random = subject.builder.random
-        self._sites: dict[str, _Sites] = {}
+        self._sites: dict[Node, _Sites] = {}
         self._moves: list[Callable[[Node, Classes], Node | None]] = [
             *[self._change_literal] * 12,
             *[self._change_collection] * 4,
@@ -94,11 +94,12 @@ class Mutator:
         return steps(*recipe.children, *filter(None, more))
 
     def _sites_of(self, recipe: Node) -> _Sites:
-        if recipe.source not in self._sites:
+        """By the tree itself, since two trees can render as the same source."""
+        if recipe not in self._sites:
             if len(self._sites) > 2000:
                 self._sites.clear()
-            self._sites[recipe.source] = _Sites(recipe, self.subject)
-        return self._sites[recipe.source]
+            self._sites[recipe] = _Sites(recipe, self.subject)
+        return self._sites[recipe]
 
     def _pick(self, paths: list[Path]) -> Path | None:
         """Favours each argument equally, however many values it holds."""

@@ -12,6 +12,8 @@ from ..inputs.recipe import HELPERS, Node, code, const, steps
 from ..inputs.subject import Subject
 from .base import Law, Probe
 
+PRINTERS = ("print", "pprint", "pp")
+
 
 def laws(subject: Subject) -> Iterator[Law]:
     old = subject.target.old
@@ -62,36 +64,40 @@ def _probes(subject: Subject, docstring: str) -> dict[str, Probe]:
         found += examples.informal(docstring, new.module, new.name, parameters)
     probes: dict[str, Probe] = {}
     for example in found:
-        if probe := _probe(example):
+        if probe := _probe(example, subject):
             probes.setdefault(probe.recipe.source, probe)
     return probes
 
 
-def _probe(example: Example) -> Probe | None:
+def _probe(example: Example, subject: Subject) -> Probe | None:
     *before, last = example.recipe.children
     written = example.written
-    said = f"raises {example.raises}" if example.raises else written
     if example.raises and last.is_expression:
         outcome = code("raised(lambda: {})", last, helpers=["raised"])
-        return Probe(steps(*before, outcome), code(f"{example.raises!r} in (result or '').split()"), said)
+        check = code(f"{example.raises!r} in (result or '').split()")
+        return Probe(steps(*before, outcome), check, f"raises {example.raises}")
     if not written or example.raises:
         return None
-    if last.name == "print" or not last.is_expression:
-        shown = Node(
-            "code", f"printed({last.source!r}, globals())", imports=last.imports | {(HELPERS, "printed")}
-        )
-        return Probe(
-            steps(*before, shown), code("reads_as(result, {})", const(written), helpers=["reads_as"]), said
-        )
+    shown = Node(
+        "code", f"printed({last.source!r}, globals())", imports=last.imports | {(HELPERS, "printed")}
+    )
+    if last.name in PRINTERS or not last.is_expression:
+        check = code("reads_as(result, {})", const(written), helpers=["reads_as"])
+        return Probe(steps(*before, shown), check, written)
+    check = _returns(written, example.informal)
+    gives_a_value = subject.is_called_by(last) and re.search(r"\breturn \S", subject.new.source)
+    if not (example.informal or (gives_a_value and examples.is_literal(written))):
+        check = code("{} or reads_as({}, {})", check, shown, const(written), helpers=["reads_as"])
+    return Probe(example.recipe, check, written)
+
+
+def _returns(written: str, informal: bool) -> Node:
     if not examples.is_literal(written):
         # A remark that follows the output without a blank line is not part of it.
         if "\n" in written and examples.is_literal(first := written.partition("\n")[0]):
-            return _probe(Example(example.recipe, first))
-        check = code(
-            "reads_as(repr(result), {0}) or reads_as(str(result), {0})", const(written), helpers=["reads_as"]
-        )
-        return Probe(example.recipe, check, said)
-    value = code(f"{written}\n" if "#" in written else written)
-    if re.fullmatch(r"-?\d+|True|False|None|'[^']*'|\"[^\"]*\"", written) and example.informal:
-        return Probe(example.recipe, code(f"result == {written}"), said)
-    return Probe(example.recipe, code("near(result, {})", value, helpers=["near"]), said)
+            return _returns(first, informal)
+        either = "reads_as(repr(result), {0}) or reads_as(str(result), {0})"
+        return code(either, const(written), helpers=["reads_as"])
+    if informal and re.fullmatch(r"-?\d+|True|False|None|'[^']*'|\"[^\"]*\"", written):
+        return code(f"result == {written}")
+    return code("near(result, {})", code(f"{written}\n" if "#" in written else written), helpers=["near"])

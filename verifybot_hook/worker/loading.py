@@ -55,6 +55,10 @@ def syntax(file: str) -> ast.Module:
         return ast.Module([], [])
 
 
+def is_for_type_checkers(block: ast.stmt) -> bool:
+    return isinstance(block, ast.If) and "TYPE_CHECKING" in ast.unparse(block.test)
+
+
 def first_line(node: Function | ast.ClassDef) -> int:
     return min(part.lineno for part in [node, *node.decorator_list])
 

@@ -96,6 +96,7 @@ class Runner:
                 self._execute(program, names, outcome, detail)
             finally:
                 self.armed = False
+                sys.settrace(None)  # A second timer may have cut the first attempt short.
         except OutOfSteps as stop:
             outcome = {"status": "waited" if isinstance(stop, Waited) else "timeout"}
             # Stopped by a timer, it has cost more than its steps show.

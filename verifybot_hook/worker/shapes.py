@@ -13,6 +13,7 @@ from typing import Any
 
 from . import loading
 from .sources import standalone
+from .type_imports import for_type_checkers
 
 Shape = dict[str, Any]
 ANY: Shape = {"type": "any"}
@@ -57,7 +58,8 @@ def _shape(annotation: Any, names: dict[str, Any], depth: int) -> Shape:
     if isinstance(annotation, typing.ForwardRef):
         annotation = annotation.__forward_arg__
     if isinstance(annotation, str):
-        return inner(eval(annotation, {**vars(typing), **vars(abc), "t": typing, **names}))
+        late = for_type_checkers(annotation, names)
+        return inner(eval(annotation, {**vars(typing), **vars(abc), "t": typing, **late, **names}))
     if annotation is None or annotation is type(None):
         return {"type": "none"}
     if annotation is Any or annotation is inspect.Parameter.empty:
