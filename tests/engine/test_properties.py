@@ -62,6 +62,23 @@ POINT = """
         def __hash__(self):
             return hash((self.x, self.label))
 """
+ROW = """
+    class Row:
+        def __init__(self, cells: list[int]):
+            self._cells = list(cells)
+
+        def __len__(self):
+            return len(self._cells)
+
+        def __iter__(self):
+            return iter(self._cells)
+
+        def __reversed__(self):
+            return reversed(self._cells)
+
+        def first(self):
+            return self._cells[0] if self._cells else None
+"""
 PORT = '''
     def f(text: str) -> int:
         """The port in host:port. Raises ValueError if there is none."""
@@ -153,6 +170,9 @@ PROMISES = {
         "class B(A):\n    def size(self):\n        return [super().size()]\n",
         function="A.size",
         new_test="def test_size():\n    assert B().size() and A().size()\n",
+    ),
+    "type_of_a_misfit": Case(
+        "review", "def f(n: int) -> int:\n    return n\n", new_test="def test_f():\n    assert f('a')\n"
     ),
     "claim_broken": Case("claim", 'def f(x):\n    """Return the absolute value of x."""\n    return x\n'),
     "claim_qualified": Case(
@@ -258,6 +278,22 @@ LAWS = {
         "(self.x, self.label) == (other.x, other.label)",
         "self.x == other.x",
         function="Point.__eq__",
+    ),
+    "reversed_raises": edit(
+        "data-model",
+        ROW,
+        "return reversed(self._cells)",
+        "if not self._cells:\n                raise IndexError\n            return reversed(self._cells)",
+        function="Row.__reversed__",
+    ),
+    "only_the_set_up_raises": Case(
+        "review",
+        ROW.replace("iter(self._cells)", "iter(self._cells[:])").replace(
+            "return self._cells[0] if self._cells else None",
+            "for cell in self:\n                return cell\n            raise LookupError",
+        ),
+        ROW,
+        function="Row.__iter__",
     ),
     "hash_agrees": edit(
         "review", POINT, "hash((self.x, self.label))", "hash(self.x)", function="Point.__hash__"

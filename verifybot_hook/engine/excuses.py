@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from ..changes import Change
 from ..evidence import Failure, Ground, Trust
+from ..inputs.fitting import Fit, fit
 from ..inputs.subject import owner_of
+from ..inputs.tidying import resolved
 from ..inputs.trust import trust_in
 from ..properties import symptom_of
 from ..properties.base import Fault, Trial
@@ -116,6 +118,10 @@ class Excuses:
             return "None may stand for False"
         if re.search(r"\bcast\(|#\s*type:\s*ignore", self.subject.new.source):
             return "its author has overruled the type checker"
+        recipe, catalog = check.probe.recipe, self.subject.catalog
+        given = [(resolved(recipe, value), each.declared) for _, _, each, value in catalog.arguments(recipe)]
+        if any(declared and fit(value, declared, catalog) is Fit.NO for value, declared in given):
+            return "the arguments do not fit their annotations either"
         owner = owner_of(self.subject.new)
         calls = [node for _, node in check.probe.recipe.walk() if node.kind == "call"]
         invented = owner and any(node.name == owner[1] and node.children[1:] for node in calls)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ..evidence import Trust
-from ..inputs.recipe import Node, steps, with_result
+from ..inputs.recipe import Node, import_lines, steps, with_result
 from ..properties.base import Law, Outcome, Probe, Trial
 from .pair import STEPS, Pair
 
@@ -63,15 +63,23 @@ def ask(pair: Pair, checks: Sequence[Check], limit: int = 2 * STEPS) -> tuple[li
     for check, trial in zip(checks, trials, strict=False):
         origin = check.origin
         comparable = origin is None or (origin.old is not None and check.law.applies_after(origin.old))
-        old = _answer(check.law, trial.old) if trial.old and comparable else Answer.UNKNOWN
+        old = _answer(check.law, trial.recipe, trial.old) if trial.old and comparable else Answer.UNKNOWN
         hung = trial.new.status == "timeout"
         answered.append(
-            Check(check.law, check.probe, check.trust, origin, _answer(check.law, trial.new), old, hung)
+            Check(
+                check.law,
+                check.probe,
+                check.trust,
+                origin,
+                _answer(check.law, trial.recipe, trial.new),
+                old,
+                hung,
+            )
         )
     return answered, trials
 
 
-def _answer(law: Law, outcome: Outcome) -> Answer:
+def _answer(law: Law, recipe: Node, outcome: Outcome) -> Answer:
     if outcome.returned and isinstance(outcome.value, bool):
         # What a doctest shows of the clock or of chance is an illustration.
         return (
@@ -82,4 +90,8 @@ def _answer(law: Law, outcome: Outcome) -> Answer:
     if outcome.status == "timeout":
         return Answer.BROKE if law.probes and outcome.entered else Answer.UNKNOWN
     fault = outcome.fault
-    return Answer.BROKE if fault and fault.trace and not fault.from_input else Answer.UNKNOWN
+    if not (fault and fault.trace) or fault.from_input:
+        return Answer.UNKNOWN
+    # An example vouches for each of its steps. A law does not, for those that only set it up.
+    set_up = import_lines(recipe.imports) + "".join(f"{step.source}\n" for step in recipe.children[:-2])
+    return Answer.BROKE if law.probes or fault.recipe_line > set_up.count("\n") else Answer.UNKNOWN

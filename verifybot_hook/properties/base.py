@@ -20,6 +20,7 @@ class Fault:
     name: str | None = None
     deliberate: bool = False
     from_input: bool = False  # Raised by the recipe's own code.
+    recipe_line: int = 0  # In the program that the worker was sent.
     trace: Sequence[tuple[str, int]] = ()  # Project frames, outermost first.
     effect: str | None = None
 

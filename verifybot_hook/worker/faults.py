@@ -40,6 +40,7 @@ def explain(error: BaseException) -> dict[str, Any]:
         "name": error.name if isinstance(error, NameError | ImportError) else None,
         "deliberate": isinstance(error, SystemExit) or (raised and (in_project(last_file) or not slip)),
         "from_input": last_file == RECIPE,
+        "recipe_line": next((line for file, line, _ in frames if file == RECIPE), 0),
         "trace": [(path.replace(os.sep, "/"), line) for path, line in ours[:20] + ours[20:][-10:]],
         "effect": _effect(error, message),
     }
