@@ -229,6 +229,12 @@ CRASHES = {
         "import uuid\ndef f(text: str):\n    uuid.UUID(text)\n    return text\n",
         "def f(text: str):\n    return text\n",
     ),
+    "zero_now_counts": edit(
+        "review",
+        "from decimal import Decimal\ndef f(a: Decimal, b: Decimal):\n    return (a or 1) / (b or 1)\n",
+        "(a or 1) / (b or 1)",
+        "(a + 1) / b",
+    ),
     "crash_deliberate": edit("review", MEAN, "return 0.0", "raise ValueError('empty')"),
     "crash_documented": Case(
         "review",

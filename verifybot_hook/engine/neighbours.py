@@ -25,8 +25,9 @@ def doubt_about(search: Search, trial: Trial, fault: Fault) -> str | None:
     if elsewhere or any(str(old.fault) == str(fault) for _, old in trials):
         return "the old code fails in the same way on inputs like this one"
 
-    with_zero = [each for each, _ in trials if each.new.returned and re.search(r"\b0\b", each.recipe.source)]
-    if fault.type == "ZeroDivisionError" and any(changed_result(each, search.subject) for each in with_zero):
+    known = [*(each for each, _ in trials), *(each.trial for each in search.suspects)]
+    with_zero = [each for each in known if each.new.returned and re.search(r"\b0\b", each.recipe.source)]
+    if "ZeroDivisionError" in fault.bases and any(changed_result(each, search.subject) for each in with_zero):
         return "this change treats zero differently throughout"
 
     odd = _unvouched(trial.recipe, catalog)
