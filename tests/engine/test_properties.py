@@ -233,7 +233,7 @@ CRASHES = {
         "review",
         "from decimal import Decimal\ndef f(a: Decimal, b: Decimal):\n    return (a or 1) / (b or 1)\n",
         "(a or 1) / (b or 1)",
-        "(a + 1) / b",
+        "a / b",
     ),
     "crash_deliberate": edit("review", MEAN, "return 0.0", "raise ValueError('empty')"),
     "crash_documented": Case(

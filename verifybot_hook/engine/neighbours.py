@@ -27,7 +27,8 @@ def doubt_about(search: Search, trial: Trial, fault: Fault) -> str | None:
 
     known = [*(each for each, _ in trials), *(each.trial for each in search.suspects)]
     with_zero = [each for each in known if each.new.returned and re.search(r"\b0\b", each.recipe.source)]
-    if "ZeroDivisionError" in fault.bases and any(changed_result(each, search.subject) for each in with_zero):
+    by_zero = "ZeroDivisionError" in fault.bases or "DivisionUndefined" in fault.message
+    if by_zero and any(changed_result(each, search.subject) for each in with_zero):
         return "this change treats zero differently throughout"
 
     odd = _unvouched(trial.recipe, catalog)
