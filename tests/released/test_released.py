@@ -1,0 +1,86 @@
+"""What release 0.1.0 printed and stored. `report.json` and `accepted` are its own output on CASES."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+# File: the old text, and the new.
+CASES = {
+    "crash.py": (
+        "def first(xs: list[int]) -> int:\n    return xs[0] if xs else 0\n",
+        "def first(xs: list[int]) -> int:\n    return xs[0]\n",
+    ),
+    "changed.py": (
+        "def rate(n: int) -> int:\n    return 10 if n >= 50 else 0\n",
+        "def rate(n: int) -> int:\n    return 10 if n > 50 else 0\n",
+    ),
+    "inherited.py": (
+        'def double(n: int) -> int:\n    """\n    >>> double(2)\n    5\n    """\n    return n + n\n',
+        'def double(n: int) -> int:\n    """\n    >>> double(2)\n    5\n    """\n    return n * 2\n',
+    ),
+    "guessed.py": (
+        "def head(items):\n    return items[0] if items else None\n",
+        "def head(items):\n    return items[0]\n",
+    ),
+    "announced.py": (
+        "def last(xs: list[int]) -> int:\n    return xs[-1] if xs else 0\n",
+        'def last(xs: list[int]) -> int:\n    """Raises IndexError."""\n    return xs[-1]\n',
+    ),
+    "unimportable.py": ("LIMIT = 1\n", "LIMIT = DEFAULT\n"),
+    "fine.py": (
+        "def square(n: int) -> int:\n    return n * n\n",
+        "def square(n: int) -> int:\n    return n**2\n",
+    ),
+}
+
+
+@pytest.fixture
+def staged(repo):
+    repo.commit({path: old for path, (old, _) in CASES.items()})
+    repo.stage({path: new for path, (_, new) in CASES.items()})
+    return repo
+
+
+def released():
+    return json.loads((HERE / "report.json").read_text("utf-8"))
+
+
+def conclusions(report):
+    return {
+        (each["path"], each["qualname"]): (
+            each["verdict"],
+            {(f["id"], f["kind"], f["blocking"], f["note"]) for f in each["findings"]},
+        )
+        for each in report["functions"]
+    }
+
+
+def fields(value, path=""):
+    if isinstance(value, dict):
+        return {
+            name for key, item in value.items() for name in {f"{path}.{key}", *fields(item, f"{path}.{key}")}
+        }
+    return {name for item in value for name in fields(item, path)} if isinstance(value, list) else set()
+
+
+def test_fields_ids_and_reasons_are_as_released(staged):
+    report = staged.check().json
+    assert conclusions(report) == conclusions(released())
+    assert fields(report) >= fields(released())
+    assert report["version"] == 1
+
+
+def test_a_released_accepted_file_still_accepts(staged):
+    staged.write({".verifybot-accepted": (HERE / "accepted").read_bytes()})
+    result = staged.check()
+    accepted = [f["kind"] for each in result.json["functions"] for f in each["findings"] if f["accepted"]]
+    assert (result.status, sorted(accepted)) == (0, ["crash", "import"])
+
+
+def test_a_released_report_opens_whole(repo):
+    result = repo.verifybot("report", HERE / "report.json", "--format", "json")
+    assert result.status == 1
+    assert conclusions(result.json) == conclusions(released())
+    assert fields(result.json) >= fields(released())
