@@ -1,9 +1,9 @@
 - id: verifybot
   name: verifybot
   description: Tests the Python functions that a commit changes, and blocks it with an input that proves a bug.
-  entry: verifybot check
+  entry: verifybot check --only-named
   language: python
-  types: [python]
+  always_run: true # A commit that only deletes a module, or edits a template, can break a test too.
   stages: [pre-commit, pre-push, manual]
   require_serial: true # It spreads the work over the cores itself.
   verbose: true # Or advice on a passing commit would be hidden.

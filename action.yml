@@ -26,6 +26,12 @@ inputs:
   budget:
     description: Seconds for the whole run.
     default: "120"
+  pass-env:
+    description: Variables of the job to pass on to the tested code, separated by commas.
+    default: ""
+  allow-connect:
+    description: Loopback ports or socket paths that tests may reach, separated by commas.
+    default: ""
   comment:
     description: Whether to keep one comment on the pull request.
     default: "true"
@@ -104,6 +110,8 @@ runs:
         INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_PASS_ENV: ${{ inputs.pass-env }}
+        INPUT_ALLOW_CONNECT: ${{ inputs.allow-connect }}
         INPUT_REPORTS: ${{ inputs.reports }}
         INPUT_SUGGEST_FIXES: ${{ inputs.suggest-fixes }}
       run: '"$OWN_PYTHON" -I -m verifybot_hook action test "$FOLDER"'

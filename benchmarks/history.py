@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import shlex
 import statistics
 import subprocess
@@ -17,6 +18,8 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from cases import changed_functions
 
 
 def git(folder: Path, *arguments: str) -> str:
@@ -32,6 +35,23 @@ def check(clone: Path, commit: str, command: str, python: str) -> dict[str, Any]
     return dict(json.loads(done.stdout))
 
 
+def edited_functions(clone: Path, commit: str) -> set[tuple[str, str]]:
+    """By our own reading of the commit, so that what the report leaves out counts too."""
+    with TemporaryDirectory() as folder:
+        for side, revision in (("old", f"{commit}^"), ("new", commit)):
+            for path in git(
+                clone, "diff", "--name-only", "--no-renames", f"{commit}^", commit, "--", "*.py"
+            ).splitlines():
+                if git(clone, "ls-tree", revision, "--", path):
+                    (file := Path(folder, side, path)).parent.mkdir(parents=True, exist_ok=True)
+                    file.write_text(git(clone, "show", f"{revision}:{path}"), "utf-8")
+        return changed_functions(Path(folder, "old"), Path(folder, "new"))
+
+
+def cause(reason: str) -> str:
+    return re.sub(r"\S+::\S+|\S+\.py|lines? [\d, .]+\d|\(.*\)", "_", reason)[:70]
+
+
 def tally(commit: str, report: dict[str, Any], verbose: bool) -> Counter[str]:
     counts = Counter(function["verdict"] for function in report["functions"])
     counts["blocked commits"] = min(counts["failed"], 1)
@@ -43,11 +63,19 @@ def tally(commit: str, report: dict[str, Any], verbose: bool) -> Counter[str]:
         if verbose and function["reason"]:
             print(commit[:10], "not run", function["qualname"], function["reason"])
         for finding in function["findings"]:
-            counts["lines of advice"] += not finding["blocking"]
+            counts["lines of advice"] += not (finding["blocking"] or finding.get("shown_under"))
             if finding["blocking"] or verbose:
                 label = "BLOCK" if finding["blocking"] else "advice"
                 what = f"{finding['call']!r}: {finding['before']} -> {finding['now']}"
-                print(commit[:10], label, function["qualname"], finding["kind"], what, flush=True)
+                print(
+                    commit[:10],
+                    label,
+                    function["qualname"],
+                    finding["kind"],
+                    finding.get("test"),
+                    what,
+                    flush=True,
+                )
     return counts
 
 
@@ -62,6 +90,7 @@ def main() -> None:
     args = parser.parse_args()
 
     totals: Counter[str] = Counter()
+    causes: Counter[str] = Counter()
     seconds = []
     with TemporaryDirectory() as folder:
         clone = Path(folder)
@@ -71,7 +100,15 @@ def main() -> None:
         for commit in commits:
             report = check(clone, commit, args.command, args.python)
             totals.update(tally(commit, report, args.verbose))
+            reported = {(each["path"], each["qualname"]): each for each in report["functions"]}
+            for key in edited_functions(clone, commit):
+                function = reported.get(key, {"verdict": "skipped", "reason": "moved, or not reported"})
+                totals["edited"] += function["verdict"] != "skipped"
+                totals["edited and checked"] += function["verdict"] in ("passed", "review", "failed")
+                causes.update([cause(function["reason"])] if function["verdict"] == "unverified" else [])
             seconds.append(report.get("seconds", 0))
+    for reason, count in causes.most_common():
+        print(f"not run: {count} x {reason}")
     figures = ", ".join(f"{name} {count}" for name, count in sorted(totals.items()))
     median = statistics.median(seconds)
     print(f"{len(commits)} commits up to {commits[-1][:10]}: {figures}, median {median:.1f} s")

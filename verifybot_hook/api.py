@@ -26,15 +26,17 @@ def check(
     cwd: PathLike = ".",
     config: Config | None = None,
     on_event: Listener | None = None,
+    only_named: bool = False,
 ) -> Report:
     """Check the staged changes, the commits since `base`, or with `worktree` all uncommitted work.
 
     With no `config`, the settings are those of the environment and of the project's pyproject.toml.
+    With `only_named`, no `files` means only what the change deletes, as when pre-commit excludes them all.
     Raises VerifyBotError if the job cannot be done.
     """
     folder = _folder(cwd)
     config = settings.validated(config) if config else settings.load(folder)
-    names = _names(files)
+    names = _names(files) or ([] if only_named else None)
     if base is not None and worktree:
         raise VerifyBotError("base and worktree choose different changes. Use one of them.")
     if base is not None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 DEFAULT_MODEL = "openai/gpt-oss-120b"
 
@@ -22,3 +23,7 @@ class Config:
     max_tokens: int | None = None
     min_confidence: float | None = None
     dry_run: bool = False
+    tests: str = "block"
+    env: Mapping[str, str] = field(default_factory=dict, hash=False)
+    pass_env: tuple[str, ...] = ()
+    allow_connect: tuple[str, ...] = ()

@@ -7,12 +7,22 @@ from enum import Enum, IntEnum, auto
 
 from .records import PropertyResult
 
-MODULE = "<module>"
+MODULE, DATA = "<module>", "<data>"
+
+
+class Scope(Enum):
+    FUNCTION = auto()
+    CLASS = auto()
+    MODULE = auto()
+    DATA = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Definition:
-    """One version of one function. `path` is relative to the root, with forward slashes."""
+    """One version of a function, or of a class body, module or data file.
+
+    `path` is relative to the root, with forward slashes.
+    """
 
     path: str
     module: str
@@ -24,6 +34,11 @@ class Definition:
     signature: str
     docstring: str
     ast_hash: str  # Normalised, with docstring and decorators.
+    scope: Scope = Scope.FUNCTION
+
+    @property
+    def is_function(self) -> bool:
+        return self.scope is Scope.FUNCTION
 
     @property
     def name(self) -> str:
@@ -40,13 +55,21 @@ class Definition:
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
-    """A function to test. One named `<module>` asks only whether its file still imports."""
+    """What a change touches."""
 
     new: Definition
     old: Definition | None
     changed_lines: frozenset[int]  # In the new file; for an unchanged function, the lines that use `uses`.
     closure_hash: str  # Both versions, and all the project code that they depend on.
     uses: tuple[str, ...] = ()  # The changed constants and helpers that brought an unchanged function in.
+    statements: tuple[range, ...] = ()  # The lines of each changed statement that can run.
+    # Names whose meaning changed, or that guard a function as its decorators do. Tests of their users count.
+    redefined: tuple[str, ...] = ()
+
+    @property
+    def wanted(self) -> frozenset[int]:
+        """A statement is known by the line on which it starts."""
+        return frozenset(span.start for span in self.statements)
 
     @property
     def address(self) -> str:
@@ -87,6 +110,8 @@ class Failure:
     inherited: bool = False  # The old code fails in the same way.
     excuse: str | None = None  # A reason, in words, why it must not block.
     recipe: str = ""  # The input as source, to be stored and tried first next time.
+    test: str | None = None  # The project's test that it comes from.
+    shown_under: str | None = None  # The address of the target whose failure has the same cause.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,3 +129,5 @@ class Evidence:
     examples: tuple[str, ...] = ()  # The docstring's examples as scripts, whether they hold or not.
     confidence: float | None = None
     notes: tuple[str, ...] = ()
+    tests: int = 0  # The project's tests that reach it and pass.
+    unsettled: bool = False  # There was a suspicion, and no time to prove it.

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from .changes import Change, is_test_path
-from .evidence import MODULE, Definition, Target
+from .evidence import Definition, Target
 from .records import Notice
 
 MOST_FILES = 200
@@ -34,7 +34,7 @@ def signs(change: Change) -> Iterable[Notice]:
     for tree in (change.old, change.new):
         tree.preload(paths)
     texts = {path: (change.old.text(path) or "", change.new.text(path) or "") for path in paths}
-    functions = [each for each in change.targets if each.new.qualname != MODULE and not each.uses]
+    functions = [each for each in change.targets if each.new.is_function and not each.uses]
     known = {line.strip() for old, _ in texts.values() for line in old.split("\n")}
     return [
         *(notice for path, (old, new) in texts.items() for notice in _silencers(path, old, new, known)),

@@ -21,6 +21,8 @@ def finding_id(target: Target, kind: str) -> str:
 
 def why_advice(failure: Failure, fail_on: str) -> str | None:
     """None if the failure blocks. An empty string where its message already says enough."""
+    if failure.shown_under:
+        return f"see {failure.shown_under}"
     if failure.inherited:
         return "the old code did this too"
     if failure.excuse:
@@ -41,7 +43,7 @@ def judge(target: Target, evidence: Evidence, fail_on: str, accepted: Collection
     elif any(not finding.accepted for finding in findings):
         verdict = Verdict.REVIEW
     else:
-        reason = None if findings else _why_unverified(evidence)
+        reason = None if findings else _why_unverified(target, evidence)
         verdict = Verdict.UNVERIFIED if reason else Verdict.PASSED
     return FunctionReport(
         path=target.new.path,
@@ -72,16 +74,24 @@ def _finding(target: Target, failure: Failure, fail_on: str, accepted: Collectio
         line=failure.line,
         note=note or None,
         accepted=identity in accepted,
+        test=failure.test,
+        shown_under=failure.shown_under,
     )
 
 
-def _why_unverified(evidence: Evidence) -> str | None:
+def _why_unverified(target: Target, evidence: Evidence) -> str | None:
+    if evidence.unsettled:
+        return "something looked wrong, and there was no time to prove it; raise --budget"
     if evidence.obstacle:
         return evidence.obstacle
     if missed := sorted(evidence.lines_wanted - evidence.lines_run):
         lines = ", ".join(map(str, missed[:5])) + ", ..." * (len(missed) > 5)
-        cure = "raise --budget" if evidence.cut_short else "add a test or a doctest that does"
-        return f"no input reached line{'s' * (len(missed) > 1)} {lines}; {cure}"
-    if not any(each.inputs for each in evidence.properties):
+        place = f"lines {lines}" if len(missed) > 1 else f"line {lines}"
+        if evidence.cut_short:
+            return f"no input reached {place}; raise --budget"
+        if evidence.tests:
+            return f"its tests pass, but none reaches {place}; extend one so that it does"
+        return f"no input reached {place}; add a test or a doctest that does"
+    if target.new.is_function and not any(each.inputs for each in evidence.properties):
         return "nothing could be checked; add an annotation, a doctest or a test"
     return None

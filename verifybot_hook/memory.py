@@ -12,8 +12,8 @@ from .agent import settings_key
 from .changes import Change
 from .config import Config
 from .evidence import Evidence, Target
+from .interpreters import find_interpreter
 from .records import FunctionReport, PropertyResult, Verdict
-from .sandbox import find_interpreter
 from .store import Store
 
 MOST_COUNTEREXAMPLES = 12
@@ -75,6 +75,9 @@ class Memory:
                 settings_key(root, config),
                 config.budget,
                 config.min_confidence,
+                config.tests,
+                sorted({**config.env, **{name: os.environ.get(name) for name in config.pass_env}}.items()),
+                config.allow_connect,
             )
             self._environments[folder] = repr(facts)
         text = f"{self._environments[folder]} {target.address} {target.closure_hash}"
@@ -85,11 +88,5 @@ class Memory:
 def _our_version() -> int:
     """Installed from a git URL, two commits can share a version number, so the files are measured."""
     package = Path(__file__).parent
-    folders = [package, *(package / name for name in ("agent", "engine", "inputs", "properties", "worker"))]
-    sizes = [
-        sorted(
-            (entry.name, entry.stat().st_size) for entry in os.scandir(folder) if entry.name.endswith(".py")
-        )
-        for folder in folders
-    ]
+    sizes = sorted((file.name, file.stat().st_size) for file in package.rglob("*.py"))
     return int.from_bytes(hashlib.sha256(repr(sizes).encode()).digest()[:8])

@@ -12,7 +12,7 @@ from .evidence import MODULE, Target
 from .gaming import signs
 from .judge import judge
 from .memory import Memory
-from .records import Checked, Event, Finished, Notice, Report, Started, Verdict
+from .records import Checked, Event, Finished, FunctionReport, Notice, Report, Started, Verdict
 from .store import accepted_ids
 
 ENGINE_SHARE = 0.5  # Of the budget, when a model needs the rest.
@@ -32,12 +32,7 @@ def run(change: Change, config: Config) -> Iterator[Event]:
     pending = [target for target in targets if not recalled[target]]
     fresh = (yield from _examine(change, config, memory, pending, started)) if pending else Report()
 
-    # That a file still imports goes without saying.
-    told = [
-        each
-        for each in (*reports, *fresh.functions)
-        if (each.qualname, each.verdict) != (MODULE, Verdict.PASSED)
-    ]
+    told = _worth_telling([*reports, *fresh.functions], targets)
     yield Finished(
         Report(
             functions=tuple(sorted(told, key=lambda each: (each.path, each.line, each.qualname))),
@@ -55,13 +50,14 @@ def _examine(
 ) -> Generator[Event, None, Report]:
     """The engine and the agent are imported here, since a cached run needs neither."""
     from .agent import Assistant
-    from .engine import Lab, examine_all
+    from .checks import Checks
+    from .execution import Pool
 
     reports, accepted = [], accepted_ids(change.new)
-    with Lab(change, config, memory.store) as lab:
+    with Pool(change, config, memory.store) as pool:
         traced: list[Event] = []
-        assistant = Assistant(lab, traced.append)
-        found = examine_all(lab, targets, started + config.budget * (ENGINE_SHARE if assistant.active else 1))
+        assistant = Assistant(pool, traced.append)
+        found = Checks(pool, targets, started + config.budget * (ENGINE_SHARE if assistant.active else 1))
         # A model is given the functions with the least evidence first, so it must see them all.
         for batch in [list(found)] if assistant.active else ([each] for each in found):
             for target, evidence in assistant.strengthen(batch, started + config.budget):
@@ -70,8 +66,34 @@ def _examine(
                 reports.append(judge(target, evidence, config.fail_on, accepted))
                 memory.keep(target, evidence, reports[-1])
                 yield Checked(reports[-1])
-        weak = [Notice(message=f"Tested code was confined by {lab.sandbox.confinement}.")] * lab.sandbox.weak
-    return Report(functions=tuple(reports), notices=(*assistant.notices, *weak), usage=assistant.usage)
+        weak = [
+            Notice(message=f"Tested code was confined by {pool.sandbox.confinement}.")
+        ] * pool.sandbox.weak
+    return Report(
+        functions=tuple(reports), notices=(*found.notices, *assistant.notices, *weak), usage=assistant.usage
+    )
+
+
+def _worth_telling(reports: Sequence[FunctionReport], targets: Sequence[Target]) -> list[FunctionReport]:
+    """That a file still imports goes without saying. So does an unchanged user of what was checked itself."""
+    said = [
+        each
+        for each in reports
+        if each.verdict is not Verdict.PASSED
+        or each.findings
+        or any(p.name != "imports" for p in each.properties)
+    ]
+    checked = {each.qualname for each in said if each.verdict is not Verdict.UNVERIFIED}
+    covered = {
+        (target.new.path, target.new.line)
+        for target in targets
+        if target.uses and all({name, name.partition(".")[0], MODULE} & checked for name in target.uses)
+    }
+    return [
+        each
+        for each in said
+        if each.verdict is not Verdict.UNVERIFIED or (each.path, each.line) not in covered
+    ]
 
 
 def _in_shard(path: str, qualname: str, config: Config) -> bool:

@@ -29,6 +29,8 @@ class Finding:
     line: int | None = None
     note: str | None = None  # Why it is only advice.
     accepted: bool = False
+    test: str | None = None  # `path::name`, if it comes from one of the project's tests.
+    shown_under: str | None = None  # PATH::NAME of the function whose finding has the same cause.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +42,7 @@ class PropertyResult:
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionReport:
-    """The verdict on one function, or on a whole file under the name `<module>`."""
+    """The verdict on a function, a class body, a file's top level (`<module>`) or a data file (`<data>`)."""
 
     path: str
     qualname: str

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -18,7 +19,11 @@ from .errors import VerifyBotError
 
 FAIL_ON = ("violation", "change", "unverified", "never")
 FORMATS = ("text", "json", "markdown", "github", "sarif", "junit")
+TESTS = ("block", "advise", "off")
 PREFIX = "VERIFYBOT_"
+VARIABLE = re.compile(r"[A-Za-z_]\w*")
+OUR_SECRETS = re.compile(r"GROQ_API_KEY|VERIFYBOT_API_KEY|INPUT_\w+|GITHUB_TOKEN|ACTIONS_\w+", re.IGNORECASE)
+BEFORE_CONFINEMENT = re.compile(r"(?:LD|DYLD)_\w+|PYTHON\w+|GCONV_PATH|OPENSSL_\w+", re.IGNORECASE)
 
 
 def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
@@ -78,6 +83,51 @@ def patterns(value: object) -> tuple[str, ...]:
     return tuple(item.strip() for item in items if item.strip())
 
 
+def _items(value: object, expected: str) -> list[str]:
+    items = re.split(r"[,\n]", value) if isinstance(value, str) else [value] if type(value) is int else value
+    if not isinstance(items, list | tuple) or not all(type(item) in (str, int) for item in items):
+        raise ValueError(expected)
+    return [text for item in items if (text := str(item).strip())]
+
+
+def _variable_names(value: object) -> tuple[str, ...]:
+    expected = 'a list of variable names, such as ["DATABASE_URL"].'
+    names = _items(value, expected)
+    if not all(map(VARIABLE.fullmatch, names)):
+        raise ValueError(expected)
+    if refused := [name for name in names if OUR_SECRETS.fullmatch(name)]:
+        raise ValueError(f"a list without {refused[0]}, which tested code never gets.")
+    return tuple(names)
+
+
+def _variables(value: object) -> dict[str, str]:
+    expected = 'a table of variables, such as {DEBUG = "1"}, or NAME=VALUE in a flag.'
+    if not isinstance(value, Mapping):
+        lines = value.split("\n") if isinstance(value, str) else value
+        if not isinstance(lines, list | tuple) or not all("=" in str(line) for line in lines if line):
+            raise ValueError(expected)
+        value = dict(str(line).split("=", 1) for line in lines if line)
+    if not all(
+        VARIABLE.fullmatch(name) and type(text) in (str, int) and "\0" not in str(text)
+        for name, text in value.items()
+    ):
+        raise ValueError(expected)
+    # The interpreter reads these as it starts, before it is confined.
+    if refused := [name for name in value if BEFORE_CONFINEMENT.fullmatch(name)]:
+        raise ValueError(f"a table without {refused[0]}. Set that in your shell, and name it in pass-env.")
+    return {name: str(text) for name, text in value.items()}
+
+
+def _services(value: object) -> tuple[str, ...]:
+    expected = 'a list of loopback ports or socket paths, such as [5432, "/run/postgresql"].'
+    items = [re.sub(r"^(?:localhost|127\.0\.0\.1):", "", item) for item in _items(value, expected)]
+    if not all(
+        item.startswith("/") or (re.fullmatch("[0-9]{1,5}", item) and 0 < int(item) < 65536) for item in items
+    ):
+        raise ValueError(expected)
+    return tuple(dict.fromkeys(items))
+
+
 def _shard(value: object) -> tuple[int, int]:
     parts = value if isinstance(value, tuple) else str(value).split("/")
     try:
@@ -117,6 +167,10 @@ class Setting(NamedTuple):
         return self.key.replace("-", "_")
 
     @property
+    def repeats(self) -> bool:
+        return self.parse in (patterns, _variables, _variable_names, _services)
+
+    @property
     def variable(self) -> str:
         return PREFIX + self.field.upper()
 
@@ -133,6 +187,10 @@ SETTINGS = (
     Setting("fail-on", _one_of(FAIL_ON), "WHAT", f"what blocks: {', '.join(FAIL_ON)}"),
     Setting("include", patterns, "PATTERN", "check only the files that match"),
     Setting("exclude", patterns, "PATTERN", "leave out the files that match"),
+    Setting("tests", _one_of(TESTS), "WHAT", f"what a test that the change breaks does: {', '.join(TESTS)}"),
+    Setting("env", _variables, "NAME=VALUE", "a variable to give the tested code"),
+    Setting("pass-env", _variable_names, "NAME", "a variable of yours to pass on to the tested code"),
+    Setting("allow-connect", _services, "PORT", "a loopback port or socket path that tests may reach"),
     Setting("shard", _shard, "I/N", "check only part I of N of the functions", in_file=False),
     Setting("cache", switch, "", "reuse passing verdicts"),
     Setting("model", _text, "NAME", "the model that writes properties, or off"),

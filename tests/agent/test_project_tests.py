@@ -5,8 +5,9 @@ import time
 import pytest
 
 from verifybot_hook import changes
+from verifybot_hook.checks.given import project_tests
 from verifybot_hook.config import Config
-from verifybot_hook.engine import Lab, project_tests
+from verifybot_hook.execution import Pool
 from verifybot_hook.store import Store
 
 GOOD = "def clamp(n):\n    return max(0, min(n, 100))\n"
@@ -24,8 +25,8 @@ def examine(repo, old, new, test):
     repo.stage({"levels.py": new})
     config = Config(budget=120)
     change = changes.staged(repo.root, config)
-    with Lab(change, config, Store(None, False)) as lab:
-        return project_tests.check(lab, change.targets[0], time.monotonic() + 120)
+    with Pool(change, config, Store(None, False)) as pool:
+        return project_tests.check(pool, change.targets[0], time.monotonic() + 120)
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,7 @@ def test_methods_use_class_constants_and_inherited_helpers(change):
         "base.py::Base.top",
         "child.py::Child.go",
         "base.py::<module>",
+        "base.py::Base",
     ]
 
 
@@ -154,12 +155,12 @@ def test_importers_of_what_is_gone_are_targets(change, after):
     assert "app.py::<module>" in names(found)
 
 
-def test_a_plain_move_is_no_change(change):
+def test_a_plain_move_changes_no_function(change):
     found = change(
         {"a.py": DOUBLE, "whole.py": "N = 1\ndef one(): return N\n"},
         {"a.py": "", "b.py": DOUBLE, "whole.py": None, "renamed.py": "N = 1\ndef one(): return N\n"},
     )
-    assert names(found) == []
+    assert names(found) == ["a.py::<module>", "whole.py::<module>"]  # Tests may still import from these.
 
 
 def test_a_moved_function_keeps_its_history_and_must_keep_its_imports(change):
@@ -170,6 +171,7 @@ def test_a_moved_function_keeps_its_history_and_must_keep_its_imports(change):
     assert [(t.new.qualname, t.new.module, t.old.module) for t in found.targets] == [
         ("root", "b", "a"),
         ("double", "b", "a"),
+        ("<module>", "a", "a"),
     ]
 
 
@@ -303,7 +305,7 @@ def test_changed_tests_and_further_edits(change):
     found = change(
         {"m.py": DOUBLE, "test_m.py": tests.format(1)}, {"m.py": TRIPLED, "test_m.py": tests.format(2)}
     )
-    assert found.changed_tests() == {("test_m.py", "test_a")}
+    assert found.edited_tests() == {"test_m.py::test_a"}
     assert found.with_files({"m.py": DOUBLE.encode()}).targets == ()
 
 

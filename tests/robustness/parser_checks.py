@@ -9,8 +9,8 @@ from pathlib import Path
 from verifybot_hook import changes
 from verifybot_hook.agent import loop, text, transport, written
 from verifybot_hook.config import Config
+from verifybot_hook.execution import channel
 from verifybot_hook.inputs import examples, parsing, recipe
-from verifybot_hook.sandbox import channel
 from verifybot_hook.worker.outline import outline
 
 NAMES = {"f": "m", "Cart": "m"}

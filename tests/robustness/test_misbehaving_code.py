@@ -34,10 +34,10 @@ HARMLESS = {
 # Has the kernel answer "no such system call" to Landlock, as an old one would, and then runs the command.
 WITHOUT_LANDLOCK = """
 import os, sys
-from verifybot_hook.worker import confine
-confine._libc.prctl(38, 1, 0, 0, 0)
-confine._CALLS["landlock"] = (444, 444)
-assert confine._filter({"landlock": [confine._returns(confine._UNKNOWN)]})
+from verifybot_hook.worker.confinement import kernel
+kernel._libc.prctl(38, 1, 0, 0, 0)
+kernel._CALLS["landlock"] = (444, 444)
+assert kernel._filter({"landlock": [kernel._returns(kernel._UNKNOWN)]})
 os.execvp("verifybot", sys.argv[1:])
 """
 

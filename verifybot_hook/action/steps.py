@@ -25,7 +25,7 @@ from .publishing import publish_report
 from .trigger import read_trigger
 
 REPORT, PATCH = "report.json", "repair.patch"
-SETTING_INPUTS = ("model", "python", "fail-on", "budget", "shard")
+SETTING_INPUTS = ("model", "python", "fail-on", "budget", "shard", "pass-env", "allow-connect")
 
 
 def prepare(folder: Path) -> int:
@@ -57,6 +57,10 @@ def test(folder: Path) -> int:
             if "python" not in flags and not os.environ.get(settings.BY_KEY["python"].variable):
                 # An interpreter starts unconfined, so a pull request's pyproject.toml may not choose it.
                 config = replace(config, python=None)
+            # Nor may it choose which of the job's secrets and services its code gets.
+            config = replace(
+                config, pass_env=flags.get("pass_env", ()), allow_connect=flags.get("allow_connect", ())
+            )
             _test_change(config, folder)
     return 0
 

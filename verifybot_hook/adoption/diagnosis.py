@@ -12,8 +12,9 @@ from ..agent.endpoint import find_endpoint
 from ..changes.setup import hook_file, is_ignored, is_tracked
 from ..config import Config
 from ..errors import VerifyBotError
+from ..execution import Sandbox
+from ..interpreters import find_interpreter
 from ..records import Verdict
-from ..sandbox import Sandbox, find_interpreter
 from . import hook_config
 
 TRIAL = b"def double(x: int) -> int:\n    return 2 * x\n"

@@ -19,7 +19,11 @@ def entry_for(source: Source | None) -> dict[str, Any]:
     if source:
         hooks = [{"id": "verifybot"}, {"id": "verifybot-commit-msg"}]
         return {"repo": source.url, "rev": source.rev, "hooks": hooks}
-    check = {"entry": "verifybot check", "types": ["python"], "stages": ["pre-commit", "pre-push", "manual"]}
+    check = {
+        "entry": "verifybot check --only-named",
+        "always_run": True,
+        "stages": ["pre-commit", "pre-push", "manual"],
+    }
     message = {"entry": "verifybot commit-msg", "always_run": True, "stages": ["commit-msg"]}
     local = [
         {"id": "verifybot", "name": "verifybot", **check, **INSTALLED},

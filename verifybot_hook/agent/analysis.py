@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ..engine.given_source import Function, bound_names
+from ..checks.given.given_source import Function, bound_names
 from ..evidence import Evidence, Target
 from . import prompts
 from .loop import BadCall

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..evidence import MODULE, Evidence, Target
+from ..evidence import Evidence, Target
 from ..judge import finding_id, why_advice
 from ..records import Event, Notice, Usage
 from ..store import accepted_ids
@@ -17,7 +17,7 @@ from .endpoint import find_endpoint
 from .inquiry import Inquiry
 
 if TYPE_CHECKING:
-    from ..engine import Lab
+    from ..execution import Pool
 
 AT_ONCE = 3  # Functions. More would only meet the free tier's limit on tokens sooner.
 ROOMY_BUDGET = 30.0
@@ -27,14 +27,14 @@ NOT_ASKED_FOR = (
 
 
 class Assistant:
-    def __init__(self, lab: Lab, emit: Callable[[Event], None]) -> None:
-        endpoint = find_endpoint(lab.change.root, lab.config)
-        self._lab = lab
-        self._client = Client(endpoint, lab.config, emit) if endpoint else None
+    def __init__(self, pool: Pool, emit: Callable[[Event], None]) -> None:
+        endpoint = find_endpoint(pool.change.root, pool.config)
+        self._pool = pool
+        self._client = Client(endpoint, pool.config, emit) if endpoint else None
         self._notices: list[Notice] = []
         self.active = self._client is not None
         self._measuring = (
-            self.active or lab.config.min_confidence is not None or lab.config.budget >= ROOMY_BUDGET
+            self.active or pool.config.min_confidence is not None or pool.config.budget >= ROOMY_BUDGET
         )
 
     @property
@@ -53,42 +53,42 @@ class Assistant:
         for target, evidence in found:
             if self._is_settled(target, evidence):
                 yield target, evidence
-            elif self._measuring or written.load(self._lab.store, target.new).properties:
+            elif self._measuring or written.load(self._pool.store, target.new).properties:
                 waiting.append((target, evidence))
             else:
                 yield target, replace(evidence, notes=(*evidence.notes, NOT_ASKED_FOR))
         waiting.sort(key=lambda pair: _weight(*pair))
         # Under a cap, strictly in order: what one request sets aside would otherwise turn the next away.
-        pool = ThreadPoolExecutor(AT_ONCE if self._lab.config.max_tokens is None else 1)
+        threads = ThreadPoolExecutor(AT_ONCE if self._pool.config.max_tokens is None else 1)
         try:
             # Every function gets the model before any time goes to mutants.
-            tested = [pool.submit(self._test, *pair, deadline) for pair in waiting]
-            concluded = [pool.submit(self._conclude, inquiry) for inquiry in tested]
+            tested = [threads.submit(self._test, *pair, deadline) for pair in waiting]
+            concluded = [threads.submit(self._conclude, inquiry) for inquiry in tested]
             yield from (done.result() for done in as_completed(concluded))
         except BaseException:
             if self._client:
                 self._client.cancel()
             raise
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            threads.shutdown(wait=False, cancel_futures=True)
 
     def _is_settled(self, target: Target, evidence: Evidence) -> bool:
         """Whether tokens would be wasted on it: it is no function, or the engine has shown it wrong."""
-        return target.new.qualname == MODULE or any(
-            why_advice(failure, self._lab.config.fail_on) is None
-            and finding_id(target, failure.kind) not in accepted_ids(self._lab.change.new)
+        return not target.new.is_function or any(
+            why_advice(failure, self._pool.config.fail_on) is None
+            and finding_id(target, failure.kind) not in accepted_ids(self._pool.change.new)
             for failure in evidence.failures
         )
 
     def _test(self, target: Target, evidence: Evidence, deadline: float) -> tuple[Target, Inquiry]:
-        inquiry = Inquiry(self._lab, self._client, target, evidence, deadline)
+        inquiry = Inquiry(self._pool, self._client, target, evidence, deadline)
         inquiry.test()
         return target, inquiry
 
     def _conclude(self, tested: Future[tuple[Target, Inquiry]]) -> tuple[Target, Evidence]:
         target, inquiry = tested.result()
         evidence = inquiry.conclude(measuring=self._measuring)
-        function, minimum = target.new, self._lab.config.min_confidence
+        function, minimum = target.new, self._pool.config.min_confidence
         if minimum is not None and evidence.confidence is not None and evidence.confidence < minimum:
             message = f"{function.qualname}: confidence {evidence.confidence:.2f} is below {minimum:g}."
             self._notices.append(

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from ..engine.given_tests import place_of
 from ..evidence import Target
+from ..execution import WorkerDied, WorkerError, place_of
 from ..mutants import Mutant, mutants
-from ..sandbox import WorkerDied, WorkerError
+from ..worker.protocol import CheckPasses, SwapCode
 
 if TYPE_CHECKING:
-    from ..engine import Lab
+    from ..execution import Pool
 
 MOST_MUTANTS = 16
 SECONDS_PER_CHECK = 0.5  # Of processor time. A mutant that takes longer is taken to hang, and so is caught.
@@ -44,21 +44,21 @@ class Score:
         return f"The properties catch {self.caught} of {self.caught + len(self.survivors)} mutants.{missed}"
 
 
-def measure(lab: Lab, target: Target, checks: Sequence[str], deadline: float) -> Score:
+def measure(pool: Pool, target: Target, checks: Sequence[str], deadline: float) -> Score:
     """`checks` are scripts that assert properties; the comparison with the old version is not among them."""
     if time.monotonic() >= deadline:
         raise NotMeasured(OUT_OF_TIME)
-    text = lab.change.new.text(target.new.path) or ""
+    text = pool.change.new.text(target.new.path) or ""
     chosen = _spread(list(mutants(text, target.new, target.changed_lines or None)))
     if not chosen:
         raise NotMeasured("the changed lines offer nothing to mutate")
     # With time to spare, so that a slow check does not pass for one that catches everything.
     sound = [
-        check for check in checks if _passes(lab, target, text, [check], SECONDS_PER_CHECK / 2, deadline)
+        check for check in checks if _passes(pool, target, text, [check], SECONDS_PER_CHECK / 2, deadline)
     ]
     if checks and not sound:
         raise NotMeasured("its properties cannot be rerun on mutants")
-    fates = [(m, _passes(lab, target, m.text, sound, SECONDS_PER_CHECK, deadline)) for m in chosen]
+    fates = [(m, _passes(pool, target, m.text, sound, SECONDS_PER_CHECK, deadline)) for m in chosen]
     score = Score(sum(passed is False for _, passed in fates), tuple(m for m, passed in fates if passed))
     if not (score.caught or score.survivors):
         raise NotMeasured("its code cannot be swapped for a mutant's")
@@ -66,7 +66,7 @@ def measure(lab: Lab, target: Target, checks: Sequence[str], deadline: float) ->
 
 
 def _passes(
-    lab: Lab, target: Target, text: str, checks: Sequence[str], seconds: float, deadline: float
+    pool: Pool, target: Target, text: str, checks: Sequence[str], seconds: float, deadline: float
 ) -> bool | None:
     """Whether the function as it is in `text` passes every check; None if it cannot be put in place."""
     if not checks:
@@ -78,10 +78,10 @@ def _passes(
         return min(deadline - time.monotonic(), PATIENCE)
 
     try:
-        with lab.worker(target, "new") as worker:
-            if not worker.request("swap_code", patience(), text=text, place=place_of(target.new)):
+        with pool.worker(target, "new") as worker:
+            if not worker.request(SwapCode(text, place_of(target.new)), patience()):
                 return None
-            return all(worker.request("check_passes", patience(), script=c, seconds=seconds) for c in checks)
+            return all(worker.request(CheckPasses(c, seconds), patience()) for c in checks)
     except WorkerDied:
         patience()
         return False

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..engine.given_tests import Counterexample, contradicting_call, search
+from ..checks.given.given_tests import Counterexample, contradicting_call, search
 from ..errors import VerifyBotError
 from ..evidence import Evidence, Failure, Ground, Target, Trust
-from ..sandbox import WorkerDied, WorkerError
+from ..execution import WorkerDied, WorkerError
 from . import written
 from .client import Client, Unavailable
 from .confidence import NotMeasured, Score, measure
@@ -22,7 +22,7 @@ from .tester import Tester
 from .text import one_line
 
 if TYPE_CHECKING:
-    from ..engine import Lab
+    from ..execution import Pool
 
 MOST_STRENGTHENINGS = 2
 UNSEEN = "The model did not see this function"
@@ -30,18 +30,18 @@ UNSEEN = "The model did not see this function"
 
 class Inquiry:
     def __init__(
-        self, lab: Lab, client: Client | None, target: Target, evidence: Evidence, deadline: float
+        self, pool: Pool, client: Client | None, target: Target, evidence: Evidence, deadline: float
     ) -> None:
-        self._lab = lab
+        self._pool = pool
         self._client = client
         self._target = target
         self._deadline = deadline
-        self._notebook = Notebook(lab, target, evidence)
+        self._notebook = Notebook(pool, target, evidence)
         self._tester = Tester(client, self._notebook, deadline) if client else None
         self._failures: list[Failure] = []
         self._notes: list[str] = []
         self._doubted: set[str] = set()
-        self._author = lab.config.model
+        self._author = pool.config.model
 
     def test(self) -> None:
         """Runs the stored properties or has new ones written, and weighs their failures."""
@@ -78,11 +78,11 @@ class Inquiry:
 
     def _gather(self) -> None:
         function, notebook = self._target.new, self._notebook
-        stored = written.load(self._lab.store, function)
+        stored = written.load(self._pool.store, function)
         if self._client is None or stored.model == self._author:
             self._author = stored.model
             supported = [
-                p for p in stored.properties if where_quoted(p.quote, self._lab.change.new, function)
+                p for p in stored.properties if where_quoted(p.quote, self._pool.change.new, function)
             ]
             notebook.run(supported, self._deadline)
             notebook.try_inputs(stored.inputs, self._deadline)
@@ -105,8 +105,8 @@ class Inquiry:
                 if notebook.failed or not notebook.evidence.lines_run:
                     return None
                 checks = notebook.evidence.checks
-                score = measure(self._lab, self._target, checks, self._deadline)
-                enough = score.confidence >= (self._lab.config.min_confidence or 0)
+                score = measure(self._pool, self._target, checks, self._deadline)
+                enough = score.confidence >= (self._pool.config.min_confidence or 0)
                 if enough or self._tester is None or attempt == MOST_STRENGTHENINGS:
                     break
                 self._tester.strengthen(score)
@@ -114,7 +114,7 @@ class Inquiry:
                     break
         except NotMeasured as reason:
             self._notes.append(f"Confidence was not measured{' again' * bool(score)}: {reason}.")
-            notebook.cut_short |= reason.for_lack_of_time and self._lab.config.min_confidence is not None
+            notebook.cut_short |= reason.for_lack_of_time and self._pool.config.min_confidence is not None
         except Unavailable as reason:
             self._notes.append(f"The surviving mutants did not reach the model: {reason}.")
             notebook.cut_short = True
@@ -123,7 +123,7 @@ class Inquiry:
     def _weigh(self, result: Result) -> Failure:
         example, function = result.counterexample, self._target.new
         assert example is not None
-        source = where_quoted(result.written.quote, self._lab.change.new, function)
+        source = where_quoted(result.written.quote, self._pool.change.new, function)
         # Its callers may guarantee what a private function's signature does not say.
         private_parts = [part for part in function.qualname.split(".") if re.fullmatch(r"_.*(?<!__)", part)]
         direct = any(re.search(rf"\b{part}\b", example.reproduce) for part in private_parts)
@@ -145,22 +145,22 @@ class Inquiry:
 
     def _excuse(self, result: Result, example: Counterexample) -> str | None:
         """Why this failure must not block. What can be settled by running comes before the reviewer."""
-        lab, target, test = self._lab, self._target, result.written.test
+        pool, target, test = self._pool, self._target, result.written.test
         if example.inherited:
             return "the previous version fails it too"
         held_before = False
         if target.old:
-            [trial] = search(lab, target, [test], self._deadline, side="old")
+            [trial] = search(pool, target, [test], self._deadline, side="old")
             if trial.failed:
                 return "the property does not hold on the previous version either"
             if trial.out_of_time and not trial.checked:
                 self._notebook.cut_short = True
                 return "there was no time to try it on the previous version"
             held_before = trial.checked > 0
-        if call := contradicting_call(lab, target, test, self._notebook.evidence.seen_calls):
+        if call := contradicting_call(pool, target, test, self._notebook.evidence.seen_calls):
             return f"the property also fails on {call}, from the project's own tests or docs"
         try:
-            return review(lab, self._client, target, example, self._deadline, held_before=held_before)
+            return review(pool, self._client, target, example, self._deadline, held_before=held_before)
         except Unavailable as reason:
             self._notebook.cut_short = True
             return f"no reviewer saw it, as {reason}"
@@ -170,11 +170,11 @@ class Inquiry:
         kept = {name: result.written for name, result in notebook.results.items()}
         for name in self._doubted:
             kept[name] = replace(kept[name], doubted_at=function.ast_hash)
-        earlier = written.load(self._lab.store, function)
+        earlier = written.load(self._pool.store, function)
         if notebook.cut_short and earlier.model == self._author:  # Not run is not refuted.
             kept = {old.name: old for old in earlier.properties} | kept
         if kept:
             stored = written.Stored(
                 model=self._author, properties=tuple(kept.values()), inputs=notebook.inputs
             )
-            written.save(self._lab.store, function, stored)
+            written.save(self._pool.store, function, stored)

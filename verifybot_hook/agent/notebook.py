@@ -7,14 +7,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from .. import engine
-from ..engine.given_tests import EXAMPLES, Counterexample, Trial, as_check, confirm, search
+from ..checks import examine
+from ..checks.given.given_tests import EXAMPLES, Counterexample, as_check, confirm, search
 from ..evidence import Evidence, Target
 from ..records import PropertyResult
+from ..worker.protocol import GivenSearch
 from .written import Property
 
 if TYPE_CHECKING:
-    from ..engine import Lab
+    from ..execution import Pool
 
 SMALLEST_USEFUL_SHARE = 0.1
 
@@ -22,13 +23,13 @@ SMALLEST_USEFUL_SHARE = 0.1
 @dataclass(frozen=True)
 class Result:
     written: Property
-    trial: Trial
+    trial: GivenSearch
     counterexample: Counterexample | None = None
 
 
 class Notebook:
-    def __init__(self, lab: Lab, target: Target, evidence: Evidence) -> None:
-        self.lab = lab
+    def __init__(self, pool: Pool, target: Target, evidence: Evidence) -> None:
+        self.pool = pool
         self.target = target
         self.results: dict[str, Result] = {}
         self.inputs: tuple[str, ...] = ()
@@ -62,7 +63,9 @@ class Notebook:
         refused = {p.name: "it has failed, and cannot be changed" for p in properties if p.name in locked}
         wanted = [written for written in properties if written.name not in locked]
         tests = [written.test for written in wanted]
-        trials = search(self.lab, self.target, tests, deadline, examples=examples, seed=seed) if tests else []
+        trials = (
+            search(self.pool, self.target, tests, deadline, examples=examples, seed=seed) if tests else []
+        )
         for written, trial in zip(wanted, trials, strict=True):
             if trial.out_of_time and not (trial.failed or trial.checked):
                 self.cut_short = True
@@ -71,7 +74,7 @@ class Notebook:
                 refused[written.name] = fault
             elif not trial.failed:
                 self.results[written.name] = Result(written, trial)
-            elif example := confirm(self.lab, self.target, written.test, trial):
+            elif example := confirm(self.pool, self.target, written.test, trial):
                 self.results[written.name] = Result(written, trial, example)
             else:
                 refused[written.name] = (
@@ -87,7 +90,7 @@ class Notebook:
             return
         if self.inputs == known or (before.lines_wanted <= before.lines_run and not before.obstacle):
             return
-        after = engine.examine(self.lab, self.target, deadline, self.inputs)
+        after = examine(self.pool, self.target, deadline, self.inputs)
         kinds = {failure.kind for failure in before.failures}
         self._engine_evidence = replace(
             before,
@@ -107,7 +110,7 @@ def _summary(result: Result) -> PropertyResult:
     return PropertyResult(name=result.written.title, held=held, inputs=inputs)
 
 
-def _fault(trial: Trial) -> str | None:
+def _fault(trial: GivenSearch) -> str | None:
     """The ways a test can be broken or hollow that show only when it runs."""
     if trial.fault:
         return f"it is broken: {trial.fault}"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from ..engine.given_source import Function, bound_names, used_names
+from ..checks.given.given_source import Function, bound_names, used_names
 from ..evidence import Definition
 from .reading import readable_text
 from .text import words_of

@@ -6,7 +6,7 @@ import hashlib
 import re
 from typing import TYPE_CHECKING
 
-from ..engine.given_tests import Counterexample
+from ..checks.given.given_tests import Counterexample
 from ..evidence import Target
 from . import prompts
 from .analysis import Analysis, difference
@@ -17,7 +17,7 @@ from .text import as_data, clip, one_line
 
 if TYPE_CHECKING:
     from ..changes import Change
-    from ..engine import Lab
+    from ..execution import Pool
 
 SECTION = "reviews"
 EXCUSES = {
@@ -43,7 +43,7 @@ def ask_verdict(
 
 
 def review(
-    lab: Lab,
+    pool: Pool,
     client: Client | None,
     target: Target,
     example: Counterexample,
@@ -55,9 +55,9 @@ def review(
 
     The answer is stored, so committing the same thing again cannot get a luckier one.
     """
-    question = _question(lab.change, target, example, held_before)
-    key = hashlib.sha256(ascii((prompts.REVIEWER, lab.config.verify_model, question)).encode()).hexdigest()
-    match lab.store.get(SECTION, key):
+    question = _question(pool.change, target, example, held_before)
+    key = hashlib.sha256(ascii((prompts.REVIEWER, pool.config.verify_model, question)).encode()).hexdigest()
+    match pool.store.get(SECTION, key):
         case {"version": 1, "excuse": str() | None as remembered}:
             return remembered
     if client is None:
@@ -67,14 +67,14 @@ def review(
         phase="review",
         subject=target.new.qualname,
         instructions=prompts.REVIEWER,
-        tools=Reader(lambda: lab.change.new).tools,
+        tools=Reader(lambda: pool.change.new).tools,
     )
     verdict = ask_verdict(conversation, question, "|".join(EXCUSES), deadline)
     if verdict is None:
         return "the reviewer gave no verdict"
     word, reason = verdict
     excuse = EXCUSES[word] and ": ".join(filter(None, (EXCUSES[word], reason)))
-    lab.store.put(SECTION, key, {"version": 1, "excuse": excuse})
+    pool.store.put(SECTION, key, {"version": 1, "excuse": excuse})
     return excuse
 
 

@@ -55,7 +55,7 @@ class Tester:
 
     @cached_property
     def _analysis(self) -> Analysis:
-        return Analysis(self._notebook.lab.change, self._notebook.target)
+        return Analysis(self._notebook.pool.change, self._notebook.target)
 
     def write(self) -> str | None:
         """Fills the notebook. Returns the model's closing words, if it had any."""
@@ -80,14 +80,14 @@ class Tester:
 
     def _require_worker(self) -> None:
         """Raises before any token is spent on tests that could not be run."""
-        lab, target = self._notebook.lab, self._notebook.target
-        with lab.worker(target, "new"):
-            lab.hypothesis_path(target)
+        pool, target = self._notebook.pool, self._notebook.target
+        with pool.worker(target, "new"):
+            pool.hypothesis_path(target.new.path)
 
     def _generate(self, code: str, inputs: Sequence[str] = ()) -> str | Done:
         notebook = self._notebook
         self._rounds += 1
-        read = read_properties(code, notebook.lab.change.new, self._function)
+        read = read_properties(code, notebook.pool.change.new, self._function)
         refused = {name: reason for name, reason in read.items() if isinstance(reason, str)}
         accepted = [written for written in read.values() if not isinstance(written, str)]
         if accepted:

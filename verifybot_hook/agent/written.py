@@ -12,8 +12,9 @@ import warnings
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from ..engine.given_source import Function, GivenTest, bound_names, cut_out, plain_script, used_names
+from ..checks.given.given_source import Function, bound_names, cut_out, plain_script, used_names
 from ..evidence import Definition
+from ..worker.protocol import GivenTest
 from .analysis import parse
 from .loop import BadCall
 from .refusals import refusal, where_quoted

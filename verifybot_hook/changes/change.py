@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..config import Config
 from ..errors import VerifyBotError
@@ -15,13 +16,17 @@ from ..records import FunctionReport, Verdict
 from ..store import Store
 from ..worker.outline import FunctionUnit
 from .closure import Closures
+from .data_files import read_by_code
 from .edits import Comparison, Pick, all_lines, real_functions
-from .layout import is_test_path, is_wanted
+from .layout import is_included, is_test_path, is_wanted
 from .modules import LARGEST_FILE, Module, Parser
 from .project import Project, digest
 from .states import refuse_committed_environment
 from .tree import Tree
 from .users import Reach, callers
+
+if TYPE_CHECKING:
+    from ..worker.protocol import Fault
 
 MOST_TARGETS = 5000
 SKIP = re.compile(r"#.*\bverifybot\s*:\s*skip\b", re.IGNORECASE)
@@ -64,16 +69,34 @@ class Change:
     def callers(self, definition: Definition) -> list[Definition]:
         """The nearest public callers, nearest first."""
         with self._survey.lock:
-            return callers(self._survey.new, definition)
+            if definition not in self._survey.callers:
+                self._survey.callers[definition] = callers(self._survey.new, definition)
+            return self._survey.callers[definition]
 
-    def changed_tests(self) -> set[tuple[str, str]]:
-        """Path and name of each function in a test file that is new or edited."""
+    def lost_file(self, fault: Fault) -> str | None:
+        """The module that was not found, if it is the project's own rather than a package to install."""
+        if fault.type != "ModuleNotFoundError" or not fault.name:
+            return None
+        near = [path for path, _ in fault.trace[-1:]] + [target.new.path for target in self.targets[:1]]
+        for root in dict.fromkeys(root for path in near for root in self.import_roots(path)):
+            for ending in (".py", "/__init__.py"):
+                path = f"{root}/{fault.name.replace('.', '/')}{ending}".lstrip("/")
+                was_there = self.old is not None and self.old.read(path) is not None
+                if self.new.read(path) is None and (was_there or (self.root / path).is_file()):
+                    return path
+        return None
+
+    def edited_tests(self) -> set[str]:
+        """PATH::NAME of each function in a test file that is new or edited, and PATH where other code is."""
         survey = self._survey
         with survey.lock:
             tests = [path for path in self.changed_paths if is_test_path(path)]
             comparison = Comparison(survey.new, survey.old, survey.others, tests)
             picks = [pick for path in comparison.paths for pick in comparison.edited(path)]
-        return {(pick.path, pick.function["names"][0]) for pick in picks if pick.function}
+            whole = {
+                path for path in tests if path not in comparison.paths or comparison.set_up_changed(path)
+            }
+        return whole | {f"{pick.path}::{pick.function['names'][0]}" for pick in picks if pick.function}
 
     def with_files(self, files: Mapping[str, bytes | None]) -> Change:
         """The same change, with these files of the new state edited."""
@@ -83,7 +106,7 @@ class Change:
             request,
             new=self.new.with_files(files),
             changed=sorted({*request.changed, *extra}),
-            only=request.only and request.only | set(extra),
+            only=None if request.only is None else request.only | set(extra),
             description=self.description,
         )
         return build(edited)
@@ -108,6 +131,7 @@ def build(request: Request) -> Change:
                 )
         else:
             targets.append(survey.target(pick))
+    targets += survey.file_targets()
     return Change(
         root=request.new.root,
         new=request.new,
@@ -160,6 +184,8 @@ class _Survey:
         self._left_out &= request.new.tracked  # pre-commit never names a deleted file.
         self._seeds = [path for path in self._sources if path not in self._left_out]
         self._edited_methods: dict[str, list[str]] = {}
+        self.callers: dict[Definition, list[Definition]] = {}
+        self.comparison = Comparison(self.new, self.old, self.others, self._sources)
 
     def holding(self, path: str) -> Project:
         return self.old if path not in self.new.tree.tracked and path in self.old.tree.tracked else self.new
@@ -183,7 +209,7 @@ class _Survey:
 
     def picks(self) -> Iterator[Pick]:
         whole = [pick for path, names in self.request.whole.items() for pick in self._whole(path, names)]
-        comparison = Comparison(self.new, self.old, self.others, self._sources)
+        comparison = self.comparison
         seeds = [path for path in self._seeds if not self.new.module(path).problem]
         edited = [pick for path in seeds for pick in comparison.edited(path)]
         for function in filter(None, (pick.function for pick in edited)):
@@ -199,10 +225,47 @@ class _Survey:
         # The functions of a new file show whether it imports.
         covered = {pick.path for pick in edited if pick.path not in self.old.tree.tracked}
         files = [path for path in seeds if path not in covered and comparison.top_level_changed(path)]
+        files += [path for path in seeds if comparison.lost_functions(path)]
         for path in dict.fromkeys([*files, *reach.broken_importers()]):
             origin = comparison.origins.get(path, path)
             if self.new.module(path).text and not RUN_ON_IMPORT.search(path):
                 yield Pick(path, None, (origin, None) if origin in self.old.tree.tracked else None)
+        for path in seeds:
+            yield from (
+                Pick(path, None, (path, None), owner=name) for name in comparison.changed_classes(path)
+            )
+
+    def file_targets(self) -> Iterator[Target]:
+        """Data files, and modules that are gone or empty. Only the project's tests can speak for them."""
+        request, old = self.request, self.old.tree
+        paths = [
+            path for path in request.changed if path in old.tracked and is_included(path, request.config)
+        ]
+        paths = [
+            path
+            for path in paths
+            if request.only is None or path in request.only or path not in request.new.tracked
+        ]
+        for path in read_by_code(request.new, [path for path in paths if not path.endswith(".py")]):
+            now, before = self.new.data_definition(path), self.old.data_definition(path)
+            yield Target(
+                new=now, old=before, changed_lines=frozenset(), closure_hash=now.ast_hash + before.ast_hash
+            )
+        for path in paths:
+            if (
+                path.endswith(".py")
+                and self.old.module(path).text
+                and not (self.new.module(path).text or self.new.module(path).problem)
+            ):
+                gone = replace(self.new.data_definition(path), qualname=MODULE)
+                names = tuple(sorted(self.old.module(path).members.keys() - {""}))
+                yield Target(
+                    new=gone,
+                    old=gone,
+                    changed_lines=frozenset(),
+                    closure_hash=digest(list(names)),
+                    redefined=names,
+                )
 
     def _is_open(self, path: str) -> bool:
         return is_wanted(path, self.request.config) and path not in self._left_out
@@ -220,19 +283,58 @@ class _Survey:
             yield Pick(path, None)
 
     def target(self, pick: Pick) -> Target:
-        new = _define(self.new, pick.path, pick.function)
-        old = _define(self.old, *pick.before) if pick.before else None
+        new = _define(self.new, pick.path, pick.function, pick.owner)
+        old = _define(self.old, *pick.before, pick.owner) if pick.before else None
         facts = [new.ast_hash, new.qualname, self._now.hash(new.path, new.qualname), *pick.uses]
         if old:
             facts += [old.ast_hash, self._before.hash(old.path, old.qualname)]
         # An argument's class is unknown, but its method may be one that this change edits.
         for dotted in sorted(pick.function["uses"]) if pick.function else ():
             facts += [hash_ for name in dotted.split(".")[1:] for hash_ in self._edited_methods.get(name, ())]
-        return Target(new=new, old=old, changed_lines=pick.lines, closure_hash=digest(facts), uses=pick.uses)
+        return Target(
+            new=new,
+            old=old,
+            changed_lines=pick.lines,
+            closure_hash=digest(facts),
+            uses=pick.uses,
+            statements=tuple(self._statements(pick)),
+            redefined=tuple(sorted(self._redefined(pick))) if self.request.old else (),
+        )
+
+    def _statements(self, pick: Pick) -> list[range]:
+        if pick.function is None:
+            units = self.comparison.changed_statements(pick.path, pick.owner) if pick.before else []
+            return [range(first, last + 1) for unit in units for first, last in unit["lambdas"]]
+        silent = set(pick.function["silent"])
+        spans = [
+            range(first, last + 1) for _, first, last in pick.function["statements"] if first not in silent
+        ]
+        return [span for span in spans if not pick.lines.isdisjoint(span)] or spans[:1]
+
+    def _redefined(self, pick: Pick) -> set[str]:
+        function, before = pick.function, pick.before and pick.before[1]
+        if function and before:
+            return {name.rpartition(".")[2] for name in set(before["head_uses"]) - set(function["head_uses"])}
+        if function:  # A new method may override one, and a new route or receiver is called by no name.
+            owner = function["names"][0].rpartition(".")[0]
+            return {owner} if owner else {function["names"][0]} if function["decorators"] else set()
+        if pick.owner:
+            return {pick.owner}
+        comparison, module = self.comparison, self.new.module(pick.path)
+        kept = {
+            unit["names"][0] for unit in (*module.functions, *module.others) if unit["kind"] != "statement"
+        }
+        names = {name for name in comparison.redefined(pick.path) - kept if "." not in name} - {"__version__"}
+        calls = any(
+            not (unit["names"] or unit["imports"]) for unit in comparison.changed_statements(pick.path, "")
+        )
+        return names | {MODULE} if calls and pick.before else names
 
 
-def _define(project: Project, path: str, function: FunctionUnit | None) -> Definition:
-    return project.definition(path, function) if function else project.module_definition(path)
+def _define(project: Project, path: str, function: FunctionUnit | None, owner: str) -> Definition:
+    if function:
+        return project.definition(path, function)
+    return project.class_definition(path, owner) if owner else project.module_definition(path)
 
 
 def _is_within(function: FunctionUnit, name: str) -> bool:

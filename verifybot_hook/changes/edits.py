@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from posixpath import dirname
 
-from ..worker.outline import FunctionUnit
+from ..worker.outline import FunctionUnit, Unit
 from .modules import Module
 from .project import Project
 
@@ -26,13 +26,14 @@ LONGEST_ALIGNED = 1000  # Statements. Aligning takes quadratic time.
 
 @dataclass(frozen=True)
 class Pick:
-    """A function to test, with its earlier version. With no function, it is the file's import."""
+    """A function to test, with its earlier version. With no function, it is a class body or the top level."""
 
     path: str
     function: FunctionUnit | None
     before: tuple[str, FunctionUnit | None] | None = None
     lines: frozenset[int] = frozenset()
     uses: tuple[str, ...] = ()
+    owner: str = ""  # The class.
 
 
 def identity(function: FunctionUnit) -> tuple[str, str]:
@@ -183,6 +184,48 @@ class Comparison:
             if name and not name.endswith(".") and not name.startswith("*")
             if now.get(name) != meaning and all(now.get(name) != other.get(name) for other in theirs)
         }
+
+    def lost_functions(self, path: str) -> bool:
+        now = self.new.module(path).meanings
+        return any(name not in now and "." not in name for name in self.redefined(path))
+
+    def set_up_changed(self, path: str) -> bool:
+        """Whether a test file's constants, class attributes or top-level calls are not as they were."""
+        units = self.new.module(path).others
+        before = set(self.old.module(path).top_level_code)
+        calls = any(unit["hash"] not in before and not (unit["names"] or unit["imports"]) for unit in units)
+        values = {name for unit in units for name in unit["names"]}
+        return bool(before) and (calls or not values.isdisjoint(self.redefined(path)))
+
+    def changed_statements(self, path: str, owner: str) -> list[Unit]:
+        """Those of a class body, with its header, or of the top level, that are new."""
+        before = set(self.old.module(self.origins.get(path, path)).top_level_code)
+        return [
+            unit
+            for unit in self.new.module(path).others
+            if owner_of(unit).partition(".")[0] == owner.partition(".")[0] and unit["hash"] not in before
+        ]
+
+    def changed_classes(self, path: str) -> list[str]:
+        """Those that the file had before, with another header or attribute now, or a member less."""
+        old, new = (
+            {unit["names"][0] for unit in project.module(path).others if unit["kind"] == "class"}
+            for project in (self.old, self.new)
+        )
+        lost = {
+            name.rpartition(".")[0]
+            for name in self.redefined(path)
+            if name not in self.new.module(path).meanings
+        }
+        edited = {name for name in new if name in lost or self.changed_statements(path, name)}
+        # A nested class, such as Meta, speaks for the class around it.
+        return sorted({name.partition(".")[0] for name in edited} & old & new)
+
+
+def owner_of(unit: Unit) -> str:
+    """The class whose body or header it is part of, or "" for the top level."""
+    name = unit["names"][0] if unit["names"] else ""
+    return name if unit["kind"] == "class" else name.rpartition(".")[0]
 
 
 def _likeness(one: FunctionUnit, other: FunctionUnit) -> float:

@@ -19,7 +19,11 @@ def is_test_path(path: str) -> bool:
 
 
 def is_wanted(path: str, config: Config) -> bool:
-    if not path.endswith(".py") or is_test_path(path) or _matches(path, config.exclude):
+    return path.endswith(".py") and is_included(path, config)
+
+
+def is_included(path: str, config: Config) -> bool:
+    if is_test_path(path) or _matches(path, config.exclude):
         return False
     return not config.include or _matches(path, config.include)
 

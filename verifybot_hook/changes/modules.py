@@ -14,7 +14,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from ..config import Config
-from ..sandbox import find_interpreter
+from ..interpreters import find_interpreter
 from ..store import Store
 from ..worker import outline
 from ..worker.outline import FunctionUnit, Outline, Unit

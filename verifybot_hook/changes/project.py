@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from posixpath import dirname, join
 
-from ..evidence import MODULE, Definition
+from ..evidence import DATA, MODULE, Definition, Scope
 from ..worker.outline import FunctionUnit, Unit
 from .layout import Layout
 from .modules import NOTHING, Module, Parser
@@ -61,6 +63,36 @@ class Project:
             signature="",
             docstring="",
             ast_hash=digest(module.top_level_code),
+            scope=Scope.MODULE,
+        )
+
+    def class_definition(self, path: str, name: str) -> Definition:
+        module = self.module(path)
+        header = re.compile(rf"\s*class {name}\b")
+        line = next((number for number, text in enumerate(module.lines, 1) if header.match(text)), 1)
+        code = [unit["hash"] for member in module.members.get(name, ()) for unit in module.units[member]]
+        return replace(
+            self.module_definition(path),
+            qualname=name,
+            line=line,
+            first_line=line,
+            ast_hash=digest(code),
+            scope=Scope.CLASS,
+        )
+
+    def data_definition(self, path: str) -> Definition:
+        return Definition(
+            path=path,
+            module="",
+            qualname=DATA,
+            line=1,
+            first_line=1,
+            last_line=1,
+            source="",
+            signature="",
+            docstring="",
+            ast_hash=hashlib.sha256(self.tree.read(path) or b"").hexdigest()[:32],
+            scope=Scope.DATA,
         )
 
     def uses(self, path: str, unit: Unit) -> Iterator[tuple[Symbol, list[int]]]:

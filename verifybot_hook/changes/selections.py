@@ -19,7 +19,7 @@ SNIPPET = "snippet.py"
 Files = Iterable[str | os.PathLike[str]]
 
 
-def staged(cwd: Path, config: Config, files: Files = ()) -> Change:
+def staged(cwd: Path, config: Config, files: Files | None = None) -> Change:
     """The index against HEAD, or the range that pre-commit names before a push."""
     repository = _open(cwd)
     start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
@@ -41,7 +41,7 @@ def staged(cwd: Path, config: Config, files: Files = ()) -> Change:
     return build(replace(request, whole=whole))
 
 
-def since(cwd: Path, config: Config, base: str, files: Files = ()) -> Change:
+def since(cwd: Path, config: Config, base: str, files: Files | None = None) -> Change:
     fork_point = _open(cwd).merge_base(base, "HEAD")
     if fork_point is None:
         raise VerifyBotError(
@@ -50,7 +50,9 @@ def since(cwd: Path, config: Config, base: str, files: Files = ()) -> Change:
     return between(cwd, config, fork_point, "HEAD", files)
 
 
-def between(cwd: Path, config: Config, old_rev: str | None, new_rev: str, files: Files = ()) -> Change:
+def between(
+    cwd: Path, config: Config, old_rev: str | None, new_rev: str, files: Files | None = None
+) -> Change:
     """Needs only the two commits. With no `old_rev`, every function is new."""
     repository = _open(cwd)
     parents, new = (
@@ -61,7 +63,7 @@ def between(cwd: Path, config: Config, old_rev: str | None, new_rev: str, files:
     return build(replace(request, description=repository.messages(parents[0], new) if parents else ""))
 
 
-def worktree(cwd: Path, config: Config, files: Files = ()) -> Change:
+def worktree(cwd: Path, config: Config, files: Files | None = None) -> Change:
     repository = _open(cwd)
     status, index = repository.status, repository.index
     parents = [commit for commit in (repository.commit("HEAD"), *repository.merging()) if commit]
@@ -152,8 +154,10 @@ def _differences(entries: Mapping[str, Entry], earlier: Sequence[Mapping[str, En
     return sorted(set.intersection(*each))
 
 
-def _named(repository: Repository, cwd: Path, files: Files) -> frozenset[str] | None:
+def _named(repository: Repository, cwd: Path, files: Files | None) -> frozenset[str] | None:
     """Paths from the root, with folders replaced by the tracked files in them."""
+    if files is None:
+        return None
     paths: set[str] = set()
     for file in files:
         place = _absolute(cwd, os.fspath(file))
@@ -168,7 +172,7 @@ def _named(repository: Repository, cwd: Path, files: Files) -> frozenset[str] | 
             paths.add(path)
         else:
             raise VerifyBotError(f"there is no file {file}. Check the path.")
-    return frozenset(paths) or None
+    return frozenset(paths)
 
 
 def _absolute(cwd: Path, name: str) -> Path:

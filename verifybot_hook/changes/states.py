@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..errors import VerifyBotError
-from ..sandbox import LOCAL_NAMES, is_environment
+from ..interpreters import LOCAL_NAMES, is_environment
 from .repository import SUBMODULE, Entry, Repository
 from .tree import SECRET, Content, Tree
 

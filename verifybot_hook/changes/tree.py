@@ -12,7 +12,7 @@ from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 
-from ..sandbox import is_environment
+from ..interpreters import is_environment
 from .repository import LINK, Entry, Repository
 
 SEARCHED = (".py", ".md", ".rst", ".txt", ".doctest")
@@ -20,6 +20,8 @@ SECRET = re.compile(
     r"(?:^|/)(?:\.env(?!\.(?:example|sample|template|dist|defaults)$)(?:\.[^/]*)?|"
     r"\.envrc|\.netrc|\.pypirc|\.npmrc|\.git-credentials|\.secrets|\.ssh|\.aws|\.git)/?$"
 )
+# Out of reach unless it is committed: a development database, or settings such as prod.env.
+LOCAL_DATA = re.compile(r"\.(?:env|(?:db|sqlite3?|duckdb)(?:-wal|-shm|-journal)?)$")
 # No bytecode in the working tree has this time stamp, so none is mistaken for a laid-out file's.
 LAID_OUT_AT = 1_000_000_000
 
@@ -65,7 +67,7 @@ class Tree:
             return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     def has_folder(self, folder: str) -> bool:
-        return folder in self._folders
+        return folder in self.folders
 
     def is_link(self, path: str) -> bool:
         content = self.differing.get(path)
@@ -137,7 +139,7 @@ class Tree:
                 (shutil.copytree if entry.is_dir() else shutil.copy2)(source, folder / path)
 
     @cached_property
-    def _folders(self) -> set[str]:
+    def folders(self) -> set[str]:
         lowest = {path.rpartition("/")[0] for path in self.tracked}
         return lowest | {parent.as_posix() for folder in lowest for parent in PurePosixPath(folder).parents}
 
@@ -151,6 +153,7 @@ class Tree:
             with suppress(OSError):
                 paths += [folder + name for name in os.listdir(self.root / folder)]
         named = {path.rstrip("/") for path in paths if SECRET.search(path)}
+        named |= {path for path in paths if path not in self.tracked and LOCAL_DATA.search(path)}
         return {path for path in named if not is_environment(self.root / path)}
 
     def _shows_through(self, path: str) -> bool:

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--base", metavar="REF", help="compare HEAD with its merge base with REF")
     which.add_argument("--worktree", action="store_true", help="uncommitted work, untracked files included")
+    parser.add_argument("--only-named", action="store_true", help="with no FILE, check only what is deleted")
     add_settings(parser)
 
 
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
     with Console(args) as console:
         report = api.check(
             args.files,
+            only_named=args.only_named,
             base=args.base,
             worktree=args.worktree,
             config=config_from(args),

@@ -16,8 +16,8 @@ from ..changes.derived import named_with_history, whole_files
 from ..changes.present import working_tree
 from ..config import Config
 from ..errors import VerifyBotError
+from ..execution.runners import holds_tests
 from ..fix import ROUNDS, Outcome, Repair, patches, repair
-from ..fix.bench import TEST_FILE
 from ..fix.writing import Writer, commit_message
 from ..reports.escaping import inert_json, one_line, printable
 from .console import Console
@@ -38,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--base", metavar="REF", help="what `check --base REF` found")
     which.add_argument("--worktree", action="store_true", help="what `check --worktree` found")
-    parser.add_argument("--tests", action="append", metavar="PATH", help="make these failing tests pass")
+    parser.add_argument(
+        "--tests", dest="failing", action="append", metavar="PATH", help="make these failing tests pass"
+    )
     parser.add_argument(
         "--task", default="", metavar="TEXT", help="a hint on where to look or what is wanted"
     )
@@ -72,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
             change,
             config,
             named=bool(args.targets),
-            tests=[test for spec in args.tests or () for test in _tests(change.new, spec)],
+            tests=[test for spec in args.failing or () for test in _tests(change.new, spec)],
             task=args.task,
             rounds=args.max_iterations,
             emit=console.on_event,
@@ -98,9 +100,9 @@ def _chosen(args: argparse.Namespace, config: Config) -> Change:
         return named_with_history(cwd, config, args.targets, args.base)
     if args.base is not None:
         return changes.since(cwd, config, args.base)
-    if args.tests and changes.find_root(cwd) is None:
+    if args.failing and changes.find_root(cwd) is None:
         return whole_files(working_tree(cwd), config, ())
-    if not (args.tests or args.worktree) and (staged := changes.staged(cwd, config)).targets:
+    if not (args.failing or args.worktree) and (staged := changes.staged(cwd, config)).targets:
         return staged
     return changes.worktree(cwd, config)
 
@@ -110,7 +112,7 @@ def _tests(tree: Tree, spec: str) -> list[str]:
     path = Path(os.path.relpath(os.path.realpath(written), tree.root)).as_posix()
     if path in tree.tracked and path.endswith(".py"):
         return [path + separator + name]
-    inside = [p for p in tree.paths if TEST_FILE.search(p) and (path == "." or p.startswith(f"{path}/"))]
+    inside = [p for p in tree.paths if holds_tests(p) and (path == "." or p.startswith(f"{path}/"))]
     if not inside or name:
         raise VerifyBotError(
             f"the project has no tests at {written}. Give a test file, a folder or FILE::TEST."

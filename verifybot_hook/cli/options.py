@@ -18,7 +18,7 @@ def add_settings(parser: argparse.ArgumentParser, *keys: str) -> None:
         if setting.parse is settings.switch:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=setting.help)
         else:
-            action = "append" if setting.parse is settings.patterns else "store"
+            action = "append" if setting.repeats else "store"
             group.add_argument(flag, action=action, metavar=setting.metavar, help=setting.help)
 
 

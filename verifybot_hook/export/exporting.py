@@ -14,14 +14,14 @@ from ..changes import Change, is_test_path
 from ..changes.derived import whole_files
 from ..changes.layout import is_wanted
 from ..config import Config
-from ..engine import Lab
 from ..errors import VerifyBotError
-from ..evidence import MODULE, Evidence, Target
+from ..evidence import Evidence, Target
+from ..execution import WorkerDied, WorkerError, place_of
 from ..fix.bench import Bench, OutOfTime, Suite
 from ..gaming import syntax
 from ..judge import finding_id, why_advice
-from ..sandbox import WorkerDied, WorkerError
 from ..store import Store, accepted_ids
+from ..worker.protocol import RunRecipes
 from . import layout, scripts, tests
 from .tests import Test
 
@@ -49,7 +49,7 @@ def remembered(change: Change, config: Config) -> Iterator[Target]:
 
 def export(change: Change, config: Config, folder: str) -> list[Exported]:
     """A file for each of the change's targets, under `folder`. Nothing is written."""
-    targets = [target for target in change.targets if target.new.qualname != MODULE]
+    targets = [target for target in change.targets if target.new.is_function]
     try:
         with Bench(change, config) as bench:
             return [_exported(bench, *pair, folder) for pair in bench.examine(change, targets)]
@@ -141,32 +141,25 @@ def _pinned(bench: Bench, target: Target, evidence: Evidence) -> Iterator[str]:
     ]
     if not calls:
         return
-    function = target.new
+    request = RunRecipes(
+        place_of(target.new),
+        [f"{start}\nresult = {call}" for start, call in calls],
+        STEPS_A_CALL,
+        detail=True,
+    )
     try:
-        with (
-            Lab(bench.change, replace(bench.config, model="off"), bench.store) as lab,
-            lab.worker(target, "new") as worker,
-        ):
-            outcomes = worker.request(
-                "run",
-                bench.time_left(),
-                target=[function.module, function.qualname, function.first_line, function.last_line],
-                programs=[f"{start}\nresult = {call}" for start, call in calls],
-                steps=STEPS_A_CALL,
-                detail=True,
-            )
+        with bench.pool.worker(target, "new") as worker:
+            outcomes = worker.request(request, bench.time_left())
     except (WorkerDied, WorkerError):
         return
     for (start, call), outcome in zip(calls, outcomes, strict=False):
-        if outcome["status"] == "raised" and outcome["fault"]["deliberate"]:
-            yield f"{start}\n{scripts.expecting_error(call, outcome['fault']['type'])}"
-        elif outcome["status"] == "returned" and outcome.get("wrap", "list") == "list":
-            *imports, value = (outcome["source"] or "").split("\n")
-            value = f"pytest.approx({value})" if isinstance(outcome["value"], float) else value
-            check = f"assert result == {value}" if value and not outcome.get("used") else ""
-            yield "\n".join(
-                [*imports, start, f"result = {f'list({call})' if 'wrap' in outcome else call}", check]
-            )
+        if outcome.fault and outcome.fault.deliberate:
+            yield f"{start}\n{scripts.expecting_error(call, outcome.fault.type)}"
+        elif outcome.returned and outcome.wrap in ("", "list"):
+            *imports, value = (outcome.source or "").split("\n")
+            value = f"pytest.approx({value})" if isinstance(outcome.value, float) else value
+            check = f"assert result == {value}" if value and not outcome.used else ""
+            yield "\n".join([*imports, start, f"result = {f'list({call})' if outcome.wrap else call}", check])
 
 
 def _packages(bench: Bench) -> set[str]:

@@ -11,7 +11,7 @@ import tokenize
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from ..engine.given_source import bound_names, used_names
+from ..checks.given.given_source import bound_names, used_names
 from ..fix.patches import without_spare_brackets
 from .tests import Test
 

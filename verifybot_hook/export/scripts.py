@@ -7,7 +7,7 @@ import builtins
 import re
 from typing import Any
 
-from ..engine.given_source import used_names
+from ..checks.given.given_source import used_names
 from ..gaming import literal, syntax
 
 HELPERS = "_helpers"

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeGuard
 
-from ..engine.given_source import Function, used_names
+from ..checks.given.given_source import Function, used_names
 from ..evidence import Definition
 from ..gaming import literal, syntax
 from .scripts import HELPERS

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..changes import Change, Tree
 from ..changes.derived import edit_of
-from ..evidence import MODULE, Evidence, Failure, Ground, Target, Trust
+from ..evidence import Evidence, Failure, Ground, Target, Trust
 from ..judge import why_advice
 from . import cheats, patches
 from .bench import Bench, Suite
@@ -59,7 +59,7 @@ def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
     addresses = {problem.subject, *(target.address for target in edit.targets)}
     targets = {target.address: target for target in patched.targets if target.address in addresses}
     unedited = {}
-    if all(target.new.qualname == MODULE for target in edit.targets):
+    if all(not target.new.is_function for target in edit.targets):
         unedited = {
             t.address: t for t in _reached(bench, problem, patched, files) if t.address not in targets
         }
@@ -71,7 +71,7 @@ def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
                 raise Refused(f"{target.new.qualname} is still wrong: {told(failure)}", failure.reproduce)
             notes.append(f"{target.new.qualname} has another fault, which this leaves: {told(failure)}")
 
-    edited = [each.new.qualname for each in edit.targets if not each.uses and each.new.qualname != MODULE]
+    edited = [each.new.qualname for each in edit.targets if not each.uses and each.new.is_function]
     return Verified(
         texts=texts,
         change=patched,
@@ -148,7 +148,7 @@ def _checked(problem: Problem, tests: int, found: Sequence[tuple[Target, Evidenc
         (target.address, each.name): each.inputs
         for target, evidence in found
         for each in evidence.properties
-        if each.held and target.new.qualname != MODULE
+        if each.held and target.new.is_function
     }
     if any(held.values()):
         count = f"{len(held)} properties hold" if len(held) > 1 else "1 property holds"

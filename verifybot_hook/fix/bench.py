@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 import functools
-import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 from ..agent import Assistant
 from ..changes import Change, Tree, is_test_path
 from ..changes.derived import whole_files
 from ..changes.layout import is_wanted
+from ..checks import Checks
+from ..checks.tests.selection import likeliest
 from ..config import Config
-from ..engine import Lab, examine_all
 from ..errors import VerifyBotError
-from ..evidence import MODULE, Definition, Evidence, Target
-from ..sandbox import Interpreter, Sandbox, Worker, WorkerDied, WorkerError, find_interpreter
+from ..evidence import Definition, Evidence, Target
+from ..execution import Pool, Session, WorkerDied, WorkerError
 from ..store import Store
+from ..store.test_map import TestMap
+from ..worker.protocol import Cases, Fault, OpenTests, Reply, Request, RunCases, TestResult, TestStatus
 
 SECONDS_A_SCRIPT, SECONDS_A_TEST = 0.5, 3.0  # Of processor time.
 SECONDS_A_SUITE = 30.0
 SECONDS_A_FUNCTION = 3.0  # The engine's effort, as in a check of three functions.
 MOST_TEST_FILES = 8
 MOST_DEATHS = 5
-WARM_WORKERS = 3
-TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
+WARM_SESSIONS = 3
 
 
 class OutOfTime(Exception):
@@ -45,20 +46,29 @@ class Suite:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """Neither passed nor failed is a test that is skipped, or that needs what the sandbox denies."""
+
     name: str
-    status: str  # passed, failed, or skipped, as is a test that needs what the sandbox denies.
+    passed: bool = False
+    failed: bool = False
     error: str = ""
     seconds: float = 0.0
     lines: Mapping[str, Sequence[int]] = field(default_factory=dict)
     trace: Sequence[tuple[str, int]] = ()
 
-    @property
-    def failed(self) -> bool:
-        return self.status == "failed"
 
-    @property
-    def passed(self) -> bool:
-        return self.status == "passed"
+def _result(answer: TestResult) -> Result:
+    fault, timed_out = answer.fault, answer.status is TestStatus.TIMED_OUT
+    need = fault and fault.need
+    return Result(
+        name=answer.name,
+        passed=answer.passed,
+        failed=answer.failed and not need,
+        error="it does not finish" if timed_out else f"it {need}" if need else str(fault or ""),
+        seconds=0 if timed_out else answer.seconds,
+        lines=answer.reach.lines,
+        trace=fault.trace if fault else (),
+    )
 
 
 class Bench:
@@ -68,16 +78,17 @@ class Bench:
         self.change, self.config = change, config
         self.deadline = time.monotonic() + config.budget
         self.store = Store(change.store_folder, config.cache)
-        self._sandbox = Sandbox(change.root)
-        self._workers: dict[tuple[Tree, str], Worker] = {}
+        self.pool = Pool(change, config, self.store)
+        self._sessions: dict[object, Session] = {}
         self._results: dict[object, dict[str, Result]] = {}
         self.functions = functools.cache(self._functions)
 
     def __enter__(self) -> Self:
+        self.pool.__enter__()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._sandbox.close()
+    def __exit__(self, *raised: object) -> None:
+        self.pool.__exit__(*raised)
 
     @property
     def tree(self) -> Tree:
@@ -92,7 +103,7 @@ class Bench:
         """Those of a source file that may be repaired."""
         if path not in tree.tracked or not is_wanted(path, self.config):
             return []
-        return [t for t in whole_files(tree, self.config, [path]).targets if t.new.qualname != MODULE]
+        return [t for t in whole_files(tree, self.config, [path]).targets if t.new.is_function]
 
     def footprint(self, result: Result) -> frozenset[Definition]:
         """The functions that a case ran."""
@@ -104,87 +115,90 @@ class Bench:
         )
 
     def related_tests(self, functions: Iterable[Definition]) -> list[str]:
-        """The test files that name these functions, then those that name a caller or the module."""
-        own, near = set(), set()
-        for function in functions:
-            own |= {part for part in function.qualname.split(".") if not part.startswith(("__", "<"))}
-            near.add(function.module.rpartition(".")[2])
-            if function.qualname != MODULE:
-                near |= {caller.qualname.partition(".")[0] for caller in self.change.callers(function)}
-        paths = [path for words in (own, near) for path in self.tree.mentioning(words, (".py",))]
-        return [p for p in dict.fromkeys(paths) if is_test_path(p) and TEST_FILE.search(p)][:MOST_TEST_FILES]
+        """The test files that reach these functions, or are likeliest to. They share a runner."""
+        targets = [
+            Target(new=each, old=None, changed_lines=frozenset(), closure_hash="") for each in functions
+        ]
+        files = self.pool.runners(targets[0].new.path).test_files if targets else {}
+        related = likeliest(self.change, list(files), targets, TestMap(self.store, self.tree.read))
+        return [file for file in related if files[file] == files[related[0]]][:MOST_TEST_FILES]
 
     def run(self, tree: Tree, suite: Suite, names: Collection[str] | None = None) -> dict[str, Result]:
         """Each case's result, from a process that has run nothing else."""
         key = tree, suite.home, *suite.scripts.items(), *suite.files, names and frozenset(names)
         if key not in self._results and (suite.scripts or suite.files):
-            self._results[key] = {each["name"]: Result(**each) for each in self._run(tree, suite, names)}
+            self._results[key] = {each.name: each for each in self._run(tree, suite, names)}
         return self._results.get(key, {})
 
-    def _run(self, tree: Tree, suite: Suite, names: Collection[str] | None) -> list[dict[str, Any]]:
+    def _run(self, tree: Tree, suite: Suite, names: Collection[str] | None) -> list[Result]:
         fatal: list[int] = []
         why = "it ends the process again and again"
+        seconds = SECONDS_A_TEST if suite.files else SECONDS_A_SCRIPT
+        chosen, patience = (None, SECONDS_A_SUITE) if names is None else (list(names), 10 * SECONDS_A_SUITE)
         while len(fatal) < MOST_DEATHS:
             try:
-                with self.worker(tree, suite.home) as worker:
-                    answers: list[dict[str, Any]] = worker.request(
-                        "run_cases",
-                        self.time_left(),
-                        suite=self.described(suite) | {"fatal": fatal},
-                        names=None if names is None else list(names),
-                        seconds=SECONDS_A_TEST if suite.files else SECONDS_A_SCRIPT,
-                        patience=SECONDS_A_SUITE * (1 if names is None else 10),
-                    )
-                    return answers
+                request = RunCases(self.cases(suite), chosen, fatal, seconds, patience)
+                return list(map(_result, self.ask(tree, suite, request)))
             except WorkerDied as death:
                 self.time_left()
                 if death.progress < 0:
-                    why = f"it {death.how}"
+                    why = f"it {death}"
                     break
                 fatal.append(death.progress)
-            except WorkerError as error:
-                why = str(error).strip().rpartition("\n")[2]
-                break
-        return [{"name": name, "status": "failed", "error": why} for name in (*suite.scripts, *suite.files)]
+            except WorkerError:
+                return self._without_runner(tree, suite, names)
+        return [Result(name=name, failed=True, error=why) for name in (*suite.scripts, *suite.files)]
 
-    def described(self, suite: Suite) -> dict[str, Any]:
-        """The suite as a worker takes it."""
-        sources = [
-            *suite.scripts.values(),
-            *(self.tree.text(f.partition("::")[0]) or "" for f in suite.files),
+    def _without_runner(self, tree: Tree, suite: Suite, names: Collection[str] | None) -> list[Result]:
+        """What keeps the runner from starting fails every file. Scripts need none."""
+        fault = self._session(tree, suite).fault(self.deadline) or Fault("its runner broke")
+        files = [
+            _result(TestResult(spec.partition("::")[0], TestStatus.FAILED, fault)) for spec in suite.files
         ]
+        return [*(self.run(tree, replace(suite, files=()), names).values() if suite.files else ()), *files]
+
+    def cases(self, suite: Suite) -> Cases:
+        home = suite.home
+        is_module = home.endswith(".py") and not is_test_path(home)
+        startup = self.pool.runners(home).startup(home) if suite.scripts and not suite.files else ""
+        return Cases(
+            suite.scripts, suite.files, startup, [self.change.module_name(home)] if is_module else []
+        )
+
+    def ask(self, tree: Tree, suite: Suite, request: Request[Reply]) -> Reply:
+        """In a process that has run nothing else."""
+        session = self._session(tree, suite)
+        session.restart()
+        return session.ask(request, time.monotonic() + self.time_left())
+
+    def _session(self, tree: Tree, suite: Suite) -> Session:
+        files = list(dict.fromkeys(spec.partition("::")[0] for spec in suite.files))
+        sources = [*suite.scripts.values(), *(tree.text(file) or "" for file in files)]
         extra_path: list[str] = []
         if any("hypothesis" in source for source in sources):
             with suppress(VerifyBotError):
-                extra_path = self._sandbox.hypothesis_path(self._interpreter(suite.home))
-        return {
-            "scripts": suite.scripts,
-            "files": suite.files,
-            "extra_path": extra_path,
-            "modules": [] if is_test_path(suite.home) else [self.change.module_name(suite.home)],
-        }
-
-    def _interpreter(self, home: str) -> Interpreter:
-        return find_interpreter(self.change.root, self.config.python, home.rpartition("/")[0])
-
-    @contextmanager
-    def worker(self, tree: Tree, home: str) -> Iterator[Worker]:
-        worker = self._workers.pop((tree, home), None) or self._sandbox.start(
-            self._interpreter(home), tree, self.change.import_roots(home)
-        )
-        self._workers[tree, home] = worker
-        if len(self._workers) > WARM_WORKERS:
-            self._workers.pop(next(iter(self._workers))).close()
-        with worker.forked():
-            yield worker
+                extra_path = self.pool.hypothesis_path(suite.home)
+        runners = self.pool.runners(suite.home)
+        tests = runners.suite_of(files[0]) if files else runners.no_runner(suite.home)
+        key = tree, suite.home, *files, *extra_path
+        if key not in self._sessions:
+            request = OpenTests(tests.runner, files, None, "repair", extra_path)
+            self._sessions[key] = self.pool.session(tree, tests, suite.home, request)
+        self._sessions[key] = self._sessions.pop(key)  # The least recently used comes first.
+        if len(self._sessions) > WARM_SESSIONS:
+            self._sessions.pop(next(iter(self._sessions))).close()
+        return self._sessions[key]
 
     def examine(self, change: Change, targets: Sequence[Target]) -> list[tuple[Target, Evidence]]:
-        """As `check` would, with the model's stored properties, but asking it for no new ones."""
+        """As `check` would, with the model's stored properties, but asking it for no new ones.
+
+        Broken tests are left out, since `run` finds them as cases to repair.
+        """
         effort = min(max(Config.budget, SECONDS_A_FUNCTION * len(targets)), 25.0)
         config = replace(self.config, budget=effort, model="off", min_confidence=None)
         deadline = time.monotonic() + self.time_left()
-        with Lab(replace(change, targets=tuple(targets)), config, self.store) as lab:
-            found = list(examine_all(lab, targets, deadline))
-            strengthened = dict(Assistant(lab, lambda _: None).strengthen(found, deadline))
+        with Pool(replace(change, targets=tuple(targets)), config, self.store, within=self.pool) as pool:
+            found = list(Checks(pool, targets, deadline, proving_tests=False))
+            strengthened = dict(Assistant(pool, lambda _: None).strengthen(found, deadline))
         self.time_left()
         return [(target, strengthened[target]) for target in targets]

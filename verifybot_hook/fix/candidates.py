@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..changes import Tree
-from ..engine.given_source import Function, bound_names
+from ..checks.given.given_source import Function, bound_names
 from ..evidence import Definition
 from ..gaming import literals, syntax
 from ..mutants import Node, mutants

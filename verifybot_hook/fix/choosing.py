@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from ..changes import Tree
 from ..gaming import literal, syntax
+from ..worker.protocol import EditScore
 from .candidates import Candidate
-from .screening import Score
 
 UNKNOWN_WEIGHT = 0.4  # Stands for the right repair being none of those that were tried.
 LEAST_SHARE = 0.6
@@ -26,7 +26,7 @@ class Choice:
 
 
 def choose(
-    tree: Tree, passing: Sequence[tuple[Candidate, Score]], old_outputs: Sequence[str] | None
+    tree: Tree, passing: Sequence[tuple[Candidate, EditScore]], old_outputs: Sequence[str] | None
 ) -> Choice:
     """Edits that agree on every input are one repair, and their weights add up."""
     groups: dict[tuple[str, ...], list[tuple[float, Candidate]]] = defaultdict(list)
@@ -43,7 +43,7 @@ def choose(
     return Choice(leaders[0], share, leaders[1], next(differing))
 
 
-def _plausibility(score: Score, old_outputs: Sequence[str] | None) -> float:
+def _plausibility(score: EditScore, old_outputs: Sequence[str] | None) -> float:
     """Right code seldom crashes, gives more than one answer, and mostly does what it did before."""
     outputs = score.outputs or ()
     factor = 4.0 ** min(score.extra, 4)

@@ -14,9 +14,9 @@ from ..agent.prompts import DATA_RULE
 from ..agent.reading import Reader, readable_text
 from ..agent.text import as_data, clip, one_line
 from ..changes import Tree
+from ..execution.runners import holds_tests
 from . import acceptance, cheats, patches
 from .acceptance import Refused, Verified
-from .bench import TEST_FILE
 from .outcome import Job, Repair
 
 INSTRUCTIONS = f"""\
@@ -149,7 +149,7 @@ class Scratch:
         suite = self._job.problem.suite
         if path.strip():
             file = posixpath.normpath(path.strip().partition("::")[0])
-            if file not in self._tree.tracked or not TEST_FILE.search(file):
+            if file not in self._tree.tracked or not holds_tests(file):
                 raise BadCall("That is not a test file of the project. Leave `path` out.")
             suite = replace(suite, scripts={}, files=[file])
         results = self._job.bench.run(self._tree, suite).values()

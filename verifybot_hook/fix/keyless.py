@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..changes import Tree
+from ..worker.protocol import EditScore
 from . import acceptance, nearby, patches
 from .acceptance import Refused, Verified
 from .bench import Suite
 from .candidates import Candidate, propose
 from .choosing import LEAST_SHARE, Choice, choose
 from .outcome import Job, Repair
-from .screening import Score, Screen
+from .screening import Screen
 
 MOST_COMPARED = 60
-Scored = list[tuple[Candidate, Score]]
+Scored = list[tuple[Candidate, EditScore]]
 
 
 def mend(job: Job) -> tuple[Verified, Repair] | None:

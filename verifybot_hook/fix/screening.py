@@ -3,27 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any
 
 from ..changes import Tree
-from ..engine.given_tests import place_of
 from ..evidence import Definition
-from ..sandbox import WorkerDied, WorkerError
+from ..execution import WorkerDied, WorkerError, place_of
+from ..worker.protocol import EditScore, ScreenEdits
 from . import patches
 from .bench import Bench, Result, Suite
 from .candidates import Candidate
 
 BATCH = 400
 MOST_GOALS, MOST_KEPT = 8, 40
-
-
-@dataclass(frozen=True)
-class Score:
-    fixed: int = 0  # Goals that pass, where no other case fails.
-    extra: int = 0  # Other cases that failed, or could not be collected, and now pass.
-    outputs: Sequence[str] | None = None  # For each input, if every goal passes.
 
 
 @dataclass
@@ -36,7 +28,7 @@ class Screen:
 
     def scores(
         self, candidates: Sequence[Candidate], inputs: Sequence[str]
-    ) -> Iterator[tuple[Candidate, Score]]:
+    ) -> Iterator[tuple[Candidate, EditScore]]:
         order = {
             function: rank for rank, function in enumerate(dict.fromkeys(c.function for c in candidates))
         }
@@ -58,29 +50,27 @@ class Screen:
 
     def _ask(
         self, tree: Tree, function: Definition | None, texts: list[str], inputs: Sequence[str]
-    ) -> list[Score]:
-        scores: dict[int, Score] = {}
-        arguments = self._arguments(function)
+    ) -> list[EditScore]:
+        scores: dict[int, EditScore] = {}
+        request = self._request(function, inputs)
         count = BATCH
         while waiting := [index for index in range(len(texts)) if index not in scores][:count]:
             count = BATCH
             try:
-                with self.bench.worker(tree, self.suite.home) as worker:
-                    batch = [texts[index] for index in waiting]
-                    answers = worker.request(
-                        "screen_edits", self.bench.time_left(), texts=batch, inputs=inputs, **arguments
-                    )
-                scores.update(zip(waiting, (Score(**answer) for answer in answers), strict=False))
+                answers = self.bench.ask(
+                    tree, self.suite, replace(request, texts=[texts[index] for index in waiting])
+                )
+                scores.update(zip(waiting, answers, strict=False))
                 lost = waiting[len(answers) :][:1]
             except WorkerDied as death:
                 lost = waiting[death.progress :][:1] if death.progress >= 0 else waiting
                 count = death.progress if death.progress > 0 else BATCH  # Their answers died with it.
             except WorkerError:
                 lost = waiting
-            scores.update(dict.fromkeys(lost, Score()))
+            scores.update(dict.fromkeys(lost, EditScore()))
         return [scores[index] for index in range(len(texts))]
 
-    def _arguments(self, function: Definition | None) -> dict[str, Any]:
+    def _request(self, function: Definition | None, inputs: Sequence[str]) -> ScreenEdits:
         def limit(result: Result) -> float:
             least = 0.02 if result.name in self.suite.scripts else 0.15
             return least + 4 * result.seconds if function else 3.0
@@ -94,12 +84,15 @@ class Screen:
         ]
         kept = sorted((r for r in self.results.values() if r.passed and reaches(r)), key=lambda r: r.seconds)
         settled = [name for name, result in self.results.items() if not (result.failed and reaches(result))]
-        return {
-            "suite": self.bench.described(self.suite) | {"settled": settled},
-            "place": function and place_of(function),
-            "wanted": {result.name: limit(result) for result in wanted[:MOST_GOALS]},
-            "kept": {result.name: limit(result) for result in kept[:MOST_KEPT]},
-        }
+        return ScreenEdits(
+            cases=self.bench.cases(self.suite),
+            place=place_of(function) if function else None,
+            texts=(),
+            wanted={result.name: limit(result) for result in wanted[:MOST_GOALS]},
+            kept={result.name: limit(result) for result in kept[:MOST_KEPT]},
+            settled=settled,
+            inputs=inputs,
+        )
 
 
 def _alone(before: str, after: str, function: Definition) -> str:

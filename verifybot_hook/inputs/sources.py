@@ -6,8 +6,8 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
+from ..worker.protocol import RecordedCall
 from . import examples
 from .parsing import UNREADABLE, Reader, heads, parse, syntax
 from .recipe import Node, steps
@@ -21,7 +21,7 @@ MOST_A_SOURCE = 250
 class Seed:
     recipe: Node
     seen: bool = True
-    test: tuple[str, str] | None = None  # Path and name.
+    test: str | None = None  # PATH::NAME of the test function.
     test_passed: bool = True
     must_return: bool = False  # If it does not, it is no true copy of what a test did.
 
@@ -31,7 +31,7 @@ class Material:
     """What the sources draw on, gathered by the engine."""
 
     given: Sequence[str] = ()  # Earlier counterexamples, and the model's suggestions.
-    recorded: Sequence[Mapping[str, Any]] = ()
+    recorded: Sequence[RecordedCall] = ()
     objects: Sequence[str] = ()  # Recorded recipes that end in an instance of the function's class.
     texts: Mapping[str, str] = field(default_factory=dict)  # Files that name the function, by path.
 
@@ -55,12 +55,12 @@ def docstrings(subject: Subject, material: Material) -> Iterator[Seed]:
 
 def tests(subject: Subject, material: Material) -> Iterator[Seed]:
     for step in material.recorded:
-        if recipe := recorded(step["source"]):
-            test, passed = step["test"], step["test"].get("passed", True)
+        if recipe := recorded(step.source):
             # Neither a stand-in nor a private function's own arguments show what users may do.
-            seen = "SimpleNamespace(" not in recipe.source and not (step.get("inner") and subject.new.private)
-            place = (test["path"], test["qualname"]) if test else None
-            yield Seed(recipe, seen, place, passed, must_return=passed and not step["raised"])
+            seen = "SimpleNamespace(" not in recipe.source and not (step.inner and subject.new.private)
+            path, _, name = (step.test or "").partition("[")[0].partition("::")
+            test = f"{path}::{name.replace('::', '.')}" if name else None
+            yield Seed(recipe, seen, test, step.test_passed, must_return=step.test_passed and not step.raised)
 
 
 def recorded(source: str) -> Node | None:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..evidence import Definition, Target
+from ..worker.protocol import Survey
 from .building import Builder
 from .catalog import Address, Catalog, Entry, Signature
 from .recipe import Node, assign, attr, call, code, const, fresh_name, ref, steps, var
 from .tidying import name_for, renamed
 
-Survey = dict[str, Any]  # From worker/survey.py.
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 
 

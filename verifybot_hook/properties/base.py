@@ -4,68 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..evidence import Ground
 from ..inputs.recipe import Node
-
-
-@dataclass(slots=True)
-class Fault:
-    """An exception, as worker/faults.py tells it."""
-
-    type: str
-    bases: Sequence[str] = ()
-    message: str = ""
-    name: str | None = None
-    deliberate: bool = False
-    from_input: bool = False  # Raised by the recipe's own code.
-    recipe_line: int = 0  # In the program that the worker was sent.
-    trace: Sequence[tuple[str, int]] = ()  # Project frames, outermost first.
-    effect: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.type}: {self.message}" if self.message else self.type
-
-
-@dataclass(slots=True)
-class Outcome:
-    """What one recipe did on one side, as worker/running.py tells it."""
-
-    status: str  # returned, raised, timeout, waited, refused or died
-    value: Any = None
-    state: dict[str, Any] = field(default_factory=dict)
-    hidden: int = 0
-    fault: Fault | None = None
-    effect: str | None = None
-    lines: Sequence[int] | None = None  # None if the function was never entered.
-    steps: int = 0
-    relayed: bool = False  # It was called by another function of the same name.
-    left: bool = False  # It changed a mutable default, or a container of its module.
-    wrap: str = ""
-    used: str = ""
-    novel: str = ""  # Whether something happened for the first time, `inside` the function or `around` it.
-    constants: Sequence[str] = ()
-    classes: dict[str, tuple[str, str]] = field(default_factory=dict)
-    shown: str = ""
-    source: str | None = None
-
-    @property
-    def returned(self) -> bool:
-        return self.status == "returned"
-
-    @property
-    def finished(self) -> bool:
-        return self.status in ("returned", "raised")
-
-    @property
-    def entered(self) -> bool:
-        return self.lines is not None
-
-    def __str__(self) -> str:
-        if self.status in ("timeout", "waited"):
-            return "never returns"
-        return f"raises {self.fault}" if self.fault else self.effect or self.shown
+from ..worker.protocol import Outcome
 
 
 @dataclass(slots=True)

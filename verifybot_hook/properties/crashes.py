@@ -6,7 +6,8 @@ import re
 
 from ..evidence import Ground
 from ..inputs.subject import Subject
-from .base import Fault, Symptom, Trial
+from ..worker.protocol import Ending, Fault
+from .base import Symptom, Trial
 
 QUICK_STEPS = 4000
 # Exceptions that are a method's ordinary answer.
@@ -60,8 +61,8 @@ def new_crash(trial: Trial, subject: Subject) -> Symptom | None:
     new, old = trial.new, trial.old
     if not old or not old.entered:
         return None
-    if new.status == "died" and old.returned:
-        return Symptom("crash", Ground.NEW_CRASH, "death", None, f"It {new.effect}. It returned before.")
+    if new.ending is Ending.DIED and old.returned:
+        return Symptom("crash", Ground.NEW_CRASH, "death", None, f"It {new.need}. It returned before.")
     if not new.fault or not new.entered or new.fault.from_input:
         return None
     name, line = new.fault.type, line_of(new.fault, subject)
@@ -85,13 +86,13 @@ def new_crash(trial: Trial, subject: Subject) -> Symptom | None:
 
 def hang(trial: Trial, subject: Subject) -> Symptom | None:
     new, old = trial.new, trial.old
-    if new.status not in ("timeout", "waited") or not new.entered:
+    if not new.stalled or not new.entered:
         return None
     if old is None:
         endless = any(module == "itertools" for module, _ in trial.recipe.imports)
         return None if endless else Symptom("hang", Ground.SUSPICION, message="Does not return.")
     if old.returned and old.entered and old.steps < QUICK_STEPS:
-        ground = Ground.NEW_CRASH if new.status == "timeout" else Ground.SUSPICION
+        ground = Ground.NEW_CRASH if new.ending is Ending.TIMEOUT else Ground.SUSPICION
         return Symptom("hang", ground, message="Does not return. It did before.")
     return None
 
@@ -99,8 +100,8 @@ def hang(trial: Trial, subject: Subject) -> Symptom | None:
 def first_crash(trial: Trial, subject: Subject) -> Symptom | None:
     """With no old version, a crash may only mean that the input was never meant to work."""
     fault = trial.new.fault
-    if trial.old is None and trial.new.status == "died":
-        return Symptom("crash", Ground.SUSPICION, "death", None, f"It {trial.new.effect}.")
+    if trial.old is None and trial.new.ending is Ending.DIED:
+        return Symptom("crash", Ground.SUSPICION, "death", None, f"It {trial.new.need}.")
     if (
         trial.old
         or not fault

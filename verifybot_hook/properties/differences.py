@@ -7,7 +7,8 @@ import re
 from ..evidence import Ground
 from ..inputs.subject import Subject
 from ..worker.helpers import alike
-from .base import Outcome, Symptom, Trial
+from ..worker.protocol import Outcome
+from .base import Symptom, Trial
 
 USES_SETS = re.compile(r"\b(frozen)?set\(|\{[^:{}\"']+ for ")
 
@@ -15,7 +16,7 @@ USES_SETS = re.compile(r"\b(frozen)?set\(|\{[^:{}\"']+ for ")
 def same_outcome(left: Outcome, right: Outcome) -> bool:
     if left.fault and right.fault:
         return left.fault.type in right.fault.bases
-    return left.status == right.status and alike(left.value, right.value)
+    return left.ending is right.ending and alike(left.value, right.value)
 
 
 def changed_result(trial: Trial, subject: Subject) -> Symptom | None:

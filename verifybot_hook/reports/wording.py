@@ -6,7 +6,7 @@ import shlex
 from itertools import takewhile
 from operator import eq
 
-from ..evidence import MODULE
+from ..evidence import DATA, MODULE
 from ..records import Finding, FunctionReport, Notice, Report, Verdict
 from . import Origin
 
@@ -22,8 +22,11 @@ def having(report: Report, verdict: Verdict) -> list[FunctionReport]:
 
 
 def open_findings(function: FunctionReport) -> list[Finding]:
-    """Those not accepted, with the ones that block first."""
-    return sorted((f for f in function.findings if not f.accepted), key=lambda finding: not finding.blocking)
+    """Those not accepted or shown under another function, with the ones that block first."""
+    return sorted(
+        (f for f in function.findings if not (f.accepted or f.shown_under)),
+        key=lambda finding: not finding.blocking,
+    )
 
 
 def is_change(finding: Finding) -> bool:
@@ -71,7 +74,7 @@ def account(finding: Finding) -> str:
 
 
 def fix_command(function: FunctionReport, report: Report, origin: Origin) -> str:
-    spec = function.path if function.qualname == MODULE else f"{function.path}::{function.qualname}"
+    spec = function.path if function.qualname in (MODULE, DATA) else f"{function.path}::{function.qualname}"
     if report.base:
         words = ["--base", report.base]
     else:
@@ -127,18 +130,24 @@ def tally(report: Report) -> str:
     if not report.functions:
         return "No functions to check"
     review, passed = having(report, Verdict.REVIEW), having(report, Verdict.PASSED)
-    changed = sum(all(map(is_change, open_findings(function))) for function in review)
+    echoes = sum(not open_findings(function) for function in review)
+    changed = sum(all(map(is_change, open_findings(function))) for function in review) - echoes
     cached = sum(function.cached for function in passed)
     counts = {
         "failed": len(having(report, Verdict.FAILED)),
         "changed": changed,
-        "with advice": len(review) - changed,
+        "with advice": len(review) - changed - echoes,
+        "with the same cause": echoes,
         "not run": len(having(report, Verdict.UNVERIFIED)),
         "skipped": len(having(report, Verdict.SKIPPED)),
         f"passed ({cached:,} cached)" if cached else "passed": len(passed),
     }
     parts = ", ".join(f"{count:,} {label}" for label, count in counts.items() if count)
-    return f"{plural(len(report.functions), 'function')}: {parts}"
+    summary = f"{plural(len(report.functions), 'function')}: {parts}"
+    total = len(report.functions) - counts["skipped"]
+    if counts["not run"] * 2 <= total:
+        return summary
+    return f"{'Nothing' if counts['not run'] == total else 'Little'} was checked. {summary}"
 
 
 def remarks(report: Report) -> list[str]:

@@ -25,6 +25,11 @@ class Store:
         self._entries = folder / f"v{VERSION}" if folder and enabled else None
         self._swept = False
 
+    @property
+    def worker_folder(self) -> Path | None:
+        """Where workers keep bytecode and migrated databases. We never read it ourselves."""
+        return self._folder / "workers" if self._folder and self._entries else None
+
     def get(self, section: str, key: str) -> Any | None:
         if self._entries is None:
             return None
@@ -61,7 +66,7 @@ class Store:
         if stamp.exists() and now - stamp.stat().st_mtime < SWEPT_EVERY_SECONDS:
             return
         stamp.touch()
-        for file in entries.parent.glob("v*/*/*"):
+        for file in [*entries.parent.glob("v*/*/*"), *entries.parent.glob("workers/*/*/*")]:
             with suppress(OSError):
                 if now - file.stat().st_mtime > KEPT_SECONDS:
                     file.unlink()

@@ -1,4 +1,4 @@
-"""Starts a worker: `python -S __main__.py SETTINGS`. No project code runs until it is confined."""
+"""Starts a worker, or their origin: `python -S __main__.py server|origin SETTINGS`."""
 
 import sys
 
@@ -13,7 +13,7 @@ def main() -> None:
     import site
     from importlib.machinery import ModuleSpec, SourceFileLoader
 
-    # `sitecustomize` can come from the project, through an editable install, so it has to wait.
+    # `sitecustomize` can come from the project, through an editable install, so it waits for confinement.
     customize = site.execsitecustomize
     vars(site).update(execsitecustomize=lambda: None, execusercustomize=lambda: None)
     site.main()
@@ -25,16 +25,14 @@ def main() -> None:
     sys.modules[PACKAGE] = package
 
     # Once confined we cannot save bytecode, and every worker would compile our modules again.
-    if os.access(folder, os.W_OK):
-        for name in os.listdir(folder):
+    for parent, _, names in os.walk(folder) if os.access(folder, os.W_OK) else ():
+        for name in names:
             if name.endswith(".py"):
-                try:
-                    SourceFileLoader(name, os.path.join(folder, name)).get_code(name)
-                except SyntaxError:
-                    continue  # Reported by the operation that imports it.
+                SourceFileLoader(name, os.path.join(parent, name)).get_code(name)
     sys.dont_write_bytecode = True
 
-    __import__(f"{PACKAGE}.server", fromlist=["main"]).main(sys.argv.pop(), customize)
+    settings_file, role = sys.argv.pop(), sys.argv.pop()
+    __import__(f"{PACKAGE}.{role}", fromlist=["main"]).main(settings_file, customize)
 
 
 if __name__ == "__main__":

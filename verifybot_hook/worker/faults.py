@@ -1,15 +1,19 @@
-"""Says where an exception came from, and whether someone meant to raise it."""
+"""Says where an exception came from, whether someone meant to raise it, and if the sandbox is its cause."""
 
 from __future__ import annotations
 
 import dis
+import errno
 import os
 import re
 import sys
+from collections.abc import Iterator
 from typing import Any
 
-from . import guard, pins, server
-from .loading import in_project
+from . import environment, server
+from .confinement import guard
+from .loading import in_project, relative
+from .protocol import Effect, Fault, Need
 
 RECIPE = "<recipe>"
 RAISE = dis.opmap["RAISE_VARARGS"]
@@ -18,32 +22,45 @@ SLIPS = (AttributeError, LookupError, TypeError, ArithmeticError, StopIteration,
 # So has code that hands nothing to `mean` or `randrange`, just as if it were `max`.
 STANDARD = tuple(os.path.join(os.path.dirname(os.__file__), name) for name in ("statistics", "random"))
 NO_DATA = re.compile(r"empty|at least (?:one|two)")
+# Database drivers connect in C, unseen by the audit hook, and say so only in words.
+NO_SERVER = re.compile(r"Connection refused|Is the server running|Can't connect to")
+LONGEST_MESSAGE = 200
 
 
-def explain(error: BaseException) -> dict[str, Any]:
+def explain(error: BaseException, longest: int = LONGEST_MESSAGE) -> Fault:
+    while isinstance(inner := getattr(error, "exceptions", None), tuple) and len(inner) == 1:
+        error = inner[0]  # A task group wraps even a single error.
     frames = []
     trace = error.__traceback__
     if isinstance(error, RuntimeError) and isinstance(error.__cause__, StopIteration):
         frames, trace = _frames(trace), error.__cause__.__traceback__
     frames += _frames(trace)
-    ours = [(os.path.relpath(file, server.TREE), line) for file, line, _ in frames if in_project(file)]
+    ours = [(file, line) for file, line, _ in frames if in_project(file)]
     last_file, _, raised = frames[-1] if frames else ("", 0, False)
-    try:
-        message = str(error)[:200].replace(server.TREE + os.sep, "")
-    except Exception:
-        message = ""
+    if isinstance(error, SyntaxError) and in_project(error.filename):
+        ours.append((str(error.filename), error.lineno or 1))
+    message = _text(error)[:longest]
     slip = isinstance(error, SLIPS) or (last_file.startswith(STANDARD) and bool(NO_DATA.search(message)))
-    return {
-        "type": type(error).__name__,
-        "bases": [base.__name__ for base in type(error).__mro__[:-1]],
-        "message": message,
-        "name": error.name if isinstance(error, NameError | ImportError) else None,
-        "deliberate": isinstance(error, SystemExit) or (raised and (in_project(last_file) or not slip)),
-        "from_input": last_file == RECIPE,
-        "recipe_line": next((line for file, line, _ in frames if file == RECIPE), 0),
-        "trace": [(path.replace(os.sep, "/"), line) for path, line in ours[:20] + ours[20:][-10:]],
-        "effect": _effect(error, message),
-    }
+    name = error.name if isinstance(error, NameError | ImportError | AttributeError) else None
+    return Fault(
+        type=type(error).__name__,
+        bases=[base.__name__ for base in type(error).__mro__[:-1]],
+        message=message,
+        name=name if isinstance(name, str) else None,
+        deliberate=isinstance(error, SystemExit) or (raised and (in_project(last_file) or not slip)),
+        from_input=last_file == RECIPE,
+        recipe_line=next((line for file, line, _ in frames if file == RECIPE), 0),
+        trace=[(relative(file), line) for file, line in ours[:20] + ours[20:][-10:]],
+        need=_need(error, message, ours),
+        unset=list(environment.unset) if environment.suggests_no_value(message) else [],
+    )
+
+
+def _text(error: BaseException) -> str:
+    try:
+        return str(error).replace(server.TREE + os.sep, "")
+    except Exception:
+        return ""
 
 
 def _frames(trace: Any) -> list[tuple[str, int, bool]]:
@@ -55,22 +72,47 @@ def _frames(trace: Any) -> list[tuple[str, int, bool]]:
     return frames
 
 
-def _effect(error: BaseException, message: str) -> str | None:
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(10):
+        if error is not None:
+            yield error
+            error = error.__cause__ or error.__context__
+
+
+def _need(error: BaseException, message: str, trace: list[tuple[str, int]]) -> Need | None:
     """What the code needs from outside the sandbox, if that is why it failed."""
-    if guard.effects and not isinstance(error, ImportError):
-        return guard.effects[0]
-    for name in reversed(pins.missing_variables):
-        if name in message or "None" in message or "''" in message:
-            return f"needs the environment variable {name}"
-    if isinstance(error, ModuleNotFoundError) and not _is_ours(error.name or ""):
-        return f"needs the package {error.name}; install it, or name the project's interpreter with --python"
+    if isinstance(error, ModuleNotFoundError):
+        return None if _is_ours(error.name or "") else Need(Effect.PACKAGE, error.name or message)
+    for cause in _causes(error):
+        if isinstance(cause, guard.Refused):
+            return cause.need
+        if NO_SERVER.search(said := _text(cause)):
+            port = re.search(r"port[ =](\d+)", said)
+            where = f" to port {port[1]}; name that port" if port else "; name its port or socket"
+            return Need(Effect.NETWORK, f"{where} in `allow-connect`")
+        if isinstance(cause, ModuleNotFoundError) and isinstance(error, ImportError):
+            return _need(cause, message, trace)
+    # Code that swallows a refusal may go on with None in place of what it wanted.
+    if guard.needs and environment.suggests_no_value(message):
+        return guard.needs[-1]
+    if variable := environment.blamed(message, trace):
+        return Need(Effect.VARIABLE, variable)
     if isinstance(error, EOFError):
-        return "asks for input"
-    if isinstance(error, OSError) and error.errno:
-        return f"needs a file or device that the sandbox lacks ({error.strerror})"
+        return Need(Effect.INPUT)
     if isinstance(error, MemoryError):
-        return "runs out of memory"
+        return Need(Effect.MEMORY)
+    if isinstance(error, OSError) and error.errno and not _is_about_the_projects_file(error):
+        return Need(Effect.FILE, str(error.strerror))
     return None
+
+
+def _is_about_the_projects_file(error: OSError) -> bool:
+    """Tests have the whole project and their own folders, so what is wrong there is not our doing."""
+    if not guard.in_tests() or error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return False
+    file = error.filename
+    is_path = isinstance(file, str) and os.sep in file  # A bare name may be a program that is not on PATH.
+    return is_path and os.path.abspath(file).startswith(os.path.dirname(server.TREE))
 
 
 def _is_ours(module: str) -> bool:

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib.machinery import BuiltinImporter, FrozenImporter, ModuleSpec, PathFinder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from types import ModuleType
-    from typing import Any
+from types import ModuleType
+from typing import Any
 
 _roots: list[str] = []
 # Names that both the project and the standard library have, and the modules of whichever is out of turn.
@@ -83,11 +80,13 @@ class _Redirect:
     def path_hook(self, entry: str) -> Any:
         moved = self._relocate(entry)
         # Our own folder lies in the project when VerifyBot checks itself.
-        if moved is None or os.path.isfile(entry) or entry == os.path.dirname(__file__):
+        if moved is None or os.path.isfile(entry) or entry.startswith(os.path.dirname(__file__)):
             raise ImportError(entry)
         for hook in sys.path_hooks:
             try:
-                return hook(moved if os.path.isdir(moved) else os.path.join(self._tree, os.pardir, "empty"))
+                return hook(
+                    moved if os.path.isdir(moved) else os.path.join(os.path.dirname(__file__), "no modules")
+                )
             except ImportError:
                 continue
         raise ImportError(entry)

@@ -6,6 +6,7 @@ import ast
 import functools
 import importlib
 import os
+import re
 import sys
 import tokenize
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 from . import server
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_TESTS = re.compile(r"(?:^|/)(?:test|conftest)|_test\.py$")
 HELPERS = "_verifybot_helpers"
 
 
@@ -22,6 +24,20 @@ def resolve(module: str, qualname: str) -> Any:
 
 def in_project(file: str | None) -> bool:
     return bool(file) and str(file).startswith(server.TREE + os.sep)
+
+
+def relative(file: str) -> str:
+    """A project file's path from the root, with forward slashes."""
+    return file[len(server.TREE) + 1 :].replace(os.sep, "/")
+
+
+def absolute(path: str) -> str:
+    return os.path.join(server.TREE, *path.split("/"))
+
+
+def is_test_file(file: str) -> bool:
+    """Also what only helps tests: a conftest.py, or a module in a folder of tests."""
+    return in_project(file) and _TESTS.search(relative(file)) is not None
 
 
 def from_project(value: Any) -> bool:

@@ -1,17 +1,22 @@
-"""What a worker can be asked to do. Each is imported on first use."""
+"""The function that answers each request, given its fields. Each is imported on first use."""
 
-OPERATIONS = {
-    "load": "importing:load",
-    "survey": "survey:survey",
-    "describe": "signatures:describe",
-    "record": "recording:record",
-    "run": "running:run",
-    "replay": "scripts:replay",
-    "run_given": "hypothesis_tests:run",
-    "explain_given": "hypothesis_tests:explain",
-    "contradict_given": "hypothesis_tests:contradicted",
-    "swap_code": "mutant_trials:swap",
-    "check_passes": "mutant_trials:passes",
-    "run_cases": "cases:run",
-    "screen_edits": "cases:screen",
+from . import protocol
+
+OPERATIONS: dict[type, str] = {
+    protocol.Load: "recipes.importing:load",
+    protocol.TakeSurvey: "recipes.survey:survey",
+    protocol.Describe: "recipes.signatures:describe",
+    protocol.RunRecipes: "recipes.running:run",
+    protocol.ReplayScript: "scripts:replay",
+    protocol.RunGiven: "given.hypothesis_tests:run",
+    protocol.ExplainGiven: "given.hypothesis_tests:explain",
+    protocol.ContradictGiven: "given.hypothesis_tests:contradicted",
+    protocol.SwapCode: "swapping:swap",
+    protocol.CheckPasses: "scripts:passes",
+    protocol.OpenTests: "harness.session:open_tests",
+    protocol.RunTests: "harness.session:run_tests",
+    protocol.CloseTests: "harness.session:close_tests",
+    protocol.RecordTests: "recording.recording:record",
+    protocol.RunCases: "harness.cases:run",
+    protocol.ScreenEdits: "harness.cases:screen",
 }

@@ -29,11 +29,13 @@ class Unit(TypedDict):
     hash: str  # Without docstrings.
     uses: dict[str, list[int]]  # `a.b.c`, or `.c` where the object is unknown -> lines.
     imports: dict[str, str]  # Local name -> what is imported, with leading dots if relative.
+    lambdas: list[tuple[int, int]]  # First and last line of each. They do not run on import.
 
 
 class FunctionUnit(Unit):
     full_hash: str
     head_hash: str
+    head_uses: list[str]
     line: int
     first_line: int
     last_line: int
@@ -43,6 +45,7 @@ class FunctionUnit(Unit):
     decorators: list[str]
     hollow: bool
     statements: list[tuple[str, int, int]]  # Hash, first line and last line, without nested blocks.
+    silent: list[int]  # The first lines of those that do nothing that can be traced.
 
 
 class Outline(TypedDict):
@@ -72,6 +75,7 @@ class _Reader:
         self.bound: set[str] = set()
         self.shared: set[str] = set()
         self.imports: dict[str, str] = {}
+        self.lambdas: list[tuple[int, int]] = []
         self.last_line = 0
 
     def digest(self, node: ast.AST, without: Sequence[str] = ()) -> str:
@@ -117,7 +121,9 @@ class _Reader:
     def _note(self, node: ast.AST) -> None:
         if type(node) not in _NOTED:
             return
-        if isinstance(node, ast.Global):
+        if isinstance(node, ast.Lambda):
+            self.lambdas.append((node.body.lineno, node.end_lineno or node.lineno))
+        elif isinstance(node, ast.Global):
             self.shared.update(node.names)
             self.uses.update({name: [node.lineno] for name in node.names})
         elif isinstance(node, ast.Import):
@@ -137,7 +143,17 @@ class _Reader:
                         self.uses.setdefault(dotted, []).append(part.lineno)
 
 
-_NOTED = {ast.Global, ast.Import, ast.ImportFrom, ast.arg, ast.AnnAssign, ast.ExceptHandler, *_DEFINITIONS}
+_SILENT = (ast.Pass, ast.Global, ast.Nonlocal, ast.Try, ast.ExceptHandler, ast.match_case)
+_NOTED = {
+    ast.Lambda,
+    ast.Global,
+    ast.Import,
+    ast.ImportFrom,
+    ast.arg,
+    ast.AnnAssign,
+    ast.ExceptHandler,
+    *_DEFINITIONS,
+}
 _FIELDS: dict[type[ast.AST], list[str]] = {}
 
 
@@ -221,6 +237,7 @@ def _unit(kind: Literal["class", "statement"], names: list[str], tokens: list[st
         "hash": _hash(tokens),
         "uses": reader.uses,
         "imports": reader.imports,
+        "lambdas": reader.lambdas,
     }
 
 
@@ -235,12 +252,14 @@ def _read_function(node: Function, scope: str) -> FunctionUnit:
     head = reader.digest(node, _BLOCKS)
     head_end = max(node.lineno, reader.last_line)
     in_head, reader.uses = reader.uses, {}
-    statements = []
+    statements, silent = [], []
     for place, inner in _flatten(node.body, into_definitions=True):
         first = reader.last_line = getattr(inner, "pattern", inner).lineno
         digest = reader.digest(inner, _BLOCKS)
         last = reader.last_line if hasattr(inner, "body") or hasattr(inner, "cases") else inner.end_lineno
         statements.append((f"{place} {digest}", first, last))
+        if _is_silent(inner):
+            silent.append(first)
     code = _hash([head, *(statement[0] for statement in statements)])
     docstring = ast.get_docstring(node) or ""
     # Formatters re-indent docstrings and trim them.
@@ -252,6 +271,7 @@ def _read_function(node: Function, scope: str) -> FunctionUnit:
         "hash": code,
         "uses": _outside_uses(in_head, reader.uses, local),
         "imports": reader.imports,
+        "lambdas": reader.lambdas,
         "full_hash": _hash([code, *prose]),
         "head_hash": head,
         "line": node.lineno,
@@ -263,6 +283,8 @@ def _read_function(node: Function, scope: str) -> FunctionUnit:
         "decorators": [ast.unparse(getattr(item, "func", item)) for item in node.decorator_list],
         "hollow": all(map(_does_nothing, node.body)),
         "statements": statements,
+        "silent": silent,
+        "head_uses": sorted(in_head),
     }
 
 
@@ -275,6 +297,11 @@ def _outside_uses(
         if name := dot + rest if first in local else dotted:
             uses[name] = sorted({*uses.get(name, ()), *lines})
     return uses
+
+
+def _is_silent(node: ast.AST) -> bool:
+    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_constant or isinstance(node, _SILENT) or (isinstance(node, ast.AnnAssign) and not node.value)
 
 
 def _does_nothing(node: ast.stmt) -> bool:

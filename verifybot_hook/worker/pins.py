@@ -6,7 +6,6 @@ import contextlib
 import datetime
 import functools
 import gc
-import os
 import random
 import sys
 import time
@@ -15,7 +14,6 @@ from typing import Any
 from . import server
 
 START = 1_750_000_000.0  # A Sunday afternoon in June, far from any boundary.
-missing_variables: list[str] = []
 _clock = [START, START]
 _first_draw = [0.0]
 
@@ -24,7 +22,6 @@ def reset(variation: int = 0) -> None:
     _clock[:] = [START + variation * 40_000_003.7] * 2
     random.seed(variation)
     _first_draw[0] = _draw_after(variation)
-    missing_variables.clear()
 
 
 @functools.cache
@@ -79,23 +76,3 @@ def _pin_datetime() -> None:
     modified = ctypes.pythonapi.PyType_Modified
     gc.get_referents(vars(datetime.datetime))[0].update(now=classmethod(now), utcnow=classmethod(utcnow))
     modified(ctypes.py_object(datetime.datetime))
-
-
-@functools.cache
-def watch_environment() -> None:
-    """Workers get few variables, so a crash that follows a missing one is our doing."""
-    kind: Any = type(os.environ)
-    original = kind.__getitem__
-
-    def lookup(environment: Any, name: Any) -> Any:
-        try:
-            return original(environment, name)
-        except KeyError:
-            frame: Any = sys._getframe(1)
-            while frame and frame.f_globals.get("__name__") in ("os", "collections.abc", "_collections_abc"):
-                frame = frame.f_back
-            if frame and frame.f_code.co_filename.startswith(server.TREE):
-                missing_variables.append(str(name))
-            raise
-
-    kind.__getitem__ = lookup

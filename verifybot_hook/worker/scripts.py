@@ -1,36 +1,67 @@
-"""Runs a reproducer as its reader would: with the real clock, and nothing of ours around it."""
+"""Runs a script as its reader would: with the real clock, and nothing of ours around it."""
 
 from __future__ import annotations
 
+import functools
+import os
 import random
 import sys
+from types import CodeType
 from typing import Any
 
-from . import guard, loading, pins
+from . import adapters, environment, loading
+from .confinement import guard
 from .faults import RECIPE, explain
+from .protocol import PYTEST_OPTIONS, Place, Replayed
+from .timer import time_limit
 
 
-def replay(script: str, module: str, first_line: int, last_line: int) -> dict[str, Any]:
-    file = getattr(sys.modules.get(module), "__file__", None)
-    entered = []
+@functools.lru_cache(maxsize=256)
+def _compiled(script: str) -> CodeType:
+    return compile(script, RECIPE, "exec", dont_inherit=True)
+
+
+def execute(script: str, names: dict[str, Any] | None = None) -> None:
+    """Raises if a process that ran it would exit with a status other than 0."""
+    try:
+        exec(_compiled(script), names or {"__name__": "__main__"})
+    except SystemExit as stop:
+        if stop.code:
+            raise
+
+
+def replay(script: str, place: Place | None, role: str) -> Replayed:
+    entered: list[bool] = []
 
     def watch(frame: Any, event: str, argument: Any) -> None:
-        if frame.f_code.co_filename == file and first_line <= frame.f_code.co_firstlineno <= last_line:
+        if frame.f_code.co_filename == file and frame.f_code.co_firstlineno in span:
             entered.append(True)
             sys.settrace(None)
 
-    guard.effects.clear()
-    pins.missing_variables.clear()
+    guard.needs.clear()
+    environment.watch()
     random.seed()
     sys.modules.pop(loading.HELPERS, None)
-    fault = None
-    sys.settrace(watch)
+    if place:
+        file = getattr(sys.modules.get(place.module), "__file__", None)
+        span = range(place.first_line, place.last_line + 1)
+        sys.settrace(watch)
+    else:
+        adapters.install(role)
+        os.environ["PYTEST_ADDOPTS"] = " ".join(PYTEST_OPTIONS)
     try:
-        exec(compile(script, RECIPE, "exec"), {"__name__": "__main__"})
-    except SystemExit as stop:
-        fault = explain(stop) if stop.code else None
+        execute(script)
     except BaseException as error:
-        fault = explain(error)
-    finally:
         sys.settrace(None)
-    return {"entered": bool(entered), "fault": fault}
+        return Replayed(bool(entered), explain(error))
+    sys.settrace(None)
+    return Replayed(bool(entered), None)
+
+
+def passes(script: str, seconds: float) -> bool:
+    try:
+        with time_limit(seconds):
+            execute(script)
+    except BaseException:
+        return False
+    return True

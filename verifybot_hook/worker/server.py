@@ -1,32 +1,31 @@
-"""Answers requests, one line of JSON each way, in this process or in a throw-away fork of it."""
+"""Confines this process, then answers requests in it or in a throw-away fork of it."""
 
 from __future__ import annotations
 
-import _socket  # `socket` takes milliseconds to import, and adds nothing that we use.
 import json
 import mmap
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
+from os import _exit, getpid  # Bound now, because tested code may patch the module.
+from typing import Any, NoReturn
 
-from . import confine, finder, guard
+from . import bytecode, finder
+from .confinement import guard, kernel, namespaces
 from .operations import OPERATIONS
+from .scratch_copy import copy_tree
+from .wire import Wire
 
-TYPE_CHECKING = False  # Importing `typing` is slow too.
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any, NoReturn
-
-TREE = ""
+TREE = ""  # Where this worker's version of the project is.
+KEPT = ""  # A folder that outlives the run.
 
 _SIGKILL = 9
-# Out of the way of tested code that is handed a small number and closes it as a file.
-_HIGH_DESCRIPTOR = 211
 
 _progress = memoryview(bytearray(8)).cast("q")
-_functions: dict[str, Callable[..., object]] = {}
-# Bound now, because tested code may patch the module.
-_encode, _decode, _getpid, _exit = json.JSONEncoder().encode, json.JSONDecoder().decode, os.getpid, os._exit
+_functions: dict[type, Callable[..., object]] = {}
+_asked: list[tuple[Wire, dict[str, Any]]] = []  # The request that is being answered.
+_for_tests = False
 
 
 def mark(position: int) -> None:
@@ -34,108 +33,108 @@ def mark(position: int) -> None:
     _progress[0] = position
 
 
-class _Channel:
-    def __init__(self, descriptor: int) -> None:
-        if sys.platform != "win32":
-            import fcntl
-
-            low, descriptor = descriptor, fcntl.fcntl(descriptor, fcntl.F_DUPFD, _HIGH_DESCRIPTOR)
-            os.close(low)
-        self.socket = _socket.socket(fileno=descriptor)
-        self.socket.setblocking(True)
-        self.descriptors: list[int] = []
-        self._buffer = bytearray()
-
-    def read(self) -> dict[str, Any]:
-        searched = 0
-        while (end := self._buffer.find(b"\n", searched)) < 0:
-            searched = len(self._buffer)
-            self._buffer += self._receive() or _exit(0)
-        message: dict[str, Any] = _decode(self._buffer[:end].decode())
-        del self._buffer[: end + 1]
-        return message
-
-    def _receive(self) -> bytes:
-        if sys.platform == "win32":
-            return self.socket.recv(1 << 16)
-        data, attached, _, _ = self.socket.recvmsg(1 << 16, 256)
-        for _, _, numbers in attached:
-            self.descriptors += memoryview(numbers).cast("i")
-        return data
-
-    def write(self, text: str) -> None:
-        self.socket.sendall(text.encode() + b"\n")
-
-
-def main(settings_file: str, customize: Callable[[], None]) -> NoReturn:
-    global TREE, _progress
+def main(settings_file: str, customize: Callable[[], None], descriptor: int | None = None) -> NoReturn:
+    global TREE, KEPT, _progress, _for_tests
     with open(settings_file, "rb") as file:
         settings = json.load(file)
     with open(settings["progress"], "r+b") as shared:
         _progress = memoryview(mmap.mmap(shared.fileno(), 8)).cast("q")
-    TREE = settings["tree"]
-    channel = _Channel(settings["channel"])
+    TREE, KEPT, _for_tests = settings["tree"], settings["kept"], settings["copy"] is not None
+    wire = Wire(settings["channel"] if descriptor is None else descriptor)
 
-    policy = guard.Policy(settings["home"], settings["readable"], settings["secrets"])
-    confined = confine.enter(policy)
+    policy = guard.Policy(
+        [settings["home"], KEPT], settings["readable"], settings["secrets"], _for_tests, settings["services"]
+    )
+    if _for_tests:
+        namespaces.enter(policy, settings["relay"])
+    confined = kernel.enter(policy)
     guard.install(policy)
-    channel.write(_encode({"confined": confined}))
+    wire.write({"confined": confined})
+    if _for_tests:
+        copy_tree(TREE, settings["copy"], set(settings["tracked"]))
+        TREE = settings["copy"]
+        os.chdir(TREE)
     os.dup2(1, 2)  # Standard error was kept only to explain a failure to start.
+    bytecode.install(KEPT)
     finder.install(settings["root"], TREE, settings["import_roots"], settings["extra_path"])
     customize()
-    _serve(channel)
+    _serve(wire)
 
 
-def _serve(channel: _Channel) -> NoReturn:
+def answer_and_serve(result: object) -> NoReturn:
+    """Answers the current request without returning, so that later ones run inside a test runner's loop."""
+    wire, message = _asked.pop()
+    if not message.get("quiet"):
+        wire.write({"result": result})
+    _serve(wire)
+
+
+def reseed() -> None:
+    """Python reseeds `random` in a fork. Without this, a test that is flaky by numpy's would seem steady."""
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
+
+
+def _serve(wire: Wire) -> NoReturn:
     fork = 0
     while True:
-        message = channel.read()
+        message = wire.read()
         if "fork" in message:
-            fork = _fork(channel, message["fork"])
+            fork = _fork(wire, message["fork"])
         elif "reap" in message:
             status, fork = _reap(fork), 0
             if message["reap"]:
-                channel.write(_encode({"result": status}))
+                wire.write({"result": status})
         else:
-            reply = _answer(message["op"], message["arguments"])
-            if not message.get("quiet"):
-                channel.write(reply)
+            _answer(wire, message)
 
 
-def _answer(op: str, arguments: dict[str, Any]) -> str:
-    process = _getpid()
+def _answer(wire: Wire, message: dict[str, Any]) -> None:
+    process, request = getpid(), message["request"]
+    _asked[:] = [(wire, message)]
     try:
-        if op not in _functions:
-            module, _, name = OPERATIONS[op].partition(":")
-            with finder.standard_library_first():
-                _functions[op] = getattr(import_module(f".{module}", __package__), name)
-        return _encode({"result": _functions[op](**arguments)})
+        try:
+            result = _function(type(request))(**vars(request))
+        finally:
+            if getpid() != process:
+                _exit(0)  # Tested code has forked, and only one process may answer.
+            mark(-1)
+        if not message.get("quiet"):
+            wire.write({"result": result})
     except BaseException:  # Tested code may raise anything, SystemExit included.
         with finder.standard_library_first():
             import traceback
 
-            return _encode({"error": traceback.format_exc()})
-    finally:
-        if _getpid() != process:
-            _exit(0)  # Tested code forked in spite of us, and only one process may answer.
-        mark(-1)
+            if not message.get("quiet"):
+                wire.write({"error": traceback.format_exc()})
 
 
-def _fork(channel: _Channel, folder: str) -> int:
-    descriptor = channel.descriptors.pop(0)
+def _function(kind: type) -> Callable[..., object]:
+    if kind not in _functions:
+        module, _, name = OPERATIONS[kind].partition(":")
+        with finder.standard_library_first():
+            _functions[kind] = getattr(import_module(f".{module}", __package__), name)
+    return _functions[kind]
+
+
+def _fork(wire: Wire, folder: str) -> int:
+    descriptor = wire.descriptors.pop(0)
     with guard.lifted():
         process = os.fork()
     if process:
         os.close(descriptor)
         return process
     try:
-        channel.socket.close()
-        os.makedirs(folder)
-        os.chdir(folder)
-        confine.enter_fork()
+        wire.socket.close()
+        if _for_tests:
+            reseed()
+        else:
+            os.makedirs(folder)
+            os.chdir(folder)
+            kernel.enter_fork()
         with guard.lifted():
-            channel = _Channel(descriptor)
-        _serve(channel)
+            wire = Wire(descriptor)
+        _serve(wire)
     finally:
         _exit(1)
 

@@ -42,7 +42,7 @@ class Tracer:
         self.file, self.span = file, range(first_line, last_line + 1)
         self.roles: dict[int, int] = {}
         self.codes: list[CodeType] = []  # Kept alive, so that their ids stay theirs.
-        self.constants: list[object] = []  # Of project code that has just run for the first time.
+        self.constants: list[str] = []  # Of project code that has just run for the first time.
         self.start(0)
 
     def start(self, limit: int) -> None:

@@ -1,0 +1,30 @@
+"""Joins what the recipes and the tests showed of one target."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..evidence import Evidence
+
+
+def combined(recipes: Evidence, tests: Evidence, imports_broken: bool) -> Evidence:
+    if imports_broken:  # That is why its tests fail, and it is said once.
+        return recipes
+    given = {each.test for each in recipes.failures}
+    wanted = recipes.lines_wanted | tests.lines_wanted
+    recipes_suffice = not recipes.obstacle and wanted <= recipes.lines_run
+    if tests.tests:
+        obstacle = tests.obstacle
+    else:
+        obstacle = None if recipes_suffice else tests.obstacle or recipes.obstacle
+    return replace(
+        recipes,
+        failures=(*(each for each in tests.failures if each.test not in given), *recipes.failures),
+        properties=(*tests.properties, *recipes.properties),
+        lines_wanted=wanted,
+        lines_run=recipes.lines_run | tests.lines_run,
+        obstacle=obstacle,
+        cut_short=recipes.cut_short or tests.cut_short,
+        unsettled=recipes.unsettled or tests.unsettled,
+        tests=tests.tests,
+    )

@@ -1,0 +1,1 @@
+"""Hypothesis tests of one function: the project's, or a model's."""

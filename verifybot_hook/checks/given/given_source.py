@@ -1,0 +1,156 @@
+"""Cuts one Hypothesis test out of its file, and turns it into a script that needs no Hypothesis."""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from typing import cast
+
+from ...worker.protocol import GivenTest
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+DRAWING_DECORATORS = {"given", "example"}
+RUNNER_DECORATORS = {"settings", "seed", "reproduce_failure"}
+STAND_INS = {
+    "assume": "def assume(condition):\n    if not condition:\n        raise SystemExit(0)",
+    "reject": "def reject():\n    raise SystemExit(0)",
+    **{name: f"def {name}(*args, **kwargs):\n    pass" for name in ("note", "event", "target")},
+}
+
+
+def decorator_name(decorator: ast.expr) -> str:
+    return ast.unparse(decorator).partition("(")[0].rpartition(".")[2]
+
+
+def used_names(*nodes: ast.AST) -> set[str]:
+    return {inner.id for node in nodes for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+
+
+def bound_names(node: ast.AST) -> set[str]:
+    """The names that a statement binds in its own scope."""
+    if isinstance(node, Function | ast.ClassDef):
+        return {node.name}
+    if isinstance(node, ast.alias):
+        return {node.asname or node.name.partition(".")[0]}
+    if isinstance(node, ast.Name):
+        return {node.id} if isinstance(node.ctx, ast.Store) else set()
+    if isinstance(node, ast.comprehension):
+        return set()
+    return {name for child in ast.iter_child_nodes(node) for name in bound_names(child)}
+
+
+def cut_out(module: ast.Module, name: str, owner: str = "") -> str:
+    """The source of one test and of the statements that it depends on. Its own settings are dropped."""
+    module = copy.deepcopy(module)
+    test = _test_in(module, name, owner)
+    test.decorator_list = [
+        decorator
+        for decorator in test.decorator_list
+        if decorator_name(decorator) not in RUNNER_DECORATORS and ".mark." not in ast.unparse(decorator)
+    ]
+    for node in module.body:
+        if isinstance(node, ast.ClassDef) and node.name == owner:
+            others = [m for m in node.body if isinstance(m, Function) and m.name.startswith("test")]
+            node.body = [member for member in node.body if member is test or member not in others]
+    return _source(_needed(module.body, {owner or name}))
+
+
+def plain_script(test: GivenTest, calls: Sequence[str], imports: Iterable[str]) -> str | None:
+    """The test's body, called with each of these argument lists. None if the body itself needs Hypothesis."""
+    module = ast.parse(test.code)
+    function = _test_in(module, test.name, test.owner)
+    function.decorator_list = [
+        d for d in function.decorator_list if decorator_name(d) not in DRAWING_DECORATORS
+    ]
+    callee = f"{test.owner}().{test.name}" if test.owner else test.name
+    is_async = isinstance(function, ast.AsyncFunctionDef)
+    lines = [f"asyncio.run({callee}({call}))" if is_async else f"{callee}({call})" for call in calls]
+    ending = ast.parse("\n".join(lines)).body
+    start = ast.parse("\n".join([*sorted(imports), "import asyncio"])).body
+    bound = {name for node in module.body for name in bound_names(node)}
+    body = [*module.body, *(node for node in start if not bound_names(node) <= bound)]
+    needed = sorted(_needed(body, used_names(*ending)), key=lambda node: not _is_import(node))
+    statements = list(_without_hypothesis(needed))
+    if any(map(_imports_hypothesis, ast.walk(ast.Module(statements, [])))):
+        return None
+    return f"{_source(statements)}\n\n" + "\n".join(lines) + "\n"
+
+
+def seeded_script(test: GivenTest, examples: int, seed: int) -> str:
+    """The test under Hypothesis, for arguments that cannot be printed."""
+    function, instance = (f"{test.owner}.{test.name}", f"{test.owner}()") if test.owner else (test.name, "")
+    settings = (
+        f"max_examples={examples}, deadline=None, database=None, derandomize=False, phases=['generate']"
+    )
+    return (
+        f"{test.code}\n\nimport hypothesis\n\n"
+        f"settings = hypothesis.settings({settings})\n"
+        f"hypothesis.seed({seed})(settings({function}))({instance})\n"
+    )
+
+
+def steps(test: GivenTest, arguments: str, last_statement: str) -> str:
+    """The test as a session: its arguments, then its body as far as the statement that failed."""
+    function = _test_in(ast.parse(test.code), test.name, test.owner)
+    keywords = cast(ast.Call, ast.parse(f"f({arguments})", mode="eval").body).keywords
+    lines = [f"{keyword.arg} = {ast.unparse(keyword.value)}" for keyword in keywords]
+    for statement in function.body[ast.get_docstring(function) is not None :]:
+        source = ast.unparse(statement)
+        if not source.startswith("assume("):
+            lines.append(source)
+        if last_statement in source:
+            break
+    return "\n".join(lines)
+
+
+def _test_in(module: ast.Module, name: str, owner: str) -> Function:
+    classes = {node.name: node.body for node in module.body if isinstance(node, ast.ClassDef)}
+    return [n for n in classes.get(owner, module.body) if isinstance(n, Function) and n.name == name][-1]
+
+
+def _needed(statements: Sequence[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
+    """The statements that bind or fill in the wanted names, and so on. Imports lose their other names."""
+    defined = {name for node in statements if not _is_import(node) for name in bound_names(node)}
+    kept: set[ast.stmt] = set()
+    while more := [node for node in statements if node not in kept and _serves(node, wanted, defined)]:
+        kept.update(more)
+        wanted = wanted | used_names(*more)
+    result = [copy.copy(node) for node in statements if node in kept]
+    for node in result:
+        if isinstance(node, ast.Import | ast.ImportFrom) and not _is_always_needed(node):
+            node.names = [alias for alias in node.names if bound_names(alias) & wanted]
+    return result
+
+
+def _serves(node: ast.stmt, wanted: set[str], defined: set[str]) -> bool:
+    fills_in = isinstance(node, ast.Assign | ast.AugAssign | ast.Expr) and not bound_names(node)
+    runs_a_test = any(name.startswith("test") for name in used_names(node))
+    if fills_in and not runs_a_test:
+        return bool(used_names(node) & wanted & defined)
+    return bool(bound_names(node) & wanted) or _is_always_needed(node)
+
+
+def _is_import(node: ast.AST) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _is_always_needed(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ImportFrom) and (node.module == "__future__" or node.names[0].name == "*")
+
+
+def _imports_hypothesis(node: ast.AST) -> bool:
+    return _is_import(node) and ast.unparse(node).split()[1].partition(".")[0] == "hypothesis"
+
+
+def _without_hypothesis(statements: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
+    for node in statements:
+        names = bound_names(node) - {"*"}
+        if _imports_hypothesis(node) and names <= STAND_INS.keys():
+            yield from (ast.parse(STAND_INS[name]).body[0] for name in sorted(names))
+        else:
+            yield node
+
+
+def _source(statements: Iterable[ast.stmt]) -> str:
+    return ast.unparse(ast.Module(list(statements), [])) + "\n"

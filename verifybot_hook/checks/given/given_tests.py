@@ -1,0 +1,150 @@
+"""Runs Hypothesis tests of one function in a worker, and confirms what they find."""
+
+from __future__ import annotations
+
+import ast
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ...evidence import Definition, Target
+from ...execution import Side, WorkerDied, WorkerError, place_of
+from ...worker.protocol import (
+    ContradictGiven,
+    ExplainGiven,
+    GivenAccount,
+    GivenSearch,
+    GivenTest,
+    Reply,
+    Request,
+    RunGiven,
+)
+from .given_source import plain_script, seeded_script, steps
+
+if TYPE_CHECKING:
+    from ...execution import Pool
+
+EXAMPLES = 100
+SEARCH_SECONDS = 1.5
+LONGEST_SEARCH_SECONDS = 8.0
+GRACE_SECONDS = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counterexample:
+    """A failure that has replayed in a fresh process."""
+
+    reproduce: str
+    call: str  # The last call of the function before the failure, or the steps that lead to it.
+    statement: str
+    error: str
+    variables: Sequence[str] = ()
+    now: str | None = None
+    before: str | None = None
+    inherited: bool = False  # The old code fails on the same input.
+
+    def __str__(self) -> str:
+        outcome = "fails" if self.error.startswith("AssertionError") else f"raises {self.error}"
+        return f"`{self.statement}` {outcome}" + (f" with {', '.join(self.variables)}" * bool(self.variables))
+
+
+def search(
+    pool: Pool,
+    target: Target,
+    tests: Sequence[GivenTest],
+    deadline: float,
+    *,
+    side: Side = "new",
+    examples: int = EXAMPLES,
+    seed: int = 0,
+) -> list[GivenSearch]:
+    """One trial for each test. They share a fork, as importing Hypothesis costs more than a search."""
+    if time.monotonic() >= deadline:
+        return [GivenSearch(out_of_time=True) for _ in tests]
+    trials = []
+    allowance = min(max(SEARCH_SECONDS, pool.config.budget / 20), LONGEST_SEARCH_SECONDS)
+    path, place = pool.hypothesis_path(target.new.path), place_of(_on(target, side))
+    with pool.worker(target, side) as worker:
+        for test in tests:
+            left = deadline - time.monotonic()
+            request = RunGiven(test, place, path, examples, seed, allowance, min(left / 2, allowance * 8))
+            try:
+                timeout = min(left + GRACE_SECONDS, allowance * 10)
+                trials.append(worker.request(request, timeout) if left > 0 else GivenSearch(out_of_time=True))
+            except WorkerDied as death:
+                late = time.monotonic() > deadline
+                trials.append(
+                    GivenSearch(out_of_time=True) if late else GivenSearch(fault=f"its process {death}")
+                )
+            except WorkerError as error:
+                trials.append(GivenSearch(fault=error.last_line))
+    return trials
+
+
+def confirm(pool: Pool, target: Target, test: GivenTest, trial: GivenSearch) -> Counterexample | None:
+    """A failed trial as a counterexample, if its script fails in a fresh process too."""
+    script = None if trial.arguments is None else plain_script(test, [trial.arguments], trial.imports)
+    script = script or seeded_script(test, trial.examples, trial.seed)
+    replay = pool.replay(target, script, "new")
+    if replay.timed_out or not (replay.failed and replay.entered):
+        return None
+    now, before, inherited = _account(pool, target, "new", script), GivenAccount(), False
+    if target.old:
+        replay = pool.replay(target, script, "old")
+        inherited = replay.failed and replay.entered
+        before = _account(pool, target, "old", script)
+    differs = before.call == now.call and before.result != now.result
+    statement = now.statement or test.name
+    if trial.arguments is not None and not _is_source(now.call):
+        # One call says little if an object had to be built for it.
+        now, differs = replace(now, call=steps(test, trial.arguments, statement), result=None), False
+    return Counterexample(
+        reproduce=script,
+        call=now.call or test.name,
+        statement=statement,
+        error=now.error,
+        variables=now.variables,
+        now=now.result,
+        before=before.result if differs else None,
+        inherited=inherited,
+    )
+
+
+def as_check(test: GivenTest, trial: GivenSearch) -> str | None:
+    """The test on the inputs that it passed, as a stand-alone script."""
+    return plain_script(test, trial.samples, trial.imports) if trial.samples else None
+
+
+def contradicting_call(pool: Pool, target: Target, test: GivenTest, seen_calls: Sequence[str]) -> str | None:
+    """A call from the project's own tests or docs on which `test` fails, on the old code if there is any."""
+    if not seen_calls:
+        return None
+    side: Side = "old" if target.old else "new"
+    path = pool.hypothesis_path(target.new.path)
+    return _ask(pool, target, side, ContradictGiven(test, place_of(_on(target, side)), path, seen_calls[:20]))
+
+
+def _is_source(text: str | None) -> bool:
+    try:
+        ast.parse(text or "", mode="eval")
+    except (SyntaxError, ValueError):
+        return False
+    return True
+
+
+def _on(target: Target, side: Side) -> Definition:
+    return target.old if side == "old" and target.old else target.new
+
+
+def _account(pool: Pool, target: Target, side: Side, script: str) -> GivenAccount:
+    return _ask(pool, target, side, ExplainGiven(script, place_of(_on(target, side)))) or GivenAccount()
+
+
+def _ask(pool: Pool, target: Target, side: Side, request: Request[Reply]) -> Reply | None:
+    """None if the worker could not answer."""
+    try:
+        with pool.worker(target, side) as worker:
+            return worker.request(request, 10)
+    except (WorkerDied, WorkerError):
+        return None

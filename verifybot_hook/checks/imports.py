@@ -1,0 +1,52 @@
+"""A module that cannot be imported, and whether this change is to blame."""
+
+from __future__ import annotations
+
+from ..changes import Change
+from ..evidence import Evidence, Failure, Ground, Target, Trust
+from ..execution import Pool
+from ..worker.protocol import Effect, Fault
+
+# Anything else may come from the sandbox: a missing service, setting or file.
+CODE_FAULTS = {"NameError", "ImportError", "SyntaxError", "AttributeError", "TypeError"}
+
+
+def explain(pool: Pool, target: Target, fault: Fault, imported_before: bool) -> Evidence:
+    module, lost = target.new.module, _lost_module(pool.change, fault)
+    where = " at {}:{}".format(*fault.trace[-1]) if fault.trace else ""
+    sure = CODE_FAULTS & set(fault.bases) and not (
+        fault.need or fault.deliberate or "NoneType" in fault.message
+    )
+    replay = pool.replay(target, "", "new") if (sure or lost) and imported_before else None
+    if not (replay and (replay.failed or pool.imports["new", target.new.path].cycle)):
+        cause = fault.need or f"raises {fault}{where}; mend that, or choose an interpreter with --python"
+        obstacle = f"importing {module} fails. {lost}" if lost else f"importing {module} {cause}"
+        slow = fault.need is not None and fault.need.effect is Effect.SLOW_IMPORT
+        return Evidence(obstacle=obstacle, lines_wanted=target.wanted, cut_short=slow)
+    startup = pool.startup(target.new.path, in_order=False)
+    failure = Failure(
+        kind="import",
+        ground=Ground.ALWAYS_WRONG,
+        trust=Trust.SEEN,
+        message=f"The module fails to import{where}. It imported before. {lost or ''}".strip(),
+        call=f"import {module}",
+        reproduce=f"{startup}import importlib\n\nimportlib.import_module({module!r})\n",
+        now=f"raises {fault}",
+        line=next((line for path, line in reversed(fault.trace) if path == target.new.path), None),
+    )
+    return Evidence(failures=(failure,), lines_wanted=target.wanted)
+
+
+def new_cycle(pool: Pool, target: Target) -> Fault | None:
+    """It could be imported on its own, and now only after another module."""
+    before = pool.imports.get(("old", target.old.path)) if target.old else None
+    return (
+        pool.imports["new", target.new.path].cycle if before and not (before.fault or before.cycle) else None
+    )
+
+
+def _lost_module(change: Change, fault: Fault) -> str | None:
+    if path := change.lost_file(fault):
+        was_there = change.old and change.old.read(path) is not None
+        return f"This change removes {path}." if was_there else f"{path} is not in the commit: git add it."
+    return None

@@ -1,0 +1,169 @@
+"""Takes one function from its import to its evidence: gather, search, prove, sum up."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from ...evidence import Definition, Evidence, Target
+from ...execution import Worker, WorkerDied, WorkerError
+from ...execution.pool import Pool, Side
+from ...inputs import draws
+from ...inputs.building import Builder
+from ...inputs.catalog import Catalog
+from ...inputs.sources import Material, recorded, seeds
+from ...inputs.subject import Subject, owner_of
+from ...records import PropertyResult
+from ...worker.protocol import Describe, Fault, Survey, TakeSurvey
+from .. import imports
+from ..given import project_tests
+from . import reproducers
+from .material import Gatherer
+from .pair import Pair
+from .proving import prove
+from .search import Search
+from .summary import summarise
+
+LEAST_SECONDS = 0.3
+OUT_OF_TIME = "the budget ran out first; raise --budget"
+
+
+@dataclass(frozen=True)
+class Allowance:
+    deadline: float  # Of the whole run.
+    share: float  # The part of the remaining time that this function may take.
+    steps: int
+
+    @property
+    def left(self) -> float:
+        return max(self.deadline - time.monotonic(), 0.0)
+
+
+class Examination:
+    def __init__(self, pool: Pool, gatherer: Gatherer, target: Target, allowance: Allowance) -> None:
+        self.pool, self.gatherer, self.target, self.allowance = pool, gatherer, target, allowance
+        self.sides: list[Side] = ["new", "old"] if target.old else ["new"]
+
+    def run(self, extra_inputs: Sequence[str] = ()) -> Evidence:
+        if self.allowance.left < LEAST_SECONDS:
+            return self._stopped(OUT_OF_TIME, cut_short=True)
+        try:
+            return self._import() or self._examine(extra_inputs)
+        except WorkerDied as death:
+            return self._stopped(OUT_OF_TIME if death.timed_out else f"it {death}", cut_short=True)
+        except WorkerError as error:
+            return self._stopped(f"it broke the worker that ran it ({error.last_line})")
+
+    def _stopped(self, obstacle: str, cut_short: bool = False) -> Evidence:
+        return Evidence(obstacle=obstacle, cut_short=cut_short, lines_wanted=self.target.wanted)
+
+    def _import(self) -> Evidence | None:
+        """The evidence, if importing the module settles the matter."""
+        # An import that never ends must leave time for the other files.
+        alone = len(self.gatherer.paths) == 1
+        seconds = self.allowance.left * (1 if alone else 0.6)
+        with self.pool.workers(self.target, self.sides, seconds=seconds) as (new, *old):
+            if isinstance(new, Fault):
+                return imports.explain(self.pool, self.target, new, bool(old) and isinstance(old[0], Worker))
+        if cycle := imports.new_cycle(self.pool, self.target):
+            return imports.explain(self.pool, self.target, cycle, imported_before=True)
+        if not self.target.new.is_function:
+            return Evidence(
+                properties=(PropertyResult(name="imports", held=True, inputs=1),),
+                lines_wanted=self.target.wanted,
+            )
+        return None
+
+    def _examine(self, extra_inputs: Sequence[str]) -> Evidence:
+        pool, target, allowance = self.pool, self.target, self.allowance
+        if target.uses and self.gatherer.recordings.tests.found_broken:
+            return self._stopped("a test is broken; mend that first", cut_short=True)
+        for_tests = min(0.5, 0.6 * allowance.share * self.gatherer.paths[target.new.path])
+        material = self.gatherer.material(target, extra_inputs, for_tests * allowance.left)
+        with pool.workers(target, self.sides, seconds=allowance.left + LEAST_SECONDS) as (new, *old):
+            if isinstance(new, Fault):
+                return imports.explain(pool, target, new, imported_before=False)
+            before = old[0] if old and isinstance(old[0], Worker) else None
+            evidence = self._search(Pair(target, new, before, allowance.deadline), material)
+        evidence = _joined(evidence, project_tests.check(pool, target, allowance.deadline))
+        startup = pool.startup(target.new.path)
+        return replace(
+            evidence,
+            failures=tuple(
+                replace(each, reproduce=reproducers.after(startup, each.reproduce))
+                for each in evidence.failures
+            ),
+        )
+
+    def _search(self, pair: Pair, material: Material) -> Evidence:
+        target, allowance = self.target, self.allowance
+        survey = self._survey(pair.new.worker, target.new)
+        if survey is None:
+            return self._stopped("its definition was not found in the imported module")
+        catalog = Catalog(
+            lambda module, name: pair.new.worker.request(Describe(module, name), allowance.left + 1)
+        )
+        builder = Builder(catalog, Random(target.address))
+        subject = Subject(target, survey, catalog, builder, self.gatherer.callers(target))
+        old_survey = self._survey(pair.old.worker, target.old) if pair.old and target.old else None
+        _prime(subject, old_survey or survey, material)
+
+        search = Search(
+            subject,
+            pair,
+            self.gatherer.edited[target.new.package] - {target.new.name},
+            old_survey,
+            is_tested=self.gatherer.recordings.tests.has_tests(target),
+        )
+        seconds = max(allowance.left * allowance.share * 0.75, LEAST_SECONDS / 2)
+        search.run(seeds(subject, material), allowance.steps, time.monotonic() + seconds)
+        failures = prove(self.pool, search)
+        evidence = summarise(
+            search, failures, late=pair.late or target in self.gatherer.recordings.incomplete
+        )
+        # A suspicion that there was no time to settle is no pass.
+        unsettled = (
+            pair.late and not failures and (search.suspects or any(s.broke for s in search.scores.values()))
+        )
+        return replace(evidence, unsettled=bool(unsettled))
+
+    def _survey(self, worker: Worker, function: Definition) -> Survey | None:
+        return worker.request(
+            TakeSurvey(function.module, function.qualname, function.line), self.allowance.left + 1
+        )
+
+
+def _prime(subject: Subject, before: Survey, material: Material) -> None:
+    """Gives the builder the constants of both versions, above all those that only one of them has."""
+    literals, after = subject.builder.literals, subject.survey
+    subject.builder.keys = before["keys"] | after["keys"]
+    constants: list[tuple[Sequence[object], Sequence[object]]] = [
+        (after["numbers"], before["numbers"]),
+        (after["texts"], before["texts"]),
+    ]
+    for now, earlier in constants:
+        both = [*now, *earlier]
+        literals.add(both)
+        literals.add([each for each in both if (each in now) != (each in earlier)][:20], weight=3)
+    for pattern in dict.fromkeys([*after["patterns"], *before["patterns"]]):
+        if len(pattern) < 200:
+            literals.add(draws.drawn({"type": "str", "pattern": pattern})[:10])
+    if owner := owner_of(subject.new):
+        subject.catalog.entry(owner)
+        for recipe in filter(None, map(recorded, material.objects)):
+            subject.catalog.add_object(owner, recipe)
+
+
+def _joined(evidence: Evidence, more: Evidence) -> Evidence:
+    return replace(
+        evidence,
+        failures=evidence.failures + more.failures,
+        properties=evidence.properties + more.properties,
+        lines_run=evidence.lines_run | more.lines_run,
+        obstacle=None if more.lines_run else evidence.obstacle,
+        cut_short=evidence.cut_short or more.cut_short,
+        checks=evidence.checks + more.checks,
+        notes=evidence.notes + more.notes,
+    )

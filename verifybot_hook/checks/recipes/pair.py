@@ -1,0 +1,90 @@
+"""Runs recipes on the old and the new code at the same time."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...evidence import Definition, Target
+from ...execution import Worker, WorkerDied, place_of
+from ...inputs.recipe import Node, program
+from ...properties.base import Trial
+from ...worker.protocol import Effect, Ending, Need, Outcome, RunRecipes
+
+STEPS = 40_000  # Calls and lines that one input may take. Seen inputs get more.
+SEEN_STEPS = 300_000
+STEPS_A_BATCH = 600_000
+GRACE_SECONDS = 2.0
+
+
+class Side:
+    def __init__(self, worker: Worker, definition: Definition, deadline: float) -> None:
+        self.worker, self.deadline = worker, deadline
+        self.place = place_of(definition)
+        self.work = 0  # Steps taken: a measure of time that is the same on every run.
+
+    def send(self, request: RunRecipes) -> None:
+        self.worker.send(replace(request, place=self.place))
+
+    def collect(self, request: RunRecipes) -> list[Outcome]:
+        """The outcomes of programs already sent. Fewer, if they are slow or time runs out."""
+        programs, outcomes = request.programs, list[Outcome]()
+        fatal: dict[int, Outcome] = {}
+        asked = len(programs)
+        while True:
+            try:
+                answers = self.worker.receive(
+                    request, max(self.deadline - time.monotonic(), 0) + GRACE_SECONDS
+                )
+            except WorkerDied as death:
+                if time.monotonic() > self.deadline:
+                    return outcomes
+                # The answers before the fatal one died with the worker, so those are asked for again.
+                culprit = len(outcomes) + min(max(death.progress, 0), asked - 1)
+                ending = Ending.TIMEOUT if death.timed_out else Ending.DIED
+                fatal[culprit] = Outcome(
+                    ending, need=Need(Effect.DEATH, str(death)), lines=(), steps=SEEN_STEPS
+                )
+                answers = []
+            outcomes += answers
+            while len(outcomes) in fatal:
+                outcomes.append(fatal.pop(len(outcomes)))
+            work = sum(outcome.steps for outcome in outcomes)
+            enough = work > STEPS_A_BATCH or time.monotonic() > self.deadline
+            if len(outcomes) == len(programs) or (enough and not fatal):
+                self.work += work
+                return outcomes
+            rest = programs[len(outcomes) : min(fatal, default=len(programs))]
+            asked = len(rest)
+            self.send(replace(request, programs=rest))
+
+
+class Pair:
+    def __init__(self, target: Target, new: Worker, old: Worker | None, deadline: float) -> None:
+        self.new = Side(new, target.new, deadline)
+        self.old = Side(old, target.old, deadline) if old and target.old else None
+        self.sides = [self.new, self.old] if self.old else [self.new]
+        self.count = 0
+
+    @property
+    def late(self) -> bool:
+        return time.monotonic() > self.new.deadline
+
+    @property
+    def work(self) -> int:
+        return sum(side.work for side in self.sides)
+
+    def run(
+        self, recipes: Sequence[Node], steps: int = STEPS, variation: int = 0, detail: bool = False
+    ) -> list[Trial]:
+        if not recipes:
+            return []
+        request = RunRecipes(
+            self.new.place, [program(recipe) for recipe in recipes], steps, variation, detail
+        )
+        for side in self.sides:
+            side.send(request)
+        new, *old = [side.collect(request) for side in self.sides]
+        self.count += len(recipes)
+        return list(map(Trial, recipes, new, old[0] if old else [None] * len(new)))

@@ -1,0 +1,102 @@
+"""Chooses which of a search's suspicions to prove, so that the few failures shown are the gravest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from ...evidence import Failure, Ground, Trust
+from ...execution.pool import Pool
+from ...inputs.shrinking import size
+from ...judge import why_advice
+from .law_proofs import LawProof
+from .search import Search
+from .suspects import BLOCKING, Suspect
+from .symptom_proofs import SymptomProof
+
+MOST_SHOWN = 3
+MOST_ATTEMPTS = 12
+
+
+class Candidate(NamedTuple):
+    kind: str
+    guessed: bool
+    prove: Callable[[], Failure | None]
+
+
+def prove(pool: Pool, search: Search) -> list[Failure]:
+    """The gravest first. One that blocks leaves room for only one more."""
+    found: dict[str, Failure] = {}
+    edited = not search.subject.target.uses
+    for attempt, candidate in enumerate(_candidates(pool, search)):
+        grave = sum(map(_blocks, found.values()))
+        full = len(found) >= (grave + 1 if grave or not edited else MOST_SHOWN)
+        if attempt > MOST_ATTEMPTS or (full and grave) or (attempt and search.pair.late):
+            break
+        if _adds_little(candidate, list(found.values()), full) or not (failure := candidate.prove()):
+            continue
+        if (
+            search.pair.late
+            and failure.trust is Trust.VALID
+            and failure.ground in (Ground.NEW_CRASH, Ground.BROKEN_LAW)
+        ):
+            failure = replace(failure, excuse="the budget ran out before inputs like this one were tried")
+        # Nobody asked about the old faults of a function that they did not touch.
+        if (not full or _blocks(failure)) and (edited or not failure.inherited):
+            # Two calls that give the same long results tell the reader one thing.
+            results = f"{failure.before} {failure.now}"
+            gist = results if len(results) > 30 else failure.call
+            found.setdefault(failure.message if failure.kind == "undefined-name" else gist, failure)
+    return sorted(found.values(), key=lambda failure: not _blocks(failure))[:MOST_SHOWN]
+
+
+def _blocks(failure: Failure) -> bool:
+    return why_advice(failure, "violation") is None
+
+
+def _adds_little(candidate: Candidate, found: list[Failure], full: bool) -> bool:
+    if candidate.guessed and found:
+        return candidate.kind != "undefined-name"
+    if any(failure.kind == candidate.kind for failure in found):
+        several = candidate.kind == "crash" or (candidate.kind == "changed-result" and not full)
+        return not several or any(map(_blocks, found))
+    return full and candidate.kind == "changed-result"
+
+
+def _candidates(pool: Pool, search: Search) -> Iterator[Candidate]:
+    def symptom(suspect: Suspect) -> Candidate:
+        return Candidate(
+            suspect.symptom.kind, not suspect.trust, partial(SymptomProof(pool, search).prove, suspect)
+        )
+
+    suspects = sorted(search.suspects, key=_rank)
+    urgent = [each for each in suspects if _is_urgent(each)]
+    yield from map(symptom, urgent)
+    hangs = any(each.symptom.kind == "hang" for each in urgent)  # Each proof of one takes seconds.
+    for law, score in search.scores.items():
+        if score.broke and not (hangs and law.probes):
+            yield Candidate(law.kind, False, partial(LawProof(pool, search).prove, law))
+    for suspect in suspects:
+        if not _is_urgent(suspect) and (suspect.trust or suspect.symptom.ground is not Ground.SUSPICION):
+            yield symptom(suspect)
+
+
+def _is_urgent(suspect: Suspect) -> bool:
+    ground = suspect.symptom.ground
+    return ground is Ground.ALWAYS_WRONG or (ground in BLOCKING and suspect.trust > Trust.GUESSED)
+
+
+def _rank(suspect: Suspect) -> tuple[object, ...]:
+    symptom, old = suspect.symptom, suspect.trial.old
+    return (
+        symptom.ground is not Ground.ALWAYS_WRONG,
+        suspect.trust is Trust.GUESSED,
+        symptom.ground not in BLOCKING,
+        symptom.kind == "hang",
+        not (old and old.returned),
+        symptom.detail == "TypeError",  # Often only a value of the wrong type.
+        -suspect.trust,
+        size(suspect.trial.recipe),
+    )

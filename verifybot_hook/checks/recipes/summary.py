@@ -1,0 +1,75 @@
+"""Sums a finished search up as evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ...evidence import Evidence, Failure
+from ...inputs.recipe import standalone
+from ...inputs.tidying import inlined, settled
+from ...inputs.trust import trust_in
+from ...records import PropertyResult
+from . import reproducers
+from .search import Search
+
+ADD_A_TEST = "add a test or a doctest that calls it"
+COMPARISONS = {
+    "no new crash or hang": {"crash", "hang"},
+    "same results as before": {"changed-result", "new-exception"},
+}
+
+
+def summarise(search: Search, failures: Sequence[Failure], late: bool) -> Evidence:
+    tally, scores = search.tally, search.scores
+    seen = [trial for seed, trial in search.seeds if seed.seen and trial.new.returned and trial.new.entered]
+    working = [trial for trial in tally.returning if trust_in(trial.recipe, search.subject.catalog)]
+    kept = [check for score in scores.values() if not score.broke for check in score.held]
+    examples = [c for law, s in scores.items() if law.probes and not law.excuse for c in (*s.broke, *s.held)]
+    return Evidence(
+        failures=tuple(failures),
+        properties=tuple(_properties(search, {failure.kind for failure in failures})),
+        lines_wanted=tally.wanted,
+        lines_run=frozenset(tally.run),
+        obstacle=_obstacle(search),
+        cut_short=search.cut_short or late,
+        seen_calls=tuple(standalone(inlined(trial.recipe)) for trial in seen[:30]),
+        examples=tuple(reproducers.asserting(check.probe) for check in examples),
+        checks=(
+            *(reproducers.asserting(check.probe) for check in kept),
+            *(reproducers.calling(settled(trial.recipe, trial.new.wrap)) for trial in working[:15]),
+        ),
+    )
+
+
+def _properties(search: Search, broken: set[str]) -> Iterator[PropertyResult]:
+    tally = search.tally
+    if calls := sum(tally.endings[ending] for ending in ("returned", "declined", "raised")):
+        yield PropertyResult(name="uses no undefined name", held="undefined-name" not in broken, inputs=calls)
+    # A suspicion that was not followed up, since something graver was found, is still no success.
+    unsettled = {each.symptom.kind for each in search.suspects} if broken else set()
+    for name, kinds in COMPARISONS.items():
+        if kinds & broken or (tally.compared and not kinds & unsettled):
+            yield PropertyResult(name=name, held=not kinds & broken, inputs=tally.compared)
+    for name in dict.fromkeys(law.name for law in search.scores):
+        named = [(law, score) for law, score in search.scores.items() if law.name == name]
+        inputs, held = sum(score.inputs for _, score in named), not any(score.broke for _, score in named)
+        # A law that the function never kept is not one of its properties.
+        if inputs and (held or named[0][0].kind in broken):
+            yield PropertyResult(name=name, held=held, inputs=inputs)
+
+
+def _obstacle(search: Search) -> str | None:
+    tally, endings = search.tally, search.tally.endings
+    effect = next((f"it {effect}" for effect, _ in tally.effects.most_common(1)), None)
+    ends_in_raise = any(raises for *_, raises in search.subject.survey["statements"][-1:])
+    if endings["returned"] or (ends_in_raise and endings["declined"]):
+        return effect if not tally.reached and endings["refused"] * 10 > endings.total() else None
+    if effect:
+        return effect
+    if search.cut_short:
+        return "the budget ran out before a call returned; raise --budget"
+    if endings["timeout"] + endings["waited"] > endings["raised"] + endings["declined"]:
+        return "no call returned in time; add a test or a doctest with a quick one"
+    if endings:
+        return f"it raised for every input that was tried; {ADD_A_TEST}"
+    return f"no way to call it was found; {ADD_A_TEST}"

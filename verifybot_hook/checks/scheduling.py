@@ -1,0 +1,101 @@
+"""Shares the budget and the cores among the checks and the targets of a change."""
+
+from __future__ import annotations
+
+import gc
+import itertools
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from ..evidence import Evidence, Scope, Target
+from ..execution import Pool
+from ..execution.pool import THREADS
+from ..inputs import draws
+from ..records import Notice
+from .combining import combined
+from .recipes.examination import Allowance, Examination
+from .recipes.material import Gatherer
+from .tests import TestCheck, summary
+
+STEPS_A_SECOND = 600_000  # Roughly, on one slow core. It turns the budget into a repeatable allowance.
+MOST_STEPS = 5_000_000
+USER_STEPS = 250_000  # For one of several functions that only use what changed.
+EDITED = 12  # An edited function gets this many times the effort of one that only uses what changed.
+GRACE_SECONDS = 0.5
+
+
+class Checks:
+    def __init__(
+        self, pool: Pool, targets: Sequence[Target], deadline: float, proving_tests: bool = True
+    ) -> None:
+        self.pool, self.targets, self.deadline = pool, targets, deadline
+        pool.sandbox.deadline = deadline + GRACE_SECONDS
+        by_interpreter = defaultdict(list)
+        for target in targets:
+            by_interpreter[pool.interpreter(target.new.path)].append(target)
+        self._tests = [TestCheck(pool, group, deadline, proving_tests) for group in by_interpreter.values()]
+
+    @property
+    def notices(self) -> list[Notice]:
+        return [notice for tests in self._tests for notice in summary.notices(tests)]
+
+    def __iter__(self) -> Iterator[tuple[Target, Evidence]]:
+        """The tests run in one thread for each interpreter, while the recipes run in the others."""
+        targets, total = self.targets, sum(map(_weight, self.pool.change.targets))
+        gatherers = {
+            target: gatherer
+            for tests in self._tests
+            for gatherer in [Gatherer(tests, list(tests.tested))]
+            for target in tests.tested
+        }
+        # Threads take the functions in order, so each knows how much is still to come.
+        ahead = list(itertools.accumulate(map(_weight, reversed(targets))))[::-1]
+
+        def with_recipes(target: Target, remaining: int) -> Evidence:
+            if target.new.scope is Scope.DATA:
+                return Evidence()
+            share = min(1.0, THREADS * _weight(target) / remaining)
+            allowance = Allowance(self.deadline, share, _steps(self.pool, target, total))
+            return Examination(self.pool, gatherers[target], target, allowance).run()
+
+        threading.Thread(target=draws.prepare, daemon=True).start()  # While the workers start.
+        testing, searching = ThreadPoolExecutor(len(self._tests) or 1), ThreadPoolExecutor(THREADS)
+        told = set[str]()
+        try:
+            running = {tests: testing.submit(tests.run) for tests in self._tests}
+            for target, evidence in zip(targets, searching.map(with_recipes, targets, ahead), strict=True):
+                gc.collect(1)  # The pool has turned automatic collection off.
+                broken_imports = {each.message for each in evidence.failures if each.kind == "import"}
+                if broken_imports & told:
+                    evidence = replace(evidence, failures=(), obstacle="its module fails to import")
+                told |= broken_imports
+                tests = gatherers[target].recordings.tests
+                running[tests].result()
+                yield (
+                    target,
+                    combined(evidence, summary.summarise(tests, target), imports_broken=bool(broken_imports)),
+                )
+        finally:
+            for threads in (testing, searching):
+                threads.shutdown(wait=False, cancel_futures=True)
+
+
+def examine(pool: Pool, target: Target, deadline: float, extra_inputs: Sequence[str]) -> Evidence:
+    """Searches one function again, from these inputs and without its tests."""
+    allowance = Allowance(deadline, 1.0, _steps(pool, target, sum(map(_weight, pool.change.targets))))
+    tests = TestCheck(pool, [target], deadline)
+    tests.finish()
+    return Examination(pool, Gatherer(tests, [target]), target, allowance).run(extra_inputs)
+
+
+def _weight(target: Target) -> int:
+    return EDITED if target.new.is_function and not target.uses else 1
+
+
+def _steps(pool: Pool, target: Target, total_weight: int) -> int:
+    part = _weight(target) / max(total_weight, _weight(target))
+    most = USER_STEPS if target.uses and part <= 0.2 else MOST_STEPS
+    return int(min(most, STEPS_A_SECOND * pool.config.budget * part))

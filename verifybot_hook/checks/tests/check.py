@@ -1,0 +1,245 @@
+"""Runs the tests in order while there is time, and keeps what they show of each target."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ...evidence import Failure, Target
+from ...execution import Pool, WorkerDied
+from ...store.test_map import TestMap
+from ...worker.protocol import FileRun, Need, Reach, RunTests, TestResult
+from . import reproducers
+from .blame import blame, is_edited
+from .broken import Breakage, Prover, failure_of, lack
+from .harness import Harness
+from .reach import Reaching, places_in
+from .selection import Batch, Tier, select
+
+# Of the time that there is. The rest is for proofs and variations.
+SHARE, SHARE_FOR_OTHERS, SHARE_A_TEST, SHARE_A_TURN = 0.6, 0.12, 0.4, 0.1
+ENOUGH_TO_RECORD = 25
+PROOFS_A_TARGET = 4
+MOST_COMPARED = 30  # Failing tests of one batch.
+EDITED = "this change edits the test"
+
+
+@dataclass
+class Tested:
+    """What the tests showed of one target."""
+
+    passed: list[TestResult] = field(default_factory=list)
+    failed: list[TestResult] = field(default_factory=list)  # They reach it, for whatever reason they fail.
+    lines: set[int] = field(default_factory=set)
+    failures: list[Failure] = field(default_factory=list)
+    lacking: dict[str, Need] = field(default_factory=dict)  # Tests that pass only with the old code's needs.
+    proofs: int = 0
+
+    @property
+    def is_broken(self) -> bool:
+        return any(not failure.excuse for failure in self.failures)
+
+
+class TestCheck:
+    """`run` goes in a thread of its own. Others may wait on `reaching`."""
+
+    def __init__(self, pool: Pool, targets: Sequence[Target], deadline: float, proving: bool = True) -> None:
+        self._proving = proving and pool.change.old is not None
+        self.pool, self.change, self.deadline = pool, pool.change, deadline
+        self.harness = Harness(pool, targets)
+        self.tested = {target: Tested() for target in targets}
+        self.unloaded: dict[str, TestResult] = {}  # Likely files that could not be imported.
+        self.left_over: list[Batch] = []
+        self.newly_failing: set[str] = set()  # Not known to fail on the old code too.
+        self._seconds = max(deadline - time.monotonic(), 0)
+        self.prover = Prover(self.harness, deadline, max(self._seconds * SHARE_A_TEST, 1))
+        self._progress = threading.Condition()
+        self._tier = Tier.REACHING
+        self._finished = False
+        self._unsettled: set[Target] = set()
+        self._ran: set[str] = set()
+        self._map = TestMap(pool.store, self.change.new.read)
+
+    def reaching(self, target: Target, until: float) -> list[TestResult]:
+        """Waits until enough of the tests that reach it are known, or no more are likely."""
+        tested = self.tested[target]
+
+        def is_known() -> bool:
+            count = len(tested.passed) + len(tested.failed)
+            return self._finished or count >= ENOUGH_TO_RECORD or (self._tier is Tier.OTHER and bool(count))
+
+        with self._progress:
+            self._progress.wait_for(is_known, until - time.monotonic())
+            return [*tested.failed, *tested.passed]
+
+    def has_tests(self, target: Target) -> bool:
+        return bool(self.tested[target].passed or self.tested[target].failed)
+
+    @property
+    def is_searching(self) -> bool:
+        return not self._finished and self._tier is not Tier.OTHER
+
+    @property
+    def found_broken(self) -> bool:
+        return any(tested.is_broken for tested in self.tested.values())
+
+    def run(self) -> None:
+        try:
+            if self.harness.files:
+                self._run_all()
+        except WorkerDied:
+            pass  # Time is up. What is left over is reported.
+        finally:
+            self.finish()
+
+    def finish(self) -> None:
+        with self._progress:
+            self._finished = True
+            self._progress.notify_all()
+
+    def _run_all(self) -> None:
+        change, started, files = self.change, time.monotonic(), list(self.harness.files)
+        self.left_over = [Batch(Tier.LIKELY, 0, files[0], None)]
+        self._reaching = [Reaching(change, target) for target in self.tested]
+        self.edits = change.edited_tests() if change.old else set()
+        before = {path: change.old.read(path) for path in change.changed_paths[:500]} if change.old else {}
+        self._current = {file: self._map.is_current(file, before) for file in files}
+        wanted = [
+            each
+            for each in self._reaching
+            if each.target.new.is_function
+            or each.target.redefined
+            or each.target.statements
+            or each.is_own(each.target.new.path)
+        ]
+        self.left_over = select(change, files, wanted, self._map, self._current) if wanted else []
+        stop = started + self._seconds * SHARE
+        others_stop = None
+        while self.left_over and time.monotonic() < stop:
+            batch = self.left_over[0]
+            if batch.tier is Tier.OTHER:
+                others_stop = others_stop or time.monotonic() + self._seconds * SHARE_FOR_OTHERS
+                if self._has_enough(time.monotonic() > others_stop):
+                    break
+            with self._progress:
+                self._tier = batch.tier
+                self._progress.notify_all()
+            rest = self._run_batch(batch)
+            self.left_over = sorted([*self.left_over[1:], *rest], key=lambda each: each.tier)
+        if all(batch.tier is not Tier.REACHING for batch in self.left_over):
+            self._map.carry_over(before)
+
+    def _has_enough(self, overdue: bool) -> bool:
+        """Tests not known to matter get a little time, and more while an edited function has none."""
+        edited = [target for target in self.tested if target.new.is_function and not target.uses]
+        return self.found_broken or (overdue and all(map(self.has_tests, edited)))
+
+    def _run_batch(self, batch: Batch) -> list[Batch]:
+        """Returns the part of it that must wait for another turn."""
+        session = self.harness.session("new", batch.file)
+        every = self._map.entry(batch.file).names if batch.file in self._ran else None
+        names = every if batch.names is None else batch.names
+        waiting = None if names is None else [name for name in names if name not in self._ran]
+        if waiting == []:
+            return []
+        run = session.run(
+            RunTests(batch.file, waiting, self._seconds * SHARE_A_TURN, self.prover.limit), self.deadline
+        )
+        is_first = batch.file not in self._ran
+        self._ran |= {batch.file, *(result.name for result in run.results)}
+        self._note(batch, run)
+        failing = [result for result in run.results if result.failed]
+        if self._proving and (failing := [run.loading] if run.loading.failed and is_first else failing):
+            self._settle(failing, run.loading.reach)
+        rest = [
+            name for name in run.names if name not in self._ran and (waiting is None or name in set(waiting))
+        ]
+        return [replace(batch, names=rest)] if rest and run.results else []
+
+    def _note(self, batch: Batch, run: FileRun) -> None:
+        # A test that failed stopped early, so what it reached is not all that it reaches.
+        complete = {
+            each.name: places_in(each.reach) for each in (run.loading, *run.results) if not each.failed
+        }
+        if not run.loading.failed:
+            self._map.note(batch.file, run.names, complete, self._current[batch.file])
+            self._current[batch.file] = True
+        with self._progress:
+            if run.loading.failed and batch.tier is not Tier.OTHER:
+                self.unloaded[batch.file] = run.loading
+            for each in self._reaching:
+                tested, path = self.tested[each.target], each.target.new.path
+                on_import = each.directly(places_in(run.loading.reach))
+                reaches = each.directly if each.target.new.is_function else each.at_all
+                for result in run.results:
+                    if on_import or reaches(places_in(result.reach)):
+                        if result.passed:
+                            tested.passed.append(result)
+                            tested.lines.update(
+                                result.reach.lines.get(path, ()), run.loading.reach.lines.get(path, ())
+                            )
+                        elif result.failed:
+                            tested.failed.append(result)
+            self._progress.notify_all()
+
+    def _settle(self, failing: Sequence[TestResult], loaded: Reach) -> None:
+        """Failures in one file, which may be old, flaky, or of our own making."""
+        names = [result.name for result in failing]
+        self.newly_failing.update(names)
+        doubted = {target for result in failing if (target := blame(result, None, loaded, self._reaching))}
+        if doubted and not any(map(self._wants_proof, doubted)):
+            return
+        self._unsettled |= doubted
+        existed = names[0].partition("::")[0] in self.pool.tree("old").tracked
+        earlier = self.prover.run("old", names[:MOST_COMPARED]) if existed else {}
+        suspects: dict[Target, list[tuple[TestResult, TestResult | None]]] = defaultdict(list)
+        for result in failing[:MOST_COMPARED]:
+            before = earlier.get(result.name)
+            if before and not before.passed:
+                self.newly_failing.discard(result.name)
+            elif not (target := blame(result, before, loaded, self._reaching)):
+                continue
+            elif need := lack(result, before, self.change):
+                self.tested[target].lacking[result.name] = need
+            elif before or is_edited(result, self.edits):
+                suspects[target].append((result, before))
+        self._unsettled = set(suspects)
+        for target, pairs in suspects.items():
+            self._prove(target, pairs)
+            self._unsettled.discard(target)
+
+    def _wants_proof(self, target: Target) -> bool:
+        return not self.tested[target].is_broken and self.tested[target].proofs < PROOFS_A_TARGET
+
+    def _prove(self, target: Target, pairs: Sequence[tuple[TestResult, TestResult | None]]) -> None:
+        """Each pair is a test's result now, and before if it had one."""
+        tested = self.tested[target]
+        advised = 'the `tests` setting is "advise"' if self.pool.config.tests == "advise" else None
+        for result, before in sorted(pairs, key=lambda pair: is_edited(pair[0], self.edits)):
+            edited = is_edited(result, self.edits)
+            if not self._wants_proof(target) or (tested.failures and (edited or advised)):
+                return
+            tested.proofs += 1
+            if (
+                breakage := self.prover.prove(result, before)
+                if before and not edited
+                else self._still_fails(result)
+            ):
+                excuse = EDITED if edited else advised
+                tested.failures[:] = [failure_of(breakage, target, len(pairs) - 1, excuse, not edited)]
+
+    def is_unsettled(self, target: Target) -> bool:
+        """Whether time ran out while a failure of its tests was being looked into."""
+        return target in self._unsettled
+
+    def _still_fails(self, result: TestResult) -> Breakage | None:
+        again = self.prover.run("new", [result.name]).get(result.name)
+        script = reproducers.running(self.harness, result.name)
+        return (
+            Breakage(again, script)
+            if again and again.failed and self.prover.replays(script, result.name, False)
+            else None
+        )

@@ -1,0 +1,53 @@
+"""The project's test runner on each version, started when it is first needed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from ...evidence import Target
+from ...execution import Pool, Session, Side
+from ...execution.runners import Suite
+from ...worker.protocol import OpenTests
+
+T = TypeVar("T")
+SIDES: tuple[Side, Side] = ("new", "old")
+
+
+class Harness:
+    """For the tests that one interpreter runs."""
+
+    def __init__(self, pool: Pool, targets: Sequence[Target]) -> None:
+        self.pool, self.targets, self.home = pool, targets, targets[0].new.path
+        self.files = pool.runners(self.home).test_files if pool.config.tests != "off" else {}
+        self._sessions: dict[tuple[Side, Suite], Session] = {}
+
+    def suite(self, test: str) -> Suite:
+        return self.files[test.partition("::")[0]]
+
+    def session(self, side: Side, test: str) -> Session:
+        key = side, self.suite(test)
+        if key not in self._sessions:
+            self._sessions[key] = self.pool.session(
+                self.pool.tree(side), key[1], self.home, self.request(side, test)
+            )
+        return self._sessions[key]
+
+    def request(self, side: Side, test: str) -> OpenTests:
+        suite, tree, spans = self.suite(test), self.pool.tree(side), defaultdict(list)
+        for target in self.targets:
+            if (version := target.new if side == "new" else target.old) and version.is_function:
+                spans[version.path].append((version.first_line, version.last_line))
+            elif side == "new":
+                spans[target.new.path] += [(span.start - 1, span.stop) for span in target.statements]
+        files = [test.partition("::")[0], *(file for file, its in self.files.items() if its == suite)]
+        return OpenTests(suite.runner, [file for file in files if file in tree.tracked], spans, side)
+
+
+def on_both(work: Callable[[Side], T]) -> tuple[T, T]:
+    """The new side's result, then the old side's."""
+    with ThreadPoolExecutor(1) as threads:
+        old = threads.submit(work, "old")
+        return work("new"), old.result()

@@ -1,0 +1,51 @@
+"""What it means for a test to reach a target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...changes import Change, is_test_path
+from ...evidence import MODULE, Scope, Target
+from ...store.test_map import QUERIES, SPAWNS
+from ...worker.protocol import Reach
+
+
+def places_in(reach: Reach) -> list[str]:
+    flags = [flag for flag, raised in ((SPAWNS, reach.spawned), (QUERIES, reach.queries)) if raised]
+    return [*reach.entered, *reach.opened, *flags]
+
+
+class Reaching:
+    def __init__(self, change: Change, target: Target) -> None:
+        self.target = target
+        versions = [each for each in (target.new, target.old) if each]
+        self._own = {each.path for each in versions if each.scope is Scope.DATA}
+        for each in versions:
+            if each.is_function:  # Python 3.10 reports a method by its bare name.
+                self._own |= {f"{each.path}::{each.qualname}", f"{each.path}::{each.name}"}
+        self._near: set[str] = set()
+        if target.redefined:
+            users = change.new.mentioning(set(target.redefined) - {MODULE}, (".py",))
+            self._near = {target.new.path, *users}
+
+    def is_own(self, place: str) -> bool:
+        return place in self._own
+
+    def is_near(self, place: str) -> bool:
+        """A class body or a constant runs on import, so its tests are those of the files that name it."""
+        return place.partition("::")[0] in self._near
+
+    def directly(self, places: Iterable[str]) -> bool:
+        return not self._own.isdisjoint(places)
+
+    def at_all(self, places: Iterable[str]) -> bool:
+        return any(self.is_own(place) or self.is_near(place) for place in places)
+
+    @property
+    def is_everywhere(self) -> bool:
+        """A setting, say, which is read by a framework and not by the project's own functions."""
+        return (
+            not self.target.new.is_function
+            and bool(self.target.redefined)
+            and not any(map(is_test_path, self._near))
+        )

@@ -1,0 +1,135 @@
+"""Puts the project's tests in order: those that the map says reach a change, then the likeliest."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from posixpath import basename
+
+from ...changes import Change
+from ...changes.layout import distance
+from ...evidence import Target
+from ...store.test_map import SPAWNS, TestMap
+from .reach import Reaching
+
+LIKELY_FILES = 5  # For each target, while the map is cold.
+TARGETS_WITH_CALLERS = 12  # Finding callers takes a search of the repository.
+
+
+class Tier(IntEnum):
+    REACHING = 0  # The map says so, or the change edits them.
+    LIKELY = 1
+    OTHER = 2  # The map knows nothing of them, or nothing recent.
+
+
+@dataclass(frozen=True)
+class Batch:
+    tier: Tier
+    rank: float
+    file: str
+    names: Sequence[str] | None  # None is all that have not run yet.
+
+
+def select(
+    change: Change,
+    files: Sequence[str],
+    reaching: Sequence[Reaching],
+    test_map: TestMap,
+    current: Mapping[str, bool],
+) -> list[Batch]:
+    """Each target's best file comes before any target's second best."""
+    unknown = {
+        file
+        for file in files
+        if not current[file] or len(test_map.entry(file).masks) <= len(test_map.entry(file).names)
+    }
+    known = {file: _known(file, reaching, test_map) for file in files}
+    scores = _scores(
+        change, [file for file in files if file in unknown or known[file]], [each.target for each in reaching]
+    )
+    ranks = dict.fromkeys(files, math.inf)
+    for score in scores:
+        for place, file in enumerate(sorted(score, key=lambda file: (-score[file], file))):
+            ranks[file] = min(ranks[file], place)
+    homes = [each.target.new.path for each in reaching[:TARGETS_WITH_CALLERS]]
+    edited, everywhere = set(change.changed_paths), any(each.is_everywhere for each in reaching)
+
+    batches = []
+    for file in files:
+        rank = min(ranks[file], len(files) + min(distance(file, home) for home in homes))
+        batches += [Batch(tier, rank, file, names) for tier, names in known[file].items()]
+        if file in edited:
+            batches.append(Batch(Tier.REACHING, rank, file, None))
+        elif file in unknown or everywhere:
+            is_likely = file in unknown and (ranks[file] < LIKELY_FILES or bool(known[file]))
+            batches.append(Batch(Tier.LIKELY if is_likely else Tier.OTHER, rank, file, None))
+    return sorted(batches, key=lambda batch: (batch.tier, batch.rank, batch.file))
+
+
+def likeliest(
+    change: Change, files: Sequence[str], targets: Sequence[Target], test_map: TestMap
+) -> list[str]:
+    if not targets:
+        return []
+    reaching = [Reaching(change, target) for target in targets]
+    batches = select(
+        change, files, reaching, test_map, {file: test_map.is_current(file, {}) for file in files}
+    )
+    return list(dict.fromkeys(batch.file for batch in batches if batch.tier is not Tier.OTHER))
+
+
+def _known(file: str, reaching: Sequence[Reaching], test_map: TestMap) -> dict[Tier, Sequence[str] | None]:
+    entry = test_map.entry(file)
+    own = entry.reaching(lambda place: any(each.is_own(place) for each in reaching))
+    near = entry.reaching(lambda place: place == SPAWNS or any(each.is_near(place) for each in reaching))
+    found: dict[Tier, Sequence[str] | None] = {}
+    if tests := [name for name in own if name != file]:
+        found[Tier.REACHING] = tests
+    if file in own:  # It runs as the file is imported, so any test may depend on it.
+        found[Tier.LIKELY] = None
+    elif tests := [name for name in near if name != file]:
+        found[Tier.LIKELY] = tests
+    return found
+
+
+def _scores(change: Change, files: Sequence[str], targets: Sequence[Target]) -> list[dict[str, float]]:
+    """For each target, how strongly each file names or imports it. A name that few files have says more."""
+    change.new.preload(files)
+    words = {file: set(re.findall(r"\w+", change.new.text(file) or "")) for file in files}
+    scores = []
+    for position, target in enumerate(targets):
+        weights = _names(change, target, with_callers=bool(files) and position < TARGETS_WITH_CALLERS)
+        spread = Counter(name for each in words.values() for name in weights.keys() & each)
+        stem = basename(target.new.path.removesuffix("/__init__.py")).partition(".")[0].strip("_")
+        score = {
+            file: sum(weights[name] / math.sqrt(spread[name]) for name in weights.keys() & words[file])
+            + (2 if stem in file else 0)
+            for file in files
+        }
+        scores.append({file: value for file, value in score.items() if value})
+    return scores
+
+
+def _names(change: Change, target: Target, with_callers: bool) -> dict[str, float]:
+    new = target.new
+    callers = change.callers(new) if with_callers and new.is_function and not target.uses else []
+    edited = [
+        line
+        for number, line in enumerate(new.source.split("\n"), new.first_line)
+        if number in target.changed_lines
+    ]
+    groups: list[tuple[float, Iterable[str]]] = [
+        (0.3, re.findall(r"\b\w{4,}\b", " ".join(edited))),
+        (1, [new.module.rpartition(".")[2] or basename(new.path).partition(".")[0]]),
+        *(
+            (2 / (1 + rank / 2), each.qualname.split("."))
+            for rank, each in reversed(list(enumerate(callers)))
+        ),
+        (3, [*new.qualname.split("."), *target.redefined]),
+        (4, [new.name]),
+    ]
+    return {name: weight for weight, names in groups for name in names if not name.endswith("__")}

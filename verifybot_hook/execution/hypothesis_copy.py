@@ -1,0 +1,106 @@
+"""Gets Hypothesis to a project's interpreter: its own copy, else ours where it fits, else one we install."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..errors import VerifyBotError
+from ..interpreters import Interpreter, user_cache
+
+REQUIREMENT = "hypothesis>=6.150"
+SECONDS_TO_INSTALL = 120
+ABI_QUESTION = "import importlib.machinery as m; print(m.EXTENSION_SUFFIXES[0])"
+
+
+def provide(interpreter: Interpreter, folder: Path) -> list[str]:
+    """Fills `folder`, which workers may read, unless the project has a copy."""
+    if interpreter.has("hypothesis"):
+        return []
+    try:
+        abi = _extension_suffix(interpreter)
+        fits = abi == EXTENSION_SUFFIXES[0] and interpreter.version == sys.version_info[:2]
+        sources = list(_ours() if fits else _installed(interpreter, abi).iterdir())
+        folder.mkdir()
+        for source in sources:
+            if source.is_dir():
+                shutil.copytree(source, folder / source.name, copy_function=_link_or_copy)
+            else:
+                _link_or_copy(str(source), str(folder / source.name))
+    except (OSError, subprocess.SubprocessError) as error:
+        raise VerifyBotError(
+            f"Hypothesis could not be installed for {interpreter.path}. Add it to the project's environment."
+        ) from error
+    return [str(folder)]
+
+
+def _extension_suffix(interpreter: Interpreter) -> str:
+    """It names the version, the build and the machine that compiled modules must match."""
+    if interpreter.path.resolve() == Path(sys.executable).resolve():
+        return EXTENSION_SUFFIXES[0]
+    return _run([str(interpreter.path), "-I", "-S", "-c", ABI_QUESTION]).strip()
+
+
+def _ours() -> Iterable[Path]:
+    for name in ("hypothesis", "sortedcontainers"):
+        spec = find_spec(name)
+        if spec is None or spec.origin is None:
+            raise FileNotFoundError(name)
+        package = Path(spec.origin).parent
+        yield package
+        yield from package.parent.glob(f"_{name}_*.py")
+
+
+def _installed(interpreter: Interpreter, abi: str) -> Path:
+    home = user_cache() / "verifybot"
+    target = home / "hypothesis-{}.{}{}".format(*interpreter.version, os.path.splitext(abi)[0])
+    if not target.is_dir():
+        home.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=home) as staging:
+            _install(str(interpreter.path), Path(staging, "packages"))
+            with suppress(OSError):  # Another run got there first.
+                Path(staging, "packages").rename(target)
+    return target
+
+
+def _install(python: str, target: Path) -> None:
+    wanted = ["--target", str(target), "--only-binary", ":all:", REQUIREMENT]
+    commands = [
+        ["uv", "pip", "install", "--compile-bytecode", "--python", python, *wanted],
+        [sys.executable, "-I", "-m", "pip", "--python", python, "install", "--retries", "1", *wanted],
+        [python, "-I", "-m", "pip", "install", "--retries", "1", *wanted],
+    ]
+    for command in commands[:-1]:
+        with suppress(OSError, subprocess.CalledProcessError):
+            _run(command, target.parent)
+            return
+    _run(commands[-1], target.parent)
+
+
+def _run(command: list[str], folder: Path | None = None) -> str:
+    """Installers run outside the project, whose own settings could point them at another index."""
+    return subprocess.run(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=True,
+        timeout=SECONDS_TO_INSTALL,
+    ).stdout
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)

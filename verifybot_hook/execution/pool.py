@@ -1,0 +1,284 @@
+"""The workers of one run, kept warm with the project already imported."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import os
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from ..changes import Change, Tree
+from ..config import Config
+from ..evidence import Definition, Target
+from ..interpreters import Interpreter, find_interpreter
+from ..store import Store
+from ..worker.protocol import Effect, Fault, Load, Loaded, Need, OpenTests, Place, ReplayScript, RunnerKind
+from .preloading import preload_for
+from .process import TestAccess
+from .runners import Runners, Suite
+from .sandbox import Sandbox
+from .sessions import Session, Turn
+from .worker import Death, Worker, WorkerDied
+
+Side = Literal["new", "old"]
+Spans = Mapping[str, Sequence[tuple[int, int]]]
+REPLAY_SECONDS = 4.0
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = min(CORES, 8)
+
+
+class Unloadable(WorkerDied):
+    """The module under test cannot be imported."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(Death.NOT_STARTED, fault.need or fault)
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class Replay:
+    failed: bool
+    entered: bool = False
+    fault: Fault | None = None
+    death: Death | None = None
+
+    @property
+    def timed_out(self) -> bool:
+        return self.death is Death.TIMED_OUT
+
+
+@dataclass(eq=False)
+class _Warm:
+    key: object
+    worker: Worker
+    loaded: dict[str, Loaded] = field(default_factory=dict)
+
+
+class Pool:
+    """Thread-safe. With `within`, it shares that pool's scratch folder and imported packages."""
+
+    def __init__(self, change: Change, config: Config, store: Store, within: Pool | None = None) -> None:
+        self.change, self.config, self.store, self._within = change, config, store, within
+        passed = {name: os.environ[name] for name in config.pass_env if name in os.environ}
+        self.sandbox: Sandbox = (
+            within.sandbox if within else Sandbox(change.root, store.worker_folder, dict(config.env) | passed)
+        )
+        self._turn: Turn = within._turn if within else Turn()
+        self._lock = threading.Lock()
+        self._idle: list[_Warm] = []
+        self._sessions: list[Session] = []
+        self._stuck: dict[tuple[Side, str], Fault] = {}  # One wait for an endless import is enough.
+        self.imports: dict[tuple[Side, str], Loaded] = {}  # How each file that was tried could be imported.
+        self._interpreter_in = functools.cache(
+            functools.partial(find_interpreter, change.root, config.python)
+        )
+        self._runners = functools.cache(
+            lambda interpreter: Runners(change.new, interpreter, self.sandbox.variables)
+        )
+
+    def __enter__(self) -> Self:
+        # A collection inside ast.parse can hand over to another thread's, which crashes Python 3.11.
+        self._was_collecting = gc.isenabled()
+        gc.disable()
+        for target in () if self._within else self.change.targets[:1]:
+            suites = self.runners(target.new.path).test_files.values() if self.config.tests != "off" else ()
+            self.sandbox.preload = preload_for(
+                self.change, any(each.kind is RunnerKind.PYTEST for each in suites)
+            )
+            self.sandbox.warm_up(self.interpreter(target.new.path), self.change.new)
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        for session in self._sessions if self._within or (self.config.allow_connect and not error) else ():
+            session.close()
+        for warm in self._idle if self._within else ():
+            warm.worker.close()
+        if not self._within:
+            self.sandbox.close()
+        if self._was_collecting:
+            gc.enable()
+
+    def interpreter(self, path: str) -> Interpreter:
+        return self._interpreter_in(path.rpartition("/")[0])
+
+    def runners(self, path: str) -> Runners:
+        return self._runners(self.interpreter(path))
+
+    def hypothesis_path(self, path: str) -> list[str]:
+        return self.sandbox.hypothesis_path(self.interpreter(path))
+
+    def tree(self, side: Side) -> Tree:
+        return self.change.old if side == "old" and self.change.old else self.change.new
+
+    def import_roots(self, path: str) -> list[str]:
+        return list(dict.fromkeys([*self.change.import_roots(path), *self.runners(path).import_roots(path)]))
+
+    def startup(self, path: str, in_order: bool = True) -> str:
+        """Source that readies a new process, in the project's root, to import this file."""
+        roots = [
+            root
+            for root in self.import_roots(path)[:1] + self.runners(path).import_roots(path)
+            if root not in ("", "src")
+        ]
+        first = self.imports.get(("new", path), Loaded()).first
+        parts = [
+            f"import os\n\nos.environ.update({dict(self.config.env)!r})\n" if self.config.env else "",
+            f"import sys\n\nsys.path += {list(dict.fromkeys(roots))!r}\n" if roots else "",
+            self.runners(path).startup(path),
+            f"import {first}\n" if first and in_order else "",
+        ]
+        return "".join(parts)
+
+    def test_roots(self, suite: Suite, home: str) -> list[str]:
+        """What is on `sys.path` when tests of the source file `home` run."""
+        roots = [
+            root
+            for root in self.change.import_roots(home)
+            if root != home.rpartition("/")[0] or root == self.change.import_roots(home)[0]
+        ]
+        return list(dict.fromkeys([*suite.import_roots, *roots, suite.folder]))
+
+    def test_worker(self, tree: Tree, suite: Suite, home: str, services: bool = True) -> Worker:
+        access = TestAccess(
+            tracked_folders=sorted(tree.folders), services=self.config.allow_connect if services else ()
+        )
+        return self.sandbox.start(self.interpreter(home), tree, self.test_roots(suite, home), tests=access)
+
+    def session(self, tree: Tree, suite: Suite, home: str, request: OpenTests) -> Session:
+        """Starts the project's test runner, and returns at once."""
+        services = bool(self.config.allow_connect and request.files)
+        start = functools.partial(self.test_worker, tree, suite, home, services)
+        session = Session(start, request, services, self.turn(home) if services else None)
+        self._sessions.append(session)
+        return session
+
+    def turn(self, home: str) -> Turn | None:
+        """Django's test databases are renamed for each worker. Those of other projects are shared."""
+        return self._turn if self.config.allow_connect and not self.runners(home).startup(home) else None
+
+    @contextmanager
+    def worker(
+        self, target: Target, side: Side, hash_seed: int = 0, seconds: float | None = None
+    ) -> Iterator[Worker]:
+        """A throw-away fork with the target's module imported. Raises Unloadable."""
+        with self.workers(target, [side], hash_seed, seconds) as (worker,):
+            if isinstance(worker, Fault):
+                raise Unloadable(worker)
+            yield worker
+
+    @contextmanager
+    def workers(
+        self, target: Target, sides: Sequence[Side], hash_seed: int = 0, seconds: float | None = None
+    ) -> Iterator[list[Worker | Fault]]:
+        """The same for several sides, which import at the same time. A side that cannot gives its fault."""
+        if stuck := self._stuck.get((sides[0], _definition(target, sides[0]).path)):
+            yield [stuck] * len(sides)
+            return
+        with ExitStack() as stack:
+            held = [stack.enter_context(self._borrowed(target, side, hash_seed)) for side in sides]
+            definitions = [_definition(target, side) for side in sides]
+            startup = self.runners(target.new.path).startup(target.new.path)
+            requests = [
+                Load(
+                    each.module,
+                    each.path,
+                    target.new.module if each.module != target.new.module else None,
+                    startup,
+                )
+                for each in definitions
+            ]
+            for warm, request in zip(held, requests, strict=True):
+                if request.module not in warm.loaded:
+                    warm.worker.send(request, remember=True)
+            deadline = time.monotonic() + (seconds or self.config.budget)
+            faults = []
+            for side, warm, request in zip(sides, held, requests, strict=True):
+                loaded = _loaded(warm, request, max(deadline - time.monotonic(), 0.1))
+                self.imports.setdefault((side, request.path), loaded)
+                faults.append(fault := loaded.fault)
+                if fault and fault.need and fault.need.effect is Effect.SLOW_IMPORT:
+                    self._stuck[side, request.path] = fault
+            for warm in held:
+                stack.enter_context(warm.worker.forked())
+            yield [fault or warm.worker for warm, fault in zip(held, faults, strict=True)]
+
+    @contextmanager
+    def _borrowed(self, target: Target, side: Side, hash_seed: int) -> Iterator[_Warm]:
+        definition, interpreter = _definition(target, side), self.interpreter(target.new.path)
+        roots = self.import_roots(definition.path)
+        key = side, hash_seed, interpreter.path, tuple(roots), definition.package
+        with self._lock:
+            fitting = [warm for warm in self._idle if warm.key == key]
+            warm = max(fitting, key=lambda warm: definition.module in warm.loaded, default=None)
+            if warm:
+                self._idle.remove(warm)
+        warm = warm or _Warm(
+            key, self.sandbox.start(interpreter, self.tree(side), roots, hash_seed=hash_seed)
+        )
+        try:
+            yield warm
+        finally:
+            # A failed import may have left anything behind.
+            spoilt = definition.module not in warm.loaded or any(each.fault for each in warm.loaded.values())
+            with self._lock:
+                self._idle += [] if spoilt else [warm]
+                surplus = [self._idle.pop(0) for _ in self._idle[4 * THREADS + 2 :]]
+            for each in [*surplus, warm] if spoilt else surplus:
+                each.worker.close()
+
+    def replay(self, target: Target, script: str, side: Side, hash_seed: int = 0) -> Replay:
+        """Runs a script in a process that has run nothing else."""
+        try:
+            with self.worker(target, side, hash_seed) as worker:
+                answer = worker.request(
+                    ReplayScript(script, place_of(_definition(target, side))), REPLAY_SECONDS
+                )
+        except Unloadable as error:
+            return Replay(True, False, error.fault)
+        except WorkerDied as death:
+            return _fatal(death)
+        return Replay(bool(answer.fault), answer.entered, answer.fault)
+
+    def replay_test(self, script: str, side: Side, suite: Suite, home: str, deadline: float) -> Replay:
+        """Runs a script that starts the project's test runner, in a new copy of the project."""
+        turn = self.turn(home)
+        try:
+            with (
+                turn.lock if turn else nullcontext(),
+                closing(self.test_worker(self.tree(side), suite, home)) as worker,
+            ):
+                if turn:
+                    turn.take(None)
+                answer = worker.request(
+                    ReplayScript(script, role=f"{side}_replay"), deadline - time.monotonic()
+                )
+        except WorkerDied as death:
+            return _fatal(death)
+        return Replay(bool(answer.fault), True, answer.fault)
+
+
+def place_of(function: Definition) -> Place:
+    return Place(function.module, function.path, function.qualname, function.first_line, function.last_line)
+
+
+def _definition(target: Target, side: Side) -> Definition:
+    return target.old if side == "old" and target.old else target.new
+
+
+def _fatal(death: WorkerDied) -> Replay:
+    return Replay((death.death, death.detail) != (Death.EXITED, 0), True, None, death.death)
+
+
+def _loaded(warm: _Warm, request: Load, seconds: float) -> Loaded:
+    if request.module not in warm.loaded:
+        try:
+            warm.loaded[request.module] = warm.worker.receive(request, seconds)
+        except WorkerDied as death:
+            need = Need(Effect.SLOW_IMPORT) if death.timed_out else Need(Effect.DEATH, str(death))
+            warm.loaded[request.module] = Loaded(Fault("ImportError", need=need))
+    return warm.loaded[request.module]

@@ -1,0 +1,193 @@
+"""Starts and ends one worker process, in a folder and an environment of its own."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import signal
+import site
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import seatbelt
+from .channel import Channel
+from .origin import Origin
+from .relay import Relay
+from .spawning import last_words, spawn, worker_command
+
+PASSED_ON = (
+    "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "PYTHONUTF8",
+    "DJANGO_SETTINGS_MODULE",
+)  # fmt: skip
+NO_PROGRESS = struct.pack("q", -1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestAccess:
+    """What a worker that runs tests gets beyond the others."""
+
+    tracked_folders: Sequence[str]  # They are copied whatever their size.
+    services: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """What to run, and what it may see."""
+
+    python: Path
+    root: Path
+    tree: Path
+    shared: Path
+    kept: Path
+    import_roots: Sequence[str]
+    secrets: Sequence[Path]
+    hash_seed: int
+    variables: Mapping[str, str]
+    tests: TestAccess | None
+
+
+def environment_for(plan: Plan, home: Path) -> dict[str, str]:
+    return {
+        **{name: os.environ[name] for name in PASSED_ON if name in os.environ},
+        # Numerical libraries otherwise reserve memory for a thread on every core.
+        **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+        "PATH": os.pathsep.join([str(plan.python.parent), "/usr/local/bin", os.defpath]),
+        **plan.variables,
+        **dict.fromkeys(("HOME", "USERPROFILE"), str(home)),
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(home / "tmp")),
+        "PYTHONHASHSEED": str(plan.hash_seed),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "HYPOTHESIS_STORAGE_DIRECTORY": str(home / "hypothesis"),
+        "HYPOTHESIS_NO_PLUGINS": "1",
+    }
+
+
+class Process:
+    def __init__(
+        self, plan: Plan, folder: Path, on_unconfined: Callable[[], None], on_end: Callable[[Process], None]
+    ) -> None:
+        self.greeted, self.id = False, 0
+        self._plan, self._folder, self._home = plan, folder, folder / "home"
+        self._on_unconfined, self._on_end = on_unconfined, on_end
+        self._forks = itertools.count()
+        self._ending = threading.Lock()
+        self._parent: Origin | subprocess.Popen[bytes] | None = None
+        self._status: int | None = None
+        self._relay: Relay | None = None
+        ours, self._theirs = socket.socketpair()
+        self.channel = Channel(ours)
+        self._prepare(plan)
+
+    def _prepare(self, plan: Plan) -> None:
+        for name in ("tmp", "start"):
+            (self._home / name).mkdir(parents=True)
+        # A module may open a data file by a path relative to the root, as it is imported.
+        with suppress(OSError):
+            for name in () if plan.tests else os.listdir(plan.tree):
+                if not name.endswith((".py", ".log")):
+                    os.symlink(plan.tree / name, self._home / "start" / name)
+        (self._folder / "progress").write_bytes(NO_PROGRESS)
+        listed = plan.variables.get("PYTHONPATH", os.environ.get("PYTHONPATH", "")).split(os.pathsep)
+        extra_path = [os.path.abspath(entry) for entry in listed if entry]
+        services = plan.tests.services if plan.tests else ()
+        if sys.platform == "linux" and (ports := [int(each) for each in services if each.isdigit()]):
+            self._relay = Relay(self._folder, ports)
+        settings = {
+            "channel": self._theirs.fileno(),
+            "progress": self._folder / "progress",
+            "home": self._home,
+            "kept": plan.kept,
+            "root": plan.root,
+            "tree": plan.tree,
+            "copy": plan.tests and self._home / plan.root.name,
+            "tracked": plan.tests and plan.tests.tracked_folders,
+            "services": services,
+            "relay": self._folder,
+            "import_roots": list(plan.import_roots),
+            "extra_path": extra_path,
+            "readable": [plan.root, plan.shared, *extra_path],
+            "secrets": list(plan.secrets),
+        }
+        (self._folder / "settings.json").write_text(json.dumps(settings, default=str))
+
+    def start(self, origin: Origin | None, deadline: float) -> None:
+        """Raises TimeoutError or EOFError if the origin does not answer."""
+        plan, settings, errors = self._plan, self._folder / "settings.json", self._folder / "errors"
+        environment = environment_for(plan, self._home)
+        if plan.tests:
+            roots = [str(self._home / plan.root.name / each) for each in plan.import_roots]
+            # A child process must import this version too. CI makes Hypothesis repeatable.
+            environment = {"CI": "1", **environment, "PYTHONPATH": os.pathsep.join(roots)}
+        with self._theirs:
+            if origin:
+                start = {
+                    "settings": str(settings),
+                    "errors": str(errors),
+                    "folder": str(self._home / "start"),
+                }
+                self.id = origin.fork(start | {"environment": environment}, self._theirs, deadline)
+                self._parent = origin
+                return
+            command = worker_command(plan.python, "server", settings)
+            if seatbelt.available():
+                writable = [self._home, self._folder / "progress", plan.kept]
+                command = seatbelt.wrap(command, writable, plan.secrets, loopback=plan.tests is not None)
+            self._parent = spawn(command, self._home / "start", environment, errors, self._theirs.fileno())
+            self.id = self._parent.pid
+
+    def await_greeting(self, deadline: float) -> None:
+        """The first message, sent before any project code has run, says if confinement took hold."""
+        if not self.greeted:
+            confined = self.channel.receive(deadline).get("confined")
+            self.greeted = True
+            if not confined and not seatbelt.available():
+                self._on_unconfined()
+
+    def new_folder(self) -> Path:
+        return self._home / f"fork-{next(self._forks)}"
+
+    def take_progress(self) -> int:
+        try:
+            with (self._folder / "progress").open("r+b") as file:
+                (progress,) = struct.unpack("q", file.read(8))
+                file.seek(0)
+                file.write(NO_PROGRESS)
+        except (OSError, struct.error):
+            return -1
+        return int(progress)
+
+    def last_words(self) -> str:
+        return last_words(self._folder / "errors")
+
+    def kill(self) -> None:
+        """With all that it started, from any thread."""
+        if self._status is not None or self._parent is None:
+            return
+        if sys.platform != "win32":
+            for kill in (os.kill, os.killpg):  # It may not have made its group yet.
+                with suppress(ProcessLookupError, PermissionError):
+                    kill(self.id, signal.SIGKILL)
+        elif isinstance(self._parent, subprocess.Popen):
+            self._parent.kill()
+
+    def end(self) -> int:
+        """Kills it, and returns its exit code."""
+        with self._ending:
+            if self._status is None:
+                self.kill()
+                self._on_end(self)
+                if self._relay:
+                    self._relay.close()
+                parent = self._parent
+                self._status = (
+                    parent.wait(self.id) if isinstance(parent, Origin) else parent.wait() if parent else -1
+                )
+            return self._status

@@ -1,0 +1,230 @@
+"""Reads how a project runs its tests, and what starts its framework, from its own configuration."""
+
+from __future__ import annotations
+
+import configparser
+import functools
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from posixpath import basename, dirname, join, normpath
+
+from ..changes import Tree
+from ..interpreters import Interpreter
+from ..worker.protocol import Runner, RunnerKind
+
+# In pytest's order of precedence, each with the section that makes it pytest's.
+CONFIGURATIONS = {
+    "pytest.toml": "pytest", ".pytest.toml": "pytest", "pytest.ini": "pytest", ".pytest.ini": "pytest",
+    "pyproject.toml": "tool", "tox.ini": "pytest", "setup.cfg": "tool:pytest",
+}  # fmt: skip
+TEST_FILES = ("test*.py", "*_test.py")
+# Options for coverage, more processes, reports, linters and choosing tests by their last result.
+LEFT_OUT = re.compile(
+    r"--(?:cov|no-cov|dist|numprocesses|maxprocesses|tx|maxfail|exitfirst|forked|testmon|junit|html|pdb|reuse-db|"
+    r"flake8|mypy|black|ruff|isort|pylint|lf|ff|nf|sw|last-failed|failed-first|stepwise|randomly|reruns)\b|-[nx]"
+)
+TAKE_A_VALUE = re.compile(
+    r"-n|--(?:cov|cov-report|cov-config|cov-fail-under|cov-context|dist|numprocesses|maxprocesses|tx|maxfail|"
+    r"junit-?xml|html|reruns)"
+)
+SETTINGS_IN_SCRIPT = re.compile(r"""DJANGO_SETTINGS_MODULE["']\]?\s*[,=]\s*["']([\w.]+)""")
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Test files that one runner runs."""
+
+    kind: RunnerKind
+    folder: str
+    options: tuple[str, ...] = ()
+    import_roots: tuple[str, ...] = ()
+
+    @property
+    def runner(self) -> Runner:
+        return Runner(self.kind, self.folder, self.options)
+
+
+class Runners:
+    def __init__(self, tree: Tree, interpreter: Interpreter, variables: Mapping[str, str]) -> None:
+        self._tree, self._interpreter = tree, interpreter
+        self._given_settings = {**os.environ, **variables}.get("DJANGO_SETTINGS_MODULE")
+        self._configuration = functools.cache(self._read_configuration)
+        self._suite_in = functools.cache(self._find_suite)
+
+    @functools.cached_property
+    def test_files(self) -> dict[str, Suite]:
+        sources = (path for path in self._tree.paths if path.endswith(".py"))
+        return {path: self.suite_of(path) for path in sources if self._is_collected(path)}
+
+    def suite_of(self, path: str) -> Suite:
+        return self._suite_in(dirname(path))
+
+    def no_runner(self, path: str) -> Suite:
+        """For scripts about this source file, which need only its imports."""
+        return Suite(RunnerKind.UNITTEST, "", (), tuple(self.import_roots(path)))
+
+    def _is_collected(self, path: str) -> bool:
+        folder, options = self._configuration(dirname(path))
+        patterns = options.get("python_files") or TEST_FILES
+        if not any(
+            fnmatchcase(*((path, f"*{each}") if "/" in each else (basename(path), each))) for each in patterns
+        ):
+            return False
+        places = [normpath(join(folder, each)) for each in options.get("testpaths", ())]
+        places = [
+            each
+            for each in places
+            if each in self._tree.tracked or self._tree.has_folder(each) or "*" in each
+        ]
+        inside = any(
+            each == "." or fnmatchcase(path, each) or fnmatchcase(path, f"{each}/*") for each in places
+        )
+        return inside or not places
+
+    def _find_suite(self, folder: str) -> Suite:
+        home, options = self._configuration(folder)
+        manage, has_pytest = self._manage_py(folder), self._interpreter.has("pytest")
+        arguments = [*_kept_options(options.get("addopts", []))]
+        more = [] if "python_files" in options else ["-o", f"python_files={' '.join(TEST_FILES)}"]
+        conftests = self._conftests(folder)
+        if manage is not None and not (has_pytest and self._pytest_starts_django(folder)):
+            settings = self._django_settings(folder)
+            if not (conftests and settings and self._interpreter.has("pytest_django")):
+                return Suite(RunnerKind.DJANGO, manage, (), (manage,))
+            more.append(f"--ds={settings}")
+        if not has_pytest:
+            return Suite(RunnerKind.UNITTEST, home, (), self._python_path(folder))
+        if arguments != options.get("addopts", []):
+            more += ["-o", f"addopts={shlex.join(arguments)}"]
+        if "required_plugins" in options:
+            more += ["-o", "required_plugins="]
+        return Suite(RunnerKind.PYTEST, home, tuple(more), self._python_path(folder))
+
+    def _python_path(self, folder: str) -> tuple[str, ...]:
+        home, options = self._configuration(folder)
+        paths = (normpath(join(home, each)) for each in options.get("pythonpath", ()))
+        return tuple("" if path == "." else path for path in paths if not path.startswith(("..", "/")))
+
+    def _pytest_starts_django(self, folder: str) -> bool:
+        told = self._settings_for_pytest(folder) or self._given_settings
+        in_conftest = any(
+            re.search(r"django\.setup\(|settings\.configure\(|DJANGO_SETTINGS", self._text(each))
+            for each in self._conftests(folder)
+        )
+        return in_conftest or (bool(told) and self._interpreter.has("pytest_django"))
+
+    def _settings_for_pytest(self, folder: str) -> str | None:
+        options = self._configuration(folder)[1]
+        flag = re.search(
+            r"--ds[= ](\S+)|DJANGO_SETTINGS_MODULE=(\S+)",
+            " ".join([*options.get("addopts", ()), *options.get("env", ())]),
+        )
+        return (flag[1] or flag[2]) if flag else next(iter(options.get("django_settings_module", ())), None)
+
+    def _django_settings(self, folder: str) -> str | None:
+        manage = self._manage_py(folder)
+        found = (
+            SETTINGS_IN_SCRIPT.search(self._text(join(manage, "manage.py"))) if manage is not None else None
+        )
+        return self._given_settings or self._settings_for_pytest(folder) or (found[1] if found else None)
+
+    def _manage_py(self, folder: str) -> str | None:
+        """The folder of the nearest one above, or else of the project's only one."""
+        homes = self._django_homes
+        above = next((each for each in _upwards(folder) if each in homes), None)
+        is_example = bool(homes) and re.search("example|demo|docs|template|sandbox", homes[0])
+        return homes[0] if above is None and len(homes) == 1 and not is_example else above
+
+    @functools.cached_property
+    def _django_homes(self) -> list[str]:
+        scripts = [path for path in self._tree.paths if basename(path) == "manage.py"]
+        return [dirname(path) for path in scripts if "execute_from_command_line" in self._text(path)]
+
+    def _conftests(self, folder: str) -> list[str]:
+        paths = (
+            join(each, name) for each in _upwards(folder) for name in ("conftest.py", "tests/conftest.py")
+        )
+        return [path for path in paths if path in self._tree.tracked]
+
+    def import_roots(self, path: str) -> list[str]:
+        """The folders that the project's own configuration puts on `sys.path`."""
+        manage = self._manage_py(dirname(path))
+        return [*self._python_path(dirname(path)), *([] if manage is None else [manage])]
+
+    def startup(self, path: str) -> str:
+        """Source that starts the framework which a module needs, if any."""
+        if not self._interpreter.has("django"):
+            return ""
+        if settings := self._django_settings(dirname(path)):
+            return (
+                "import os\n\nimport django\n\n"
+                f"os.environ.setdefault('DJANGO_SETTINGS_MODULE', {settings!r})\ndjango.setup()\n"
+            )
+        for conftest in self._conftests(dirname(path)) if self._interpreter.has("pytest") else ():
+            if "settings.configure(" in self._text(conftest):
+                return (
+                    "import pytest\nfrom django.conf import settings\n\nif not settings.configured:\n"
+                    f"    pytest.main(['--markers', '-pno:cacheprovider', '-oaddopts=', {conftest!r}])\n"
+                )
+        return ""
+
+    def _text(self, path: str) -> str:
+        return self._tree.text(path) or ""
+
+    def _read_configuration(self, folder: str) -> tuple[str, Mapping[str, list[str]]]:
+        """pytest's root folder for files in this one, and its options, each as a list."""
+        for name, section in CONFIGURATIONS.items():
+            if (path := join(folder, name)) in self._tree.tracked:
+                options = _options(name, section, self._text(path).removeprefix("\ufeff"))
+                if options is not None:
+                    return folder, {key.lower(): _words(value) for key, value in options.items()}
+        return self._configuration(dirname(folder)) if folder else ("", {})
+
+
+def _options(name: str, section: str, text: str) -> Mapping[str, object] | None:
+    """None if the file is not pytest's. One that cannot be read is left for pytest to complain of."""
+    try:
+        if name.endswith(".toml"):
+            table = tomllib.loads(text).get(section, {})
+            found = table.get("pytest") if name == "pyproject.toml" else table
+            return found.get("ini_options", found) if isinstance(found, dict) else None
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        parser.read_string(text)
+    except (tomllib.TOMLDecodeError, configparser.Error, AttributeError):
+        return None
+    return dict(parser[section]) if parser.has_section(section) else {} if "pytest" in name else None
+
+
+def _words(value: object) -> list[str]:
+    try:
+        return list(map(str, value)) if isinstance(value, list) else shlex.split(str(value))
+    except ValueError:
+        return str(value).split()
+
+
+def _kept_options(arguments: list[str]) -> Iterator[str]:
+    takes_value = False
+    for argument in arguments:
+        is_value, takes_value = (
+            takes_value and not argument.startswith("-"),
+            bool(TAKE_A_VALUE.fullmatch(argument)),
+        )
+        if not (is_value or LEFT_OUT.match(argument)):
+            yield argument
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    while folder:
+        yield folder
+        folder = dirname(folder)
+    yield ""
+
+
+def holds_tests(path: str) -> bool:
+    """By the usual names, for when a user or a model has named a folder of them."""
+    return any(fnmatchcase(basename(path), each) for each in TEST_FILES)

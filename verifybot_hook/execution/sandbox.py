@@ -1,0 +1,262 @@
+"""The scratch folder of one run, and every process that works in it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol, Self
+
+from ..errors import VerifyBotError
+from ..interpreters import Interpreter
+from . import hypothesis_copy, seatbelt
+from .origin import Origin, Preload
+from .process import Plan, Process, TestAccess, environment_for
+from .spawning import last_words
+from .worker import Death, Worker, WorkerDied
+
+SHARES_ORIGIN = sys.platform == "linux"  # Elsewhere a fork without exec is unsafe, or impossible.
+SECONDS_TO_START = 120.0
+PREFIX = "verifybot-run-"
+STALE_SECONDS = 24 * 3600
+HOME_SECRETS = (
+    ".ssh .aws .azure .gnupg .kube .docker .netrc .pypirc .npmrc .git-credentials .gitconfig .config "
+    ".cache/huggingface/token .local/share/keyrings Library/Keychains"
+)
+# Each line lists the live process groups. The input ends when we do, even by `kill -9`.
+JANITOR = """
+while read -r line; do groups=$line; done
+for group in $groups; do kill -s KILL -- "-$group"; done
+rm -rf -- "$1" || { sleep 1; chmod -R u+rwx "$1"; rm -rf -- "$1"; }
+"""
+
+
+class Snapshot(Protocol):
+    """What we need of a `changes.Tree`."""
+
+    @property
+    def on_disk(self) -> bool: ...
+
+    @property
+    def secrets(self) -> Sequence[Path]: ...
+
+    def lay_out(self, folder: Path) -> None: ...
+
+
+class Sandbox:
+    """Thread-safe. Makes nothing until the first worker is wanted."""
+
+    def __init__(
+        self, root: Path, kept: Path | None = None, variables: Mapping[str, str] | None = None
+    ) -> None:
+        """Workers may keep files in `kept` between runs, and get `variables` in their environment."""
+        self.root, self._kept, self.variables = root.resolve(), kept, variables or {}
+        self.preload = Preload()
+        self.deadline = math.inf  # After this, no worker is waited for.
+        self._origins: dict[tuple[Path, int], Origin] = {}
+        self._lock = threading.RLock()
+        self._numbers = itertools.count()
+        self._folder: Path | None = None
+        self._janitor: subprocess.Popen[bytes] | None = None
+        self._trees: dict[int, tuple[Snapshot, Path]] = {}
+        self._hypothesis: dict[Path, list[str] | VerifyBotError] = {}
+        self._hypothesis_lock = threading.Lock()
+        self._processes: set[Process] = set()
+        self._unconfined = False
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def weak(self) -> bool:
+        """Whether an audit hook is the only guard of the files or the network."""
+        from ..worker.confinement import kernel
+
+        offered = seatbelt.available() or (kernel.landlock_version() > 0 and kernel.can_filter())
+        return self._unconfined or not offered
+
+    @property
+    def confinement(self) -> str:
+        if self.weak:
+            return "an audit hook only, which native code can get around"
+        return (
+            "sandbox-exec and an audit hook"
+            if seatbelt.available()
+            else "Landlock, seccomp and an audit hook"
+        )
+
+    def start(
+        self,
+        interpreter: Interpreter,
+        tree: Snapshot,
+        import_roots: Sequence[str],
+        *,
+        hash_seed: int = 0,
+        tests: TestAccess | None = None,
+    ) -> Worker:
+        plan = replace(
+            self._plan(interpreter, tree), import_roots=import_roots, hash_seed=hash_seed, tests=tests
+        )
+        return Worker(lambda: self._launch(plan))
+
+    def warm_up(self, interpreter: Interpreter, tree: Snapshot) -> None:
+        """Begins the imports that workers share, and returns at once."""
+        self._origin(self._plan(interpreter, tree))
+
+    def _plan(self, interpreter: Interpreter, tree: Snapshot) -> Plan:
+        with self._working() as scratch:
+            if id(tree) not in self._trees:
+                folder = scratch / "shared" / f"tree-{len(self._trees):04}"
+                tree.lay_out(folder)
+                self._trees[id(tree)] = tree, folder  # Holding the tree keeps its id from being reused.
+            folder = self._trees[id(tree)][1]
+            kept = self._kept_folder(scratch, interpreter)
+        credentials = [Path(os.path.expanduser(f"~/{name}")) for name in HOME_SECRETS.split()]
+        # A project, or its environment, may itself live in a folder such as ~/.config.
+        needed = {*self.root.parents, self.root, *interpreter.path.parents}
+        return Plan(
+            python=interpreter.path,
+            root=self.root if tree.on_disk else folder,
+            tree=folder,
+            shared=scratch / "shared",
+            kept=kept,
+            import_roots=(),
+            secrets=[*tree.secrets, *(path for path in credentials if path not in needed)],
+            hash_seed=0,
+            variables=self.variables,
+            tests=None,
+        )
+
+    def _kept_folder(self, scratch: Path, interpreter: Interpreter) -> Path:
+        """A cache that cannot be written only costs time."""
+        if self._kept:
+            with suppress(OSError):
+                (folder := self._kept / interpreter.fingerprint[:12]).mkdir(parents=True, exist_ok=True)
+                if os.access(folder, os.W_OK):
+                    return folder.resolve()
+        (scratch / "kept").mkdir(exist_ok=True)
+        return scratch / "kept"
+
+    def _origin(self, plan: Plan) -> Origin | None:
+        key = plan.python, plan.hash_seed
+        with self._working() as scratch:
+            if SHARES_ORIGIN and key not in self._origins:
+                (folder := scratch / f"origin-{next(self._numbers):04}").mkdir()
+                environment = environment_for(plan, folder)
+                environment.pop("PYTHONPATH", None)  # Nothing of the project's may run unconfined.
+                self._origins[key] = Origin(plan.python, self.root, folder, environment, self.preload)
+                self._tell_janitor()
+            return self._origins.get(key)
+
+    def hypothesis_path(self, interpreter: Interpreter) -> list[str]:
+        """Folders to append to a worker's `sys.path`, so that it can import Hypothesis."""
+        with self._working() as scratch:
+            folder = scratch / "shared" / f"hypothesis-{next(self._numbers)}"
+        with self._hypothesis_lock:
+            if interpreter.path not in self._hypothesis:
+                try:
+                    self._hypothesis[interpreter.path] = hypothesis_copy.provide(interpreter, folder)
+                except VerifyBotError as error:
+                    self._hypothesis[interpreter.path] = error
+            found = self._hypothesis[interpreter.path]
+        if isinstance(found, VerifyBotError):
+            raise found
+        return found
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            processes, origins = list(self._processes), list(self._origins.values())
+        for process in processes:
+            process.kill()
+        for process in processes:
+            process.end()
+        for origin in origins:
+            origin.close()
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+        with self._lock:
+            janitor, self._janitor = self._janitor, None
+        if janitor:
+            janitor.communicate()
+
+    @contextmanager
+    def _working(self) -> Iterator[Path]:
+        with self._lock:
+            if self._closed:
+                raise WorkerDied(Death.STOPPED)
+            try:
+                self._folder = self._folder or self._make_folder()
+                yield self._folder
+            except OSError as error:
+                raise VerifyBotError(
+                    f"cannot write to the scratch folder: {error}. Free some space, or set TMPDIR."
+                ) from error
+
+    def _make_folder(self) -> Path:
+        folder = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
+        if sys.platform != "win32":
+            self._janitor = subprocess.Popen(
+                ["/bin/sh", "-c", JANITOR, "verifybot-janitor", folder],
+                bufsize=0,
+                env={"PATH": os.environ.get("PATH", os.defpath)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        (folder / "shared").mkdir()
+        for other in folder.parent.glob(f"{PREFIX}*"):
+            with suppress(OSError):
+                if time.time() - other.lstat().st_mtime > STALE_SECONDS:
+                    shutil.rmtree(other)
+        return folder
+
+    def _launch(self, plan: Plan) -> Process:
+        origin = self._origin(plan)
+        with self._working() as scratch:
+            process = Process(
+                plan, scratch / f"worker-{next(self._numbers):04}", self._note_unconfined, self._forget
+            )
+        try:
+            process.start(origin, min(self.deadline, time.monotonic() + SECONDS_TO_START))
+            with self._working():
+                self._processes.add(process)
+                self._tell_janitor()
+        except BaseException as error:
+            process.end()
+            process.channel.close()
+            if isinstance(error, TimeoutError):
+                raise WorkerDied(Death.TIMED_OUT) from None
+            if origin and isinstance(error, EOFError):
+                raise WorkerDied(Death.NOT_STARTED, last_words(origin.errors)) from None
+            raise
+        return process
+
+    def _note_unconfined(self) -> None:
+        self._unconfined = True
+
+    def _forget(self, process: Process) -> None:
+        with self._lock:
+            self._processes.discard(process)
+            self._tell_janitor()
+
+    def _tell_janitor(self) -> None:
+        groups = [each.id for each in self._processes] + [each.popen.pid for each in self._origins.values()]
+        if self._janitor and self._janitor.stdin:
+            with suppress(BrokenPipeError):
+                self._janitor.stdin.write(" ".join(map(str, groups)).encode() + b"\n")

@@ -1,0 +1,140 @@
+"""Our side of the harness: one test runner, open on a copy of one version of the project."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from ..worker.protocol import (
+    PYTEST_OPTIONS,
+    CloseTests,
+    Fault,
+    FileRun,
+    Opened,
+    OpenTests,
+    Request,
+    RunnerKind,
+    RunTests,
+    TestResult,
+    TestStatus,
+)
+from .worker import Worker, WorkerDied, WorkerError
+
+Reply = TypeVar("Reply")
+SECONDS_TO_CLOSE = 5.0
+GRACE_SECONDS = 0.2
+
+
+@dataclass
+class Turn:
+    """Two versions cannot use one database at once, unless each has a test database of its own in it."""
+
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    holder: Session | None = None
+
+    def take(self, session: Session | None) -> None:
+        if self.holder not in (session, None):
+            self.holder.restart()
+        self.holder = session
+
+
+class Session:
+    """For one thread at a time. Tests run in a fork of the open runner, until `restart` throws it away."""
+
+    def __init__(
+        self, start: Callable[[], Worker], request: OpenTests, uses_services: bool, turn: Turn | None
+    ) -> None:
+        self._start, self._uses_services, self._turn = start, uses_services, turn
+        self._opened: Opened | None = None
+        self._used = False
+        if request.runner.kind is RunnerKind.PYTEST:
+            request.runner.options = [*PYTEST_OPTIONS, *request.runner.options]
+        self._open(request)
+
+    def _open(self, request: OpenTests) -> None:
+        self._request, self._worker = request, self._start()
+        self._worker.send(request, remember=True)
+
+    def fault(self, deadline: float) -> Fault | None:
+        """What keeps the runner from starting. Raises WorkerDied."""
+        while self._opened is None:
+            try:
+                opened = self._worker.receive(self._request, deadline - time.monotonic())
+            except WorkerDied as death:
+                if death.timed_out:
+                    raise
+                opened = Opened(Fault(f"it {death}"))
+            except WorkerError as error:
+                opened = Opened(Fault(error.last_line))
+            if opened.fault and (options := self._way_around(opened.fault)):
+                self._worker.close()
+                runner = self._request.runner
+                self._open(
+                    replace(self._request, runner=replace(runner, options=[*runner.options, *options]))
+                )
+            else:
+                self._opened = opened
+                self._worker.can_fork &= opened.can_fork
+        return self._opened.fault
+
+    def _way_around(self, fault: Fault) -> Sequence[str]:
+        runner = self._request.runner
+        if runner.kind is not RunnerKind.PYTEST:
+            return ()
+        if fault.type == "UsageError" and "addopts=" not in runner.options:
+            return "-o", "addopts="  # They name a plug-in that is not installed.
+        # Calls are worth recording even from tests that cannot pass.
+        return ("--noconftest",) if self._request.recording and "--noconftest" not in runner.options else ()
+
+    def ask(self, request: Request[Reply], deadline: float) -> Reply:
+        """Raises WorkerDied or WorkerError."""
+        if fault := self.fault(deadline):
+            raise WorkerError(str(fault))
+        with self._turn.lock if self._turn else nullcontext():
+            if self._turn:
+                self._turn.take(self)
+            self._worker.fork()
+            self._used = True
+            return self._worker.request(request, deadline - time.monotonic())
+
+    def run(self, request: RunTests, deadline: float) -> FileRun:
+        """A runner that cannot start fails every file. Raises WorkerDied only when time is up."""
+        if fault := self.fault(deadline):
+            return FileRun(TestResult(request.file, TestStatus.FAILED, fault))
+        try:
+            run = self.ask(request, deadline + GRACE_SECONDS)
+        except WorkerError as error:
+            return FileRun(TestResult(request.file, TestStatus.SKIPPED, Fault(error.last_line)))
+        except WorkerDied as death:
+            if time.monotonic() > deadline:
+                raise
+            fatal = Fault(f"it {death}")
+            if death.progress < 0 or request.names == []:
+                return FileRun(TestResult(request.file, TestStatus.FAILED, fatal))
+            run = self.run(replace(request, names=[]), deadline)
+            return replace(
+                run,
+                results=[
+                    TestResult(name, TestStatus.FAILED, fatal) for name in run.names[death.progress :][:1]
+                ],
+            )
+        if any(result.status is TestStatus.TIMED_OUT for result in (run.loading, *run.results)):
+            self.restart()
+        return run
+
+    def restart(self) -> None:
+        """The next test runs in a process that has run no other."""
+        if self._used and self._uses_services:
+            with suppress(WorkerDied, WorkerError):
+                self._worker.request(CloseTests(), SECONDS_TO_CLOSE)
+        if self._used:
+            self._worker.drop_fork()
+        self._used = False
+
+    def close(self) -> None:
+        self.restart()
+        self._worker.close()

@@ -1,0 +1,100 @@
+"""Gives each worker test databases of its own, and keeps a migrated SQLite one between runs."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import loading, server
+from ..bytecode import keep, read_kept
+from .base import module
+
+if TYPE_CHECKING:
+    from ..harness.reach import Watcher
+
+
+def install(role: str, watcher: Watcher | None) -> None:
+    creation = module("django.db.backends.base.creation").BaseDatabaseCreation
+    management, create = module("django.core.management"), creation.create_test_db
+
+    def create_test_db(self: Any, *arguments: Any, **options: Any) -> Any:
+        connection, call_command = self.connection, management.call_command
+        if connection.vendor != "sqlite":
+            suffix = f"_verifybot_{role}_{hashlib.sha256(os.fsencode(server.KEPT)).hexdigest()[:6]}"
+            connection.settings_dict["TEST"]["NAME"] = self._get_test_db_name().removesuffix(suffix) + suffix
+            return create(self, verbosity=0, autoclobber=True, serialize=options.get("serialize", False))
+
+        def call(name: Any, *given: Any, **named: Any) -> Any:
+            if name != "migrate":
+                return call_command(name, *given, **named)
+            management.call_command = call_command
+            return _migrate(connection, watcher, lambda: call_command(name, *given, **named))
+
+        management.call_command = call
+        try:
+            return create(self, *arguments, **options)
+        finally:
+            management.call_command = call_command
+
+    creation.create_test_db = create_test_db
+
+
+def _migrate(connection: Any, watcher: Watcher | None, migrate: Callable[[], object]) -> None:
+    """A kept database is used only if all that its migration ran and opened is as it was."""
+    folder, schema = os.path.join(server.KEPT, "databases", ""), _schema_key(connection)
+    os.makedirs(folder, exist_ok=True)
+    connection.ensure_connection()
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "database")
+        try:
+            file.write_bytes(read_kept(folder, _digest(schema, json.loads(read_kept(folder, schema)))))
+        except (OSError, ValueError):
+            migrate()
+        else:
+            with contextlib.closing(sqlite3.connect(file)) as kept:
+                kept.backup(connection.connection)
+            return
+        # Changed lines that run here must run each time, to count as checked.
+        if watcher and watcher.watching and not (reach := watcher.so_far()).lines:
+            used = sorted({*(name.partition("::")[0] for name in reach.entered), *reach.opened})
+            connection.ensure_connection()
+            with contextlib.closing(sqlite3.connect(file)) as kept:
+                connection.connection.backup(kept)
+            keep(folder, _digest(schema, used), file.read_bytes())
+            keep(folder, schema, json.dumps(used).encode())
+
+
+def _schema_key(connection: Any) -> str:
+    """Of the migrations, and of the models, from which tables and permissions are also made."""
+    apps, settings = module("django.apps").apps, module("django.conf").settings
+    loader = module("django.db.migrations.loader").MigrationLoader
+    facts: list[object] = [connection.alias, settings.INSTALLED_APPS, settings.AUTH_USER_MODEL]
+    files: list[str] = []
+    for app in apps.get_app_configs():
+        package = loader.migrations_module(app.label)[0]
+        facts.append(package)
+        folders = [Path(app.path, "migrations"), Path(os.getcwd(), *str(package).split("."))]
+        found = [
+            str(file) for folder in folders for file in folder.glob("*.py") if loading.in_project(str(file))
+        ]
+        files += map(loading.relative, found)
+        for model in app.get_models():
+            facts += [model._meta.label, model._meta.permissions]
+            if not found and loading.from_project(model):
+                files.append(loading.relative(loading.file_of(model.__module__)))
+    return _digest(repr(facts), sorted(set(files)))
+
+
+def _digest(key: str, paths: Iterable[str]) -> str:
+    digest = hashlib.sha256(key.encode())
+    for path in paths:
+        with contextlib.suppress(OSError):
+            digest.update(os.fsencode(path) + Path(loading.absolute(path)).read_bytes())
+    return digest.hexdigest()[:40]

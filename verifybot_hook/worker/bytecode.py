@@ -1,0 +1,59 @@
+"""Keeps compiled modules between runs, by their content, as a confined process cannot write `__pycache__`."""
+
+from __future__ import annotations
+
+import _imp
+import contextlib
+import hashlib
+import marshal
+import os
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from importlib.util import MAGIC_NUMBER
+from io import FileIO  # Bound now, because tests may patch `open` or fake the file system.
+from os import getpid, replace
+from types import CodeType
+from typing import Any
+
+# Given a module's source and path, each may return code to run in its place.
+rewriters: list[Callable[[bytes, str], CodeType | None]] = []
+
+
+def install(kept: str) -> None:
+    folder = os.path.join(kept, "bytecode", "")
+    os.makedirs(folder, exist_ok=True)
+    compile_source = SourceFileLoader.source_to_code
+
+    def source_to_code(loader: Any, data: Any, path: Any, *more: Any, **options: Any) -> CodeType:
+        if not isinstance(data, bytes):
+            return compile_source(loader, data, path, *more, **options)
+        if rewritten := next(filter(None, (rewrite(data, path) for rewrite in rewriters)), None):
+            return rewritten
+        key = hashlib.sha256(MAGIC_NUMBER + data).hexdigest()[:40]
+        with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
+            code: CodeType = marshal.loads(read_kept(folder, key))
+            vars(_imp)["_fix_co_filename"](code, os.fspath(path))
+            return code
+        code = compile_source(loader, data, path, *more, **options)
+        keep(folder, key, marshal.dumps(code))
+        return code
+
+    loader_class: Any = SourceFileLoader
+    loader_class.source_to_code = source_to_code
+
+
+def read_kept(folder: str, key: str) -> bytes:
+    """Raises OSError if it is missing, and ValueError if it is damaged."""
+    with FileIO(folder + key) as file:
+        content = file.readall()
+    if content[:32] != hashlib.sha256(key.encode() + content[32:]).digest():
+        raise ValueError(f"{key} is damaged")
+    return content[32:]
+
+
+def keep(folder: str, key: str, data: bytes) -> None:
+    partial = f"{folder}{key}.{getpid()}"
+    with contextlib.suppress(OSError):
+        with FileIO(partial, "w") as file:
+            file.write(hashlib.sha256(key.encode() + data).digest() + data)
+        replace(partial, folder + key)

@@ -1,0 +1,1 @@
+"""Keeps tested code from the user's files, secrets and network."""

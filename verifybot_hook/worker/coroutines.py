@@ -1,0 +1,27 @@
+"""Notes where the project drops a coroutine that it never awaited."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import warnings
+from typing import Any
+
+from . import loading
+from .protocol import Line
+
+dropped: list[Line] = []
+
+
+@functools.cache
+def watch() -> None:
+    """A warning filter would not do: test runners replace them."""
+    warn = vars(warnings)["_warn_unawaited_coroutine"]
+
+    def note(coroutine: Any) -> None:
+        frame = sys._getframe(1)
+        if loading.in_project(frame.f_code.co_filename):
+            dropped.append((loading.relative(frame.f_code.co_filename), frame.f_lineno))
+        warn(coroutine)
+
+    vars(warnings)["_warn_unawaited_coroutine"] = note

@@ -1,0 +1,1 @@
+"""Runs Hypothesis tests of one function."""

@@ -1,0 +1,1 @@
+"""Runs the project's tests with the project's own runner."""

@@ -1,0 +1,49 @@
+"""Says which comparison failed, and with what values. pytest's rewriting is too slow without its cache."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from types import CodeType
+
+from .. import loading
+from ..protocol import Fault
+from ..sources import show
+
+COMPARED = "__verifybot_compared__"
+
+
+def with_values(source: bytes, path: str) -> CodeType | None:
+    """A test module in which a failed `assert a == b` has both values as its message."""
+    if not loading.is_test_file(path):
+        return None
+    vars(builtins)[COMPARED] = _compared
+    module = ast.parse(source)
+    for node in ast.walk(module):
+        match node:
+            case ast.Assert(test=ast.Compare(ops=[operator], comparators=[right]) as test, msg=None):
+                symbol = ast.unparse(ast.Compare(ast.Name(""), [operator], [ast.Name("")])).strip()
+                test.left, test.comparators = _held("left", test.left), [_held("right", right)]
+                message = ast.parse(f"{COMPARED}(_vb_left, {symbol!r}, _vb_right)", mode="eval").body
+                for part in ast.walk(message):
+                    ast.copy_location(part, node)
+                node.msg = message
+    return compile(ast.fix_missing_locations(module), path, "exec", dont_inherit=True)
+
+
+def _held(name: str, value: ast.expr) -> ast.expr:
+    return ast.copy_location(ast.NamedExpr(ast.Name(f"_vb_{name}", ast.Store()), value), value)
+
+
+def _compared(left: object, symbol: str, right: object) -> str:
+    return f"{show(left)[:300]} {symbol} {show(right)[:300]} is false"
+
+
+def failed_statement(fault: Fault) -> str:
+    """The statement of the test at which it stopped."""
+    lines = [(loading.absolute(path), line) for path, line in fault.trace]
+    for file, line in [each for each in lines if loading.is_test_file(each[0])][:1]:
+        statements = [node for node in ast.walk(loading.syntax(file)) if isinstance(node, ast.stmt)]
+        around = [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)]
+        return ast.unparse(around[-1]).partition("\n")[0] if around else ""
+    return ""

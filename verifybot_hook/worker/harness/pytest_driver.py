@@ -1,0 +1,139 @@
+"""Runs tests in the project's own pytest, as a plug-in. A file is imported only when its turn comes."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import unittest
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .. import loading
+from .driver import Driver, OnShared
+
+
+def start(
+    options: Sequence[str], files: Sequence[str], on_shared: OnShared, serve: Callable[[Driver], None]
+) -> None:
+    """Calls `serve` inside pytest's loop, or raises what kept pytest from getting there."""
+    paths = [os.path.relpath(loading.absolute(file)) for file in files]
+    plugin = PytestDriver(list(dict.fromkeys(Path(path).parts[0] for path in paths)), on_shared, serve)
+    status = pytest.main([*options, *paths[:1]], plugins=[plugin])
+    raise plugin.errors[0] if plugin.errors else RuntimeError(f"pytest stopped with status {int(status)}")
+
+
+class PytestDriver:
+    def __init__(self, tops: list[str], on_shared: OnShared, serve: Callable[[Driver], None]) -> None:
+        self._tops, self._on_shared, self._serve = tops, on_shared, serve
+        self.errors: list[BaseException] = []
+        self._children: dict[Any, list[Any]] = {}
+        self._items: dict[str, Any] = {}
+        self._running: Any = None
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_parse(self) -> Generator[None, Any, None]:
+        if raised := (yield).excinfo:
+            self.errors.append(_underlying(raised[1]))
+
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        self.errors.append(excinfo.value)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: Any) -> bool:
+        self._session = session
+        session.perform_collect(self._tops, genitems=False)
+        return True
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, session: Any, items: list[Any]) -> Generator[None, Any, None]:
+        if session not in self._children:  # These are still folders, which other plug-ins do not expect.
+            self._children[session], items[:] = list(items), []
+            # pytest 9 forgets the fixtures of a conftest.py that it has loaded, unless its folder is met now.
+            for plugin in list(session.config.pluginmanager.get_plugins()):
+                if (file := Path(getattr(plugin, "__file__", None) or "")).name == "conftest.py":
+                    with contextlib.suppress(Exception):
+                        list(self._modules(session, file))
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self) -> None:
+        self._serve(self)
+
+    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+        if isinstance(node, pytest.Collector):
+            self.errors.append(_underlying(call.excinfo.value))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        yield
+        if fixturedef.scope != "function":
+            self._on_shared(fixturedef.argname)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if report.skipped or (report.failed and item.get_closest_marker("xfail")):
+            self.errors.append(unittest.SkipTest("it is skipped, or expected to fail"))
+        elif report.failed:
+            self.errors.append(call.excinfo.value if call.excinfo else AssertionError(str(report.longrepr)))
+
+    def collect(self, file: str) -> list[str]:
+        self.errors.clear()
+        session, modules = self._session, list(self._modules(self._session, Path(loading.absolute(file))))
+        items = [item for module in modules for item in session.genitems(module)]
+        if self.errors and not items:
+            raise self.errors[0]
+        session.config.hook.pytest_collection_modifyitems(session=session, config=session.config, items=items)
+        session.items = [*session.items, *items]
+        found = {f"{file}::{item.nodeid.partition('::')[2]}": item for item in items}
+        self._items |= found
+        return list(found)
+
+    def _modules(self, parent: Any, path: Path) -> Iterator[Any]:
+        if parent not in self._children:
+            report = parent.ihook.pytest_make_collect_report(collector=parent)
+            if report.failed:
+                raise _underlying(report.call.excinfo.value)
+            self._children[parent] = report.result
+        for node in self._children[parent]:
+            # In pytest 7, a package's path is that of its __init__.py.
+            is_package = isinstance(node, pytest.Package) and node.path.is_file()
+            if node.path == path:
+                yield node
+            elif (node.path.parent if is_package else node.path) in path.parents:
+                yield from self._modules(node, path)
+
+    def run(self, name: str) -> None:
+        item = self._running = self._items[name]
+        # The next test is not known in advance, so shared fixtures end when one that lacks them starts.
+        with contextlib.suppress(Exception):
+            self._session._setupstate.teardown_exact(item)
+        self.errors.clear()
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+        if self.errors and isinstance(self.errors[0], pytest.FixtureLookupError):
+            raise unittest.SkipTest(f"it needs the fixture {self.errors[0].argname}")
+        if self.errors:
+            raise self.errors[0]
+
+    def shared_fixtures(self, name: str) -> Iterable[Hashable]:
+        return getattr(self._items[name], "fixturenames", ())
+
+    def function(self, name: str) -> Any:
+        return getattr(self._items[name], "function", None)
+
+    def fixture(self, name: str) -> Any:
+        return self._running._request.getfixturevalue(name)
+
+    def close(self) -> None:
+        self._session._setupstate.teardown_exact(None)
+
+
+def _underlying(error: BaseException) -> BaseException:
+    """pytest wraps what an import raises."""
+    wraps = type(error).__name__ in ("CollectError", "ConftestImportFailure") or "importing plugin" in str(
+        error
+    )
+    return (error.__cause__ or error) if wraps else error

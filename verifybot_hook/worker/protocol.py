@@ -1,0 +1,465 @@
+"""The requests that a worker takes and the replies that it gives, as both ends know them.
+
+A request's type parameter is its reply. Each travels as JSON, so a tuple arrives as a list.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar
+
+if TYPE_CHECKING:
+    from typing import dataclass_transform
+else:  # It is new in Python 3.11, and only type checkers read it.
+
+    def dataclass_transform(**_):
+        return lambda kind: kind
+
+
+Reply = TypeVar("Reply")
+Line = tuple[str, int]  # A path from the project's root, and a line in it.
+TAG = "\0"  # No attribute or field has this name.
+
+
+@dataclass_transform(field_specifiers=(field,))
+class Record:
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclass(cls)
+
+
+class Request(Record, Generic[Reply]):
+    pass
+
+
+class Effect(Enum):
+    """What tested code needed and did not get. Each value completes "it ...", with a cure if there is one."""
+
+    NETWORK = "opens a network connection{}"
+    PROCESS = "starts a process"
+    SIGNAL = "signals another process"
+    WRITE = "changes a file outside its scratch folder"
+    READ = "reads a file outside the project"
+    SECRET = "reads a file that may hold secrets"
+    DATABASE = "needs a database"
+    INPUT = "asks for input"
+    SYSTEM = "changes the machine's settings"
+    VARIABLE = "needs the environment variable {}; give it a value in `env`, or name it in `pass-env`"
+    PACKAGE = "needs the package {}; install it, or name the project's interpreter with --python"
+    FILE = "needs a file or device that the sandbox lacks ({})"
+    MEMORY = "runs out of memory"
+    NAMESAKE = "has the name of another module, from {}; rename it"
+    DEATH = "{}"
+    SLOW_IMPORT = "did not finish in time; raise --budget, or move slow work out of the import"
+
+
+class Need(Record):
+    effect: Effect
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return self.effect.value.format(self.detail)
+
+
+class Fault(Record):
+    """An exception."""
+
+    type: str
+    bases: Sequence[str] = ()
+    message: str = ""
+    name: str | None = None  # The name, attribute or module that was not found.
+    deliberate: bool = False
+    from_input: bool = False  # Raised by the recipe's own code.
+    recipe_line: int = 0  # In the program that the worker was sent.
+    trace: Sequence[Line] = ()  # Project frames, outermost first.
+    need: Need | None = None  # What the sandbox lacks, if that is the cause.
+    unset: Sequence[str] = ()  # Variables that the project read in vain, if None or "" may be the cause.
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.message}" if self.message else self.type
+
+
+class Place(Record):
+    """A function, in one version."""
+
+    module: str
+    path: str
+    qualname: str
+    first_line: int
+    last_line: int
+
+
+# Recipes.
+
+
+class Loaded(Record):
+    fault: Fault | None = None
+    first: str | None = None  # A module that had to be imported before it, because of a cycle.
+    cycle: Fault | None = None  # What importing it alone raised.
+
+
+class Load(Request[Loaded]):
+    module: str
+    path: str
+    alias: str | None = None
+    startup: str = ""  # Source that starts the project's framework.
+
+
+class Survey(TypedDict):
+    statements: list[tuple[int, int, bool]]  # First line, last line before any block, and if it only raises.
+    numbers: list[float]
+    texts: list[str]
+    patterns: list[str]
+    keys: dict[str, list[dict[str, Any]]]
+    decorators: list[str]
+    result_assertions: list[int]
+    late_globals: list[str]
+    inverses: list[tuple[str, str]]
+    makes_functions: bool
+    names: dict[str, str]
+
+
+class TakeSurvey(Request[Survey | None]):
+    module: str
+    qualname: str
+    line: int
+
+
+class Describe(Request[dict[str, Any]]):
+    """The reply is a catalogue entry, whose shapes are free-form."""
+
+    module: str
+    qualname: str
+
+
+class Ending(Enum):
+    RETURNED = "returned"
+    RAISED = "raised"
+    TIMEOUT = "timeout"
+    WAITED = "waited"
+    REFUSED = "refused"
+    DIED = "died"
+
+
+class Outcome(Record):
+    """What one recipe did on one side."""
+
+    ending: Ending
+    value: Any = None
+    state: dict[str, Any] = field(default_factory=dict)
+    hidden: int = 0
+    fault: Fault | None = None
+    need: Need | None = None
+    lines: Sequence[int] | None = None  # None if the function was never entered.
+    steps: int = 0
+    relayed: bool = False  # It was called by another function of the same name.
+    left: bool = False  # It changed a mutable default, or a container of its module.
+    wrap: str = ""
+    used: str = ""
+    novel: str = ""  # Whether something happened for the first time, `inside` the function or `around` it.
+    constants: Sequence[str] = ()
+    classes: dict[str, tuple[str, str]] = field(default_factory=dict)
+    shown: str = ""
+    source: str | None = None
+
+    def __post_init__(self) -> None:
+        self.classes = {name: (module, kind) for name, (module, kind) in self.classes.items()}
+
+    @property
+    def returned(self) -> bool:
+        return self.ending is Ending.RETURNED
+
+    @property
+    def finished(self) -> bool:
+        return self.ending in (Ending.RETURNED, Ending.RAISED)
+
+    @property
+    def stalled(self) -> bool:
+        return self.ending in (Ending.TIMEOUT, Ending.WAITED)
+
+    @property
+    def entered(self) -> bool:
+        return self.lines is not None
+
+    def __str__(self) -> str:
+        if self.stalled:
+            return "never returns"
+        return f"raises {self.fault}" if self.fault else str(self.need or self.shown)
+
+
+class RunRecipes(Request[list[Outcome]]):
+    place: Place
+    programs: Sequence[str]
+    steps: int
+    variation: int = 0
+    detail: bool = False
+
+
+class Replayed(Record):
+    entered: bool
+    fault: Fault | None
+
+
+class ReplayScript(Request[Replayed]):
+    """With no `place`, the script starts a test runner."""
+
+    script: str
+    place: Place | None = None
+    role: str = ""
+
+
+# Hypothesis tests, and mutants.
+
+
+class GivenTest(Record):
+    """`code` is a module with this one test and all that it needs. `owner` is its class, if it has one."""
+
+    name: str
+    code: str
+    owner: str = ""
+    folders: Sequence[str] = ()  # More places, relative to the root, that it imports from.
+
+
+class GivenSearch(Record):
+    """What one search showed. The counts are of inputs."""
+
+    attempts: int = 0
+    entered: int = 0  # They reached the function.
+    checked: int = 0  # They reached the function and an assertion, and passed.
+    failed: bool = False
+    arguments: str | None = None  # The smallest that failed, as source.
+    fault: str | None = None  # What is wrong with the test itself.
+    starved: bool = False  # Hypothesis gave up, as nearly every input was filtered out.
+    out_of_time: bool = False
+    unprintable: bool = False  # Some arguments could not be written as source.
+    samples: Sequence[str] = ()  # Arguments that passed, as source.
+    imports: Sequence[str] = ()  # What the arguments need.
+    lines: Sequence[int] = ()
+    examples: int = 0
+    seed: int = 0
+
+
+class RunGiven(Request[GivenSearch]):
+    test: GivenTest
+    place: Place
+    hypothesis_path: Sequence[str]
+    examples: int
+    seed: int
+    seconds: float
+    patience: float
+
+
+class GivenAccount(Record):
+    """The last call of the function that a stand-alone test made, and the statement that failed."""
+
+    call: str | None = None
+    result: str | None = None
+    error: str = "AssertionError"
+    statement: str | None = None
+    variables: Sequence[str] = ()
+
+
+class ExplainGiven(Request[GivenAccount]):
+    script: str
+    place: Place
+
+
+class ContradictGiven(Request[str | None]):
+    test: GivenTest
+    place: Place
+    hypothesis_path: Sequence[str]
+    seen_calls: Sequence[str]
+
+
+class SwapCode(Request[bool]):
+    text: str
+    place: Place
+
+
+class CheckPasses(Request[bool]):
+    script: str
+    seconds: float
+
+
+# The project's tests.
+
+
+# We say which comparison failed, choose the order, and import packages before pytest could rewrite them.
+PYTEST_OPTIONS = (
+    "-q",
+    "--tb=native",
+    "--assert=plain",
+    "-pno:randomly",
+    "-Wignore::pytest.PytestAssertRewriteWarning",
+)
+
+
+class RunnerKind(Enum):
+    PYTEST = "pytest"
+    DJANGO = "manage.py test"
+    UNITTEST = "unittest"
+
+
+class Runner(Record):
+    """How a project runs its tests. `folder` is where it does, from the root."""
+
+    kind: RunnerKind
+    folder: str = ""
+    options: Sequence[str] = ()
+
+
+class TestStatus(Enum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"  # Also one that is expected to fail.
+    TIMED_OUT = "timed out"
+
+
+class Reach(Record):
+    """What ran of the project."""
+
+    entered: Sequence[str] = ()  # PATH::NAME, in the order of first entry.
+    opened: Sequence[str] = ()
+    lines: Mapping[str, Sequence[int]] = field(default_factory=dict)  # In the watched spans.
+    queries: int = 0
+    spawned: bool = False  # It started a process, whose reach is unknown.
+
+
+class TestResult(Record):
+    """Of a test, a script, or a file's import. A test's name is `path::name`, as pytest writes it."""
+
+    name: str
+    status: TestStatus
+    fault: Fault | None = None
+    comparison: str = ""  # The assertion that failed, with its values.
+    seconds: float = 0.0
+    reach: Reach = field(default_factory=Reach)
+    needs: Sequence[Need] = ()  # What confinement refused it.
+    unset: Sequence[str] = ()  # Variables that the project has read in vain.
+    unawaited: Sequence[Line] = ()  # Where a coroutine was dropped.
+
+    @property
+    def passed(self) -> bool:
+        return self.status is TestStatus.PASSED
+
+    @property
+    def failed(self) -> bool:
+        return self.status in (TestStatus.FAILED, TestStatus.TIMED_OUT)
+
+
+class Opened(Record):
+    fault: Fault | None = None
+    can_fork: bool = True  # A fork would lose the threads that start-up began.
+
+
+class OpenTests(Request[Opened]):
+    """Starts the runner. `files` are all that may be run later."""
+
+    runner: Runner
+    files: Sequence[str]
+    spans: Mapping[str, Sequence[tuple[int, int]]] | None  # The lines to watch. None is all of the project.
+    role: str  # Tells this worker's test databases from the others'.
+    extra_path: Sequence[str] = ()
+    recording: bool = False
+
+
+class FileRun(Record):
+    loading: TestResult  # Its reach is that of all start-up and imports so far.
+    names: Sequence[str] = ()  # Of all the file's tests.
+    results: Sequence[TestResult] = ()
+
+
+class RunTests(Request[FileRun]):
+    """No test starts after `patience` seconds, and each is stopped after `limit`."""
+
+    file: str
+    names: Sequence[str] | None
+    patience: float
+    limit: float
+    explain: bool = False
+
+
+class CloseTests(Request[list[str]]):
+    """Tears down fixtures and test databases. The reply is the project's modules that were imported."""
+
+
+class RecordedCall(Record):
+    source: str
+    test: str | None = None
+    test_passed: bool = True
+    raised: bool = True
+    inner: bool = False  # The test's step could not be retold, so this is the function's own call.
+
+
+class Recording(Record):
+    calls: Sequence[RecordedCall] = ()
+    objects: Sequence[str] = ()  # Recipes that end in an instance of the function's class.
+
+
+class RecordTests(Request[list[Recording]]):
+    places: Sequence[Place]
+    tests: Sequence[str]  # Files or single tests, the most telling first.
+    seconds: float
+
+
+class Cases(Record):
+    """What a repair is tried on."""
+
+    scripts: Mapping[str, str]
+    tests: Sequence[str]  # Files or single tests.
+    startup: str = ""
+    modules: Sequence[str] = ()  # Imported first, so that no case is timed for it.
+
+
+class RunCases(Request[list[TestResult]]):
+    cases: Cases
+    names: Sequence[str] | None
+    fatal: Sequence[int]  # Positions of those that are known to end the process.
+    seconds: float
+    patience: float
+
+
+class EditScore(Record):
+    fixed: int = 0  # Goals that pass, where no other case fails.
+    extra: int = 0  # Other cases that failed, or could not be collected, and now pass.
+    outputs: Sequence[str] | None = None  # For each input, if every goal passes.
+
+
+class ScreenEdits(Request[list[EditScore]]):
+    """`wanted` (failing) and `kept` map cases to their time limits."""
+
+    cases: Cases
+    place: Place | None
+    texts: Sequence[str]
+    wanted: Mapping[str, float]
+    kept: Mapping[str, float]
+    settled: Sequence[str]
+    inputs: Sequence[str]
+
+
+def _tagged(value: object) -> dict[str, Any]:
+    if isinstance(value, Record):
+        return {TAG: type(value).__name__, **vars(value)}
+    if isinstance(value, Enum):
+        return {TAG: type(value).__name__, "value": value.value}
+    raise TypeError(f"a {type(value).__name__} cannot be sent")
+
+
+def _untagged(fields: dict[str, Any]) -> object:
+    if TAG not in fields:
+        return fields
+    kind = getattr(_THIS_MODULE, fields.pop(TAG))
+    if not issubclass(kind, Record | Enum):
+        raise TypeError(f"{kind} is no record")
+    return kind(**fields)
+
+
+_THIS_MODULE = sys.modules[__name__]
+# Bound now, because tested code may patch the json module.
+encode = json.JSONEncoder(default=_tagged, separators=(",", ":")).encode
+decode = json.JSONDecoder(object_hook=_untagged).decode
+MALFORMED = (ValueError, TypeError, AttributeError, RecursionError)  # What `decode` may raise.

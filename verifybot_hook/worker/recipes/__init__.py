@@ -1,0 +1,1 @@
+"""Imports a function, describes it, and runs recipes on it."""

@@ -1,0 +1,234 @@
+"""Runs recipes and reports what each one did."""
+
+from __future__ import annotations
+
+import collections.abc
+import contextlib
+import functools
+import itertools
+import os
+import signal
+import sys
+import time
+import types
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from .. import helpers, loading, pins, server
+from ..confinement import guard
+from ..faults import RECIPE, explain
+from ..protocol import Ending, Outcome, Place
+from ..sources import show, standalone
+from ..tracing import OutOfSteps, Tracer, sketch
+from .leftovers import CONTAINERS, Leftovers
+
+MOST_ITEMS = 64
+IMPORT_SECONDS = 5.0
+SLOW = 150_000  # Steps.
+SECONDS_A_STEP = 2e-6  # Generous: the step limit should stop a loop first, since it is repeatable.
+PLAIN = (type(None), bool, int, float, str, bytes, type, types.FunctionType, types.ModuleType)
+
+
+class Waited(OutOfSteps):
+    """The call is asleep or blocked, not computing."""
+
+
+class Runner:
+    def __init__(self, module: str, qualname: str, first_line: int, last_line: int) -> None:
+        self.tracer = Tracer(loading.file_of(module), first_line, last_line)
+        self.known: set[Any] = set()
+        self.armed = False
+        self.busy_until = 0.0
+        self.wrap = ""
+        self.clear_cache = None
+        with contextlib.suppress(Exception):
+            self.clear_cache = loading.resolve(module, qualname).cache_clear
+        self.leftovers = Leftovers(module, qualname, first_line)
+        self.seconds = 0.0
+        pins.pin_clock()
+        self._excuse_imports()
+        if hasattr(signal, "setitimer"):
+            signal.signal(signal.SIGVTALRM, self._stop_computing)
+            signal.signal(signal.SIGALRM, self._stop_waiting)
+
+    def _excuse_imports(self) -> None:
+        """An import inside a call happens once and may be slow. Cut short, it would spoil later calls."""
+        machinery: Any = sys.modules["_frozen_importlib"]
+        find_and_load = machinery._find_and_load
+
+        def unwatched(*arguments: Any) -> Any:
+            tracing, was_armed, self.armed = sys.gettrace(), self.armed, False
+            sys.settrace(None)
+            if was_armed:
+                arm(IMPORT_SECONDS)
+            refused = len(guard.needs)
+            try:
+                module = find_and_load(*arguments)
+                del guard.needs[refused:]  # It did without: urllib3, for one, probes for IPv6.
+                return module
+            finally:
+                if was_armed:
+                    arm(self.seconds)
+                self.armed = was_armed
+                sys.settrace(tracing)
+
+        machinery._find_and_load = unwatched
+
+    def _stop_computing(self, *_: object) -> None:
+        if self.armed:
+            raise OutOfSteps
+
+    def _stop_waiting(self, *_: object) -> None:
+        """On a busy machine a call is merely slow; one that is blocked uses no processor time at all."""
+        before, self.busy_until = self.busy_until, time.process_time()
+        if self.armed and self.busy_until - before < 0.001:
+            raise Waited
+
+    def run(self, program: str, steps: int, variation: int, detail: bool) -> Outcome:
+        outcome = Outcome(Ending.RETURNED)
+        names: dict[str, Any] = {"__name__": "recipe"}
+        tracer, self.wrap = self.tracer, ""
+        tracer.start(steps)
+        guard.needs.clear()
+        pins.reset(variation)
+        if self.clear_cache:
+            self.clear_cache()
+        self.seconds = steps * SECONDS_A_STEP
+        arm(self.seconds)
+        try:
+            self.armed = True
+            try:
+                self._execute(program, names, outcome, detail)
+            finally:
+                self.armed = False
+                sys.settrace(None)  # A second timer may have cut the first attempt short.
+        except OutOfSteps as stop:
+            outcome = Outcome(Ending.WAITED if isinstance(stop, Waited) else Ending.TIMEOUT)
+            # Stopped by a timer, it has cost more than its steps show.
+            tracer.steps = tracer.steps if tracer.steps > steps else max(steps, SLOW)
+        except BaseException as error:
+            outcome = Outcome(Ending.RAISED, fault=explain(error))
+            tracer.inside.add((type(error).__name__, tracer.line))
+        if need := guard.needs[0] if guard.needs else outcome.fault and outcome.fault.need:
+            outcome = Outcome(Ending.REFUSED, need=need)
+        if self.leftovers.undo():
+            outcome.left = True
+        self._add_coverage(outcome, names, detail)
+        return outcome
+
+    def _execute(self, program: str, names: dict[str, Any], outcome: Outcome, detail: bool) -> None:
+        code = compile(program, RECIPE, "exec")
+        sys.settrace(self.tracer.on_call)
+        try:
+            exec(code, names)
+            result = names["result"] = self._settle(names.get("result"))
+        finally:
+            sys.settrace(None)
+        self.tracer.inside.add((self.tracer.line, sketch(result)))
+        if detail:
+            outcome.shown, outcome.source = show(result), standalone(result)
+        try:
+            outcome.value = helpers.describe(result)
+            variables = {name: value for name, value in _variables(names) if name != "result"}
+            outcome.state = {name: helpers.describe(value, -1) for name, value in variables.items()}
+            outcome.hidden = _digest_private_state(variables.values())
+        except Exception:
+            outcome.value = ["unreadable"]
+
+    def _settle(self, result: Any) -> Any:
+        """Lazy results have not run yet."""
+        if type(result) in PLAIN:
+            return result
+        if isinstance(result, types.CoroutineType | types.AsyncGeneratorType):
+            import asyncio
+
+            single = isinstance(result, types.CoroutineType)
+            self.wrap = "await" if single else "collect"
+            return asyncio.run(
+                result if isinstance(result, types.CoroutineType) else helpers.collected(result)
+            )
+        if isinstance(result, collections.abc.Iterator):
+            self.wrap = "list"
+            items = list(itertools.islice(result, MOST_ITEMS))
+            self.wrap = "slice" if len(items) == MOST_ITEMS else "list"
+            return items
+        if isinstance(result, contextlib._GeneratorContextManager):
+            self.wrap = "enter"
+            return helpers.entered(result)
+        return result
+
+    def _add_coverage(self, outcome: Outcome, names: dict[str, Any], detail: bool) -> None:
+        tracer = self.tracer
+        outcome.steps = tracer.steps
+        outcome.relayed, outcome.wrap, outcome.used = tracer.relayed, self.wrap, pins.used()
+        if tracer.entries:
+            outcome.lines = list({line for _, line in tracer.arcs})
+        inside = (
+            {(outcome.ending, each) for each in (*tracer.inside, *tracer.arcs)} if tracer.entries else set()
+        )
+        around = {(bool(tracer.entries), each) for each in tracer.around}
+        for novelty, features in (("around", around), ("inside", inside)):
+            if not features <= self.known:
+                self.known |= features
+                outcome.novel = novelty
+        if tracer.constants and tracer.entries:
+            outcome.constants, tracer.constants = tracer.constants, []
+        if detail or outcome.novel or outcome.hidden:
+            outcome.classes = {
+                name: (place[0], place[1])
+                for name, value in _variables(names)
+                if (place := _class_address(value.__class__))
+            }
+
+
+def _variables(names: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [
+        (name, value)
+        for name, value in names.items()
+        if not isinstance(value, type) and type(value) not in PLAIN and name != "__builtins__"
+    ]
+
+
+@functools.cache
+def _class_address(kind: type) -> list[str] | None:
+    return loading.address(kind) if loading.from_project(kind) else None
+
+
+def _digest_private_state(values: Any) -> int:
+    """Steers the search towards objects that differ inside. It is never reported: insides may change."""
+    states = [
+        [item for item in vars(value).values() if type(item) in (*CONTAINERS, int, float, str, bool)]
+        for value in values
+        if hasattr(value, "__dict__") and _class_address(value.__class__)
+    ]
+    return zlib.crc32(ascii(helpers.describe(states, 4)).encode()) if states else 0
+
+
+def arm(seconds: float) -> None:
+    """Interrupts Python code after this long, and ends the process if a loop in C ignores that."""
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds / 4)
+        signal.setitimer(signal.ITIMER_REAL, seconds and 0.25, 0.25)
+        signal.setitimer(signal.ITIMER_PROF, seconds and 0.3 + 2 * seconds)
+
+
+@functools.cache
+def _runner(process: int, module: str, qualname: str, first_line: int, last_line: int) -> Runner:
+    return Runner(module, qualname, first_line, last_line)
+
+
+def run(place: Place, programs: Sequence[str], steps: int, variation: int, detail: bool) -> list[Outcome]:
+    """The outcomes of the programs. Slow ones end the batch early, so that the caller can mind its clock."""
+    runner = _runner(os.getpid(), place.module, place.qualname, place.first_line, place.last_line)
+    outcomes, spent = [], 0
+    try:
+        for index, program in enumerate(programs):
+            server.mark(index)
+            outcomes.append(runner.run(program, steps, variation, detail))
+            spent += outcomes[-1].steps
+            if spent > 2 * SLOW:
+                break
+    finally:
+        arm(0)
+    return outcomes

@@ -1,0 +1,135 @@
+"""Describes the project's functions and classes, so that calls to them can be written."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from typing import Any
+
+from .. import loading
+from ..sources import standalone
+from . import doc_domains
+from .guesses import BY_CLASS, guess
+from .shapes import Shape, constrained, shape_of
+
+KINDS = ["positional", "either", "rest", "keyword", "named_rest"]
+
+
+def describe(module: str, qualname: str) -> dict[str, Any]:
+    try:
+        found = loading.resolve(module, qualname)
+        if isinstance(found, type):
+            return _class(found)
+        return {"call": _signature(found), "ours": loading.from_project(found)}
+    except Exception:
+        return {}
+
+
+def _class(kind: type) -> dict[str, Any]:
+    if not loading.from_project(kind):
+        return {"call": None, "ours": False}
+    methods, static, properties, setters = {}, [], {}, []
+    for base in reversed(kind.__mro__):
+        for name, member in list(vars(base).items()) if loading.from_project(base) else ():
+            if reader := _reader(member):
+                properties[name] = _signature(reader, kind, bound=True)
+                setters += [name] * bool(getattr(member, "fset", None))
+            elif isinstance(member, classmethod | staticmethod):
+                static.append(name)
+                methods[name] = _signature(member.__func__, kind, bound=isinstance(member, classmethod))
+            elif callable(member) and inspect.isfunction(inspect.unwrap(member)):
+                methods[name] = _signature(member, kind, bound=True)
+    return {
+        "call": None if inspect.isabstract(kind) else _constructor(kind),
+        "ours": True,
+        "methods": {name: signature for name, signature in methods.items() if signature},
+        "static": static,
+        "properties": properties,
+        "setters": setters,
+        "bases": [place for base in kind.__mro__ if (place := loading.address(base))],
+        "subclasses": sorted(filter(None, map(loading.address, type.__subclasses__(kind)))),
+        "protocols": [
+            name for name in dir(kind) if getattr(kind, name, None) is not getattr(object, name, None)
+        ],
+    }
+
+
+def _reader(member: Any) -> Any:
+    if isinstance(member, functools.cached_property):
+        return member.func
+    return member.fget if isinstance(member, property) else None
+
+
+def _constructor(kind: Any) -> dict[str, Any] | None:
+    if isinstance(fields := getattr(kind, "model_fields", None), dict):
+        parameters = [
+            {
+                "name": field.alias or name,
+                "kind": "keyword",
+                "required": field.is_required(),
+                "declared": constrained(shape_of(field.annotation, {}), field.metadata),
+            }
+            for name, field in fields.items()
+        ]
+        return {"parameters": parameters}
+    for name in ("__init__", "__new__"):
+        if inspect.isfunction(method := getattr(kind, name)):
+            return _signature(method, kind, bound=True, docs=kind.__doc__)
+    return {
+        "parameters": [
+            {"name": "value", "kind": "positional", "required": kind.__init__ is not object.__init__}
+        ]
+    }
+
+
+def _signature(
+    function: Any, owner: type | None = None, bound: bool = False, docs: str | None = None
+) -> dict[str, Any] | None:
+    try:
+        signature = inspect.signature(function)
+    except Exception:
+        return None
+    inner = inspect.unwrap(function)
+    code = getattr(inner, "__code__", None)
+    ours = code is not None and loading.in_project(code.co_filename)
+    node = loading.function_at(code.co_filename, code.co_firstlineno) if code and ours else None
+    home = vars(sys.modules[owner.__module__]) if owner else {}
+    names = {**home, **getattr(inner, "__globals__", {}), "__owner__": owner}
+    docs = f"{docs or ''}\n{inspect.getdoc(function) or ''}" if ours or owner else ""
+    parameters = list(signature.parameters.values())
+    if bound and parameters and parameters[0].kind is not inspect.Parameter.VAR_POSITIONAL:
+        del parameters[0]
+    required = [p for p in parameters if p.default is p.empty and KINDS[p.kind] not in ("rest", "named_rest")]
+    return {
+        "parameters": [_parameter(each, required, names, docs, node) for each in parameters],
+        "returns": shape_of(signature.return_annotation, names),
+    }
+
+
+def _parameter(
+    parameter: inspect.Parameter,
+    required: list[inspect.Parameter],
+    names: dict[str, Any],
+    docs: str,
+    node: loading.Function | None,
+) -> dict[str, Any]:
+    name = parameter.name
+    alone = [each.name for each in required] == [name]
+    declared: Shape | None = shape_of(parameter.annotation, names)
+    if parameter.annotation is parameter.empty:
+        declared = doc_domains.documented(docs, name, alone) if docs else None
+    limits = doc_domains.limits(docs, name, alone) if name in docs or alone else {}
+    exact = declared is not None and declared["type"] not in ("any", "unknown", "object")
+    guesses = [] if exact else guess(node, name)
+    if not exact and (like_default := BY_CLASS.get(type(parameter.default).__name__)):
+        guesses += [like_default] * (2 + len(guesses))
+    return {
+        "name": name,
+        "kind": KINDS[parameter.kind],
+        "required": any(each is parameter for each in required),
+        "declared": declared and doc_domains.limit(declared, limits),
+        "limits": limits,
+        "guesses": guesses,
+        "default": None if parameter.default is parameter.empty else standalone(parameter.default),
+    }

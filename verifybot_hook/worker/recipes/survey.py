@@ -1,0 +1,163 @@
+"""Reads the function under test for what steers the search: its statements, constants and assertions."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import math
+import re
+import sys
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .. import loading
+from ..protocol import Survey
+from .guesses import guess, key_of
+
+CALLABLES = (types.FunctionType, classmethod, staticmethod)
+INVERSE = re.compile(
+    r"(?:[Ii]nverse of|[Rr]everse of|[Uu]ndo(?:es)?|output of|(?:written|produced|encoded|made) (?:by|with))"
+    r" (?::\w+:)?[`~]*(?:\w+\.)*(\w+)"
+)
+QUOTED = re.compile(r"""(?<!\w)(['"`])([^'"`\n]{1,39})\1""")
+SILENT = (ast.Pass, ast.Global, ast.Nonlocal, ast.Try)
+
+
+def survey(module: str, qualname: str, line: int) -> Survey | None:
+    file, names = loading.file_of(module), vars(sys.modules[module])
+    node = loading.function_at(file, line)
+    if node is None:
+        return None
+    owner = names.get(qualname.partition(".")[0]) if "." in qualname else None
+    constants = list(_constants(node, names, owner, follow=True))
+    constants += [quoted for _, quoted in QUOTED.findall(ast.get_docstring(node) or "")]
+    patterns = [value.pattern for value in constants if isinstance(value, re.Pattern)]
+    return {
+        "statements": [span for statement in node.body for span in _statements(statement)],
+        "numbers": [v for v in constants if type(v) in (int, float) and abs(v) < 1e200 and math.isfinite(v)][
+            :200
+        ],
+        "texts": [value for value in constants if type(value) is str and len(value) < 40][:200],
+        "patterns": [pattern for pattern in patterns if isinstance(pattern, str)][:6],
+        "keys": {key: guess(node, key) for key in list(dict.fromkeys(_keys(node)))[:12]},
+        "decorators": [
+            ast.unparse(getattr(each, "func", each)).rpartition(".")[2] for each in node.decorator_list
+        ],
+        "result_assertions": _result_assertions(node),
+        "late_globals": [
+            *re.findall(r"\w+", " ".join(re.findall(r"\bglobal (.*)", loading.read(file)))),
+            *_sometimes_bound(loading.syntax(file)),
+        ],
+        "inverses": _documented_inverses(vars(owner) if isinstance(owner, type) else names),
+        "makes_functions": _makes_functions(node),
+        "names": {
+            name: home
+            for home in (module.partition(".")[0], module)
+            for name in list(vars(sys.modules.get(home, sys.modules[module])))
+            if not name.startswith("__")
+        },
+    }
+
+
+def _statements(node: ast.AST) -> Iterator[tuple[int, int, bool]]:
+    """First line, last line before any block, and whether all that it does is to raise."""
+    blocks = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.stmt | ast.ExceptHandler)]
+    blocks += getattr(node, "cases", [])
+    text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    bare = isinstance(node, ast.AnnAssign) and node.value is None
+    if isinstance(node, ast.stmt) and not (isinstance(node, SILENT) or text or bare):
+        inner = getattr(blocks[0], "pattern", blocks[0]) if blocks else None
+        last = max(node.lineno, inner.lineno - 1) if inner else node.end_lineno or node.lineno
+        yield node.lineno, last, isinstance(node, ast.Raise)
+    for block in blocks:
+        yield from _statements(block)
+
+
+def _constants(node: loading.Function, names: dict[str, Any], owner: Any, follow: bool) -> Iterator[Any]:
+    for part in ast.walk(node):
+        if isinstance(part, ast.Constant):
+            yield part.value
+        elif isinstance(part, ast.Call) and ast.unparse(part.func).startswith("re.") and part.args:
+            yield from _pattern(part.args[0])
+        elif isinstance(part, ast.Name | ast.Attribute):
+            value = names.get(part.id) if isinstance(part, ast.Name) else _member(owner, part.attr)
+            if not inspect.isfunction(value):
+                yield from _leaves(value, 0)
+            elif follow and loading.from_project(value):
+                code = value.__code__
+                if callee := loading.function_at(code.co_filename, code.co_firstlineno):
+                    yield from _constants(callee, value.__globals__, owner, follow=False)
+
+
+def _sometimes_bound(module: ast.Module) -> Iterator[str]:
+    """Names that a module has only with an optional package, on some platform, or when run as a script."""
+    for block in module.body:
+        if isinstance(block, ast.Try | ast.If) and not loading.is_for_type_checkers(block):
+            for node in ast.walk(block):
+                if isinstance(node, ast.alias):
+                    yield node.asname or node.name.partition(".")[0]
+                elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                    yield node.id
+
+
+def _keys(node: loading.Function) -> Iterator[str]:
+    return filter(None, map(key_of, ast.walk(node)))
+
+
+def _member(owner: Any, name: str) -> Any:
+    return inspect.getattr_static(owner, name, None) if isinstance(owner, type) else None
+
+
+def _pattern(node: ast.AST) -> Iterator[re.Pattern[str]]:
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        try:
+            yield re.compile(node.value)
+        except re.error:
+            return
+
+
+def _leaves(value: Any, depth: int) -> Iterator[Any]:
+    if type(value) in (list, tuple, dict, set, frozenset) and depth < 3:
+        items = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+        for item in list(items.items() if isinstance(items, dict) else items)[:30]:
+            yield from _leaves(item, depth + 1)
+    elif type(value).__name__ == "Decimal" and value.is_finite():
+        yield float(value)
+    else:
+        yield value
+
+
+def _documented_inverses(members: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Writer and reader, where the reader's docstring names the writer."""
+    functions = {
+        name: getattr(each, "__func__", each) for name, each in members.items() if type(each) in CALLABLES
+    }
+    found = [(INVERSE.search(function.__doc__ or ""), name) for name, function in functions.items()]
+    return [(match[1], name) for match, name in found if match and match[1] in functions]
+
+
+def _makes_functions(node: loading.Function) -> bool:
+    parts = list(ast.walk(node))
+    inner = {part.name for part in parts[1:] if isinstance(part, loading.Function)}
+    returned = [part.value for part in parts if isinstance(part, ast.Return) and part.value]
+    return "Callable" in ast.unparse(node.returns or ast.Pass()) or any(
+        isinstance(value, ast.Lambda)
+        or getattr(value, "id", None) in inner
+        or "partial(" in ast.unparse(value)
+        for value in returned
+    )
+
+
+def _result_assertions(node: loading.Function) -> list[int]:
+    """Lines that assert something of a returned local. An assertion on a parameter is a precondition."""
+    parts = list(ast.walk(node))
+    returned = {p.value.id for p in parts if isinstance(p, ast.Return) and isinstance(p.value, ast.Name)}
+    results = returned - {part.arg for part in parts if isinstance(part, ast.arg)}
+    return [
+        line
+        for part in parts
+        if isinstance(part, ast.Assert)
+        and results & {getattr(name, "id", "") for name in ast.walk(part.test)}
+        for line in range(part.lineno, (part.end_lineno or part.lineno) + 1)
+    ]

@@ -1,0 +1,1 @@
+"""Retells what the project's tests do as recipes."""
