@@ -11,6 +11,22 @@ from ..worker.protocol import Effect, Fault
 CODE_FAULTS = {"NameError", "ImportError", "SyntaxError", "AttributeError", "TypeError"}
 
 
+def check(pool: Pool, target: Target, seconds: float) -> Evidence | None:
+    """None if its module imports as well as it did. The old version is tried only if it must be."""
+    with pool.workers(target, ["new"], seconds=seconds) as (new,):
+        fault = new if isinstance(new, Fault) else None
+    cycle = pool.imports["new", target.new.path].cycle
+    before = None
+    if (fault or cycle) and target.old and not (fault and fault.need and not pool.change.lost_file(fault)):
+        with pool.workers(target, ["old"], seconds=seconds):
+            before = pool.imports.get(("old", target.old.path))
+    if fault:
+        return explain(pool, target, fault, before is not None and not before.fault)
+    # It could be imported on its own, and now only after another module.
+    is_new_cycle = cycle and before and not (before.fault or before.cycle)
+    return explain(pool, target, cycle, imported_before=True) if cycle and is_new_cycle else None
+
+
 def explain(pool: Pool, target: Target, fault: Fault, imported_before: bool) -> Evidence:
     module, lost = target.new.module, _lost_module(pool.change, fault)
     where = " at {}:{}".format(*fault.trace[-1]) if fault.trace else ""
@@ -35,14 +51,6 @@ def explain(pool: Pool, target: Target, fault: Fault, imported_before: bool) -> 
         line=next((line for path, line in reversed(fault.trace) if path == target.new.path), None),
     )
     return Evidence(failures=(failure,), lines_wanted=target.wanted)
-
-
-def new_cycle(pool: Pool, target: Target) -> Fault | None:
-    """It could be imported on its own, and now only after another module."""
-    before = pool.imports.get(("old", target.old.path)) if target.old else None
-    return (
-        pool.imports["new", target.new.path].cycle if before and not (before.fault or before.cycle) else None
-    )
 
 
 def _lost_module(change: Change, fault: Fault) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import socket
 import threading
 import time
@@ -21,6 +22,10 @@ SECONDS_TO_REAP = 5.0
 class Preload:
     modules: Sequence[str] = ()
     own_names: Sequence[str] = ()  # The project's top-level modules, which the origin must never import.
+
+    @property
+    def has_database(self) -> bool:
+        return any(re.match(r"django|(flask_)?sqlalchemy|sqlmodel", module) for module in self.modules)
 
 
 class Origin:

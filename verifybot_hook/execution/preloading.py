@@ -14,12 +14,19 @@ from .origin import Preload
 # Slow to import, and the same whenever they are imported: they read no settings and start no threads.
 # Each has the modules to import in its name. With none, those that the project names are taken.
 SHAREABLE: dict[str, tuple[str, ...]] = {
-    "django": ("django.test", "django.db.migrations.executor", "django.views.generic", "django.forms"),
+    "django": (
+        "django.test",
+        "django.db.migrations.executor",
+        "django.views.generic",
+        "django.contrib.admin",
+    ),
     "fastapi": ("fastapi", "fastapi.testclient"),
     **dict.fromkeys(
         ("aiohttp", "click", "flask", "flask_sqlalchemy", "httpx", "jinja2", "numpy", "pandas"), ()
     ),
     **dict.fromkeys(("pydantic", "requests", "scipy", "sqlalchemy", "sqlmodel", "starlette", "typer"), ()),
+    **dict.fromkeys(("alembic", "babel", "boto3", "celery", "cryptography", "marshmallow", "rich"), ()),
+    **dict.fromkeys(("matplotlib", "seaborn", "sklearn", "statsmodels", "wtforms", "xarray", "yaml"), ()),
     "pytest": ("pytest",),
 }
 IMPORT = re.compile(rb"^(?:from|import) ((%b)\b[\w.]*)" % "|".join(SHAREABLE).encode(), re.MULTILINE)
@@ -45,6 +52,8 @@ def preload_for(change: Change, with_pytest: bool) -> Preload:
     own_names = {_top_name(path, tree.tracked) for path in sources}
     wanted = {module: top for module, top in named.items() if weights[top] >= 3 and top not in own_names}
     modules = [each for module, top in wanted.items() for each in SHAREABLE[top] or (module,)]
+    if "matplotlib" in modules:
+        modules.append("matplotlib.pyplot")
     if with_pytest:
         modules.insert(0, "pytest")
     return Preload(list(dict.fromkeys(modules)), sorted(own_names))

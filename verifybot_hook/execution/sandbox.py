@@ -158,6 +158,8 @@ class Sandbox:
                 (folder := scratch / f"origin-{next(self._numbers):04}").mkdir()
                 environment = environment_for(plan, folder)
                 environment.pop("PYTHONPATH", None)  # Nothing of the project's may run unconfined.
+                # Its list of fonts takes seconds to make. No worker can write here.
+                environment["MPLCONFIGDIR"] = str(plan.kept.with_name("matplotlib"))
                 self._origins[key] = Origin(plan.python, self.root, folder, environment, self.preload)
                 self._tell_janitor()
             return self._origins.get(key)

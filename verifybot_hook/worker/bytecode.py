@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _imp
+import ast
 import contextlib
 import hashlib
 import marshal
@@ -13,10 +14,16 @@ from importlib.util import MAGIC_NUMBER
 from io import FileIO  # Bound now, because tests may patch `open` or fake the file system.
 from os import getpid, replace
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
-# Given a module's source and path, each may return code to run in its place.
-rewriters: list[Callable[[bytes, str], CodeType | None]] = []
+
+class Transform(NamedTuple):
+    key: str  # Says all that `edit` depends on, besides the source.
+    edit: Callable[[ast.Module], object]
+
+
+# Given a module's path, each may return a way to edit it.
+transforms: list[Callable[[str], Transform | None]] = []
 
 
 def install(kept: str) -> None:
@@ -27,14 +34,18 @@ def install(kept: str) -> None:
     def source_to_code(loader: Any, data: Any, path: Any, *more: Any, **options: Any) -> CodeType:
         if not isinstance(data, bytes):
             return compile_source(loader, data, path, *more, **options)
-        if rewritten := next(filter(None, (rewrite(data, path) for rewrite in rewriters)), None):
-            return rewritten
-        key = hashlib.sha256(MAGIC_NUMBER + data).hexdigest()[:40]
+        wanted = [transform for each in transforms if (transform := each(os.fspath(path)))]
+        key = hashlib.sha256(MAGIC_NUMBER + ascii([each.key for each in wanted]).encode() + data).hexdigest()[
+            :40
+        ]
         with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
             code: CodeType = marshal.loads(read_kept(folder, key))
             vars(_imp)["_fix_co_filename"](code, os.fspath(path))
             return code
-        code = compile_source(loader, data, path, *more, **options)
+        source: Any = ast.parse(data, path) if wanted else data
+        for each in wanted:
+            each.edit(source)
+        code = compile(source, path, "exec", dont_inherit=True)
         keep(folder, key, marshal.dumps(code))
         return code
 

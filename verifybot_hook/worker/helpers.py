@@ -163,3 +163,12 @@ def adds_up(parts: Any, total: Any) -> bool:
     parts = list(parts.values() if isinstance(parts, dict) else parts)
     too_fine = places(decimal.Decimal(str(total)).normalize()) > max(map(places, parts), default=0)
     return too_fine or not any(parts) or same(sum(parts), total)
+
+
+def frame_library(value: Any) -> str:
+    """`pandas`, `polars` or `numpy` for one of their frames, series or arrays."""
+    for kind in type(value).__mro__:
+        library = kind.__module__.partition(".")[0]
+        if library in ("pandas", "polars", "numpy") and kind.__name__ in ("DataFrame", "Series", "ndarray"):
+            return library
+    return ""

@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 from . import server
 from .wire import Wire
 
-OUR_MODULES = ("recipes.importing", "scripts", "harness.session")
+OUR_MODULES = ("recipes.importing", "scripts", "variations.studying")
 
 
 def main(settings_file: str, customize: Callable[[], None]) -> NoReturn:

@@ -20,6 +20,7 @@ else:  # It is new in Python 3.11, and only type checkers read it.
         return lambda kind: kind
 
 
+OUTPUT = "output.getvalue()"  # The expression that stands for what was printed.
 Reply = TypeVar("Reply")
 Line = tuple[str, int]  # A path from the project's root, and a line in it.
 TAG = "\0"  # No attribute or field has this name.
@@ -129,6 +130,12 @@ class TakeSurvey(Request[Survey | None]):
     line: int
 
 
+class FindUndefined(Request[list[tuple[str, int]]]):
+    """The reply is each global name that a function reads and its module lacks, with its line."""
+
+    place: Place
+
+
 class Describe(Request[dict[str, Any]]):
     """The reply is a catalogue entry, whose shapes are free-form."""
 
@@ -151,6 +158,8 @@ class Outcome(Record):
     ending: Ending
     value: Any = None
     state: dict[str, Any] = field(default_factory=dict)
+    effects: dict[str, Any] = field(default_factory=dict)  # By an expression that shows each.
+    unawaited: Sequence[Line] = ()
     hidden: int = 0
     fault: Fault | None = None
     need: Need | None = None
@@ -351,6 +360,11 @@ class TestResult(Record):
         return self.status in (TestStatus.FAILED, TestStatus.TIMED_OUT)
 
 
+def bare_name(test: str) -> str:
+    """That of its function."""
+    return test.partition("[")[0].rpartition("::")[2]
+
+
 class Opened(Record):
     fault: Fault | None = None
     can_fork: bool = True  # A fork would lose the threads that start-up began.
@@ -374,7 +388,10 @@ class FileRun(Record):
 
 
 class RunTests(Request[FileRun]):
-    """No test starts after `patience` seconds, and each is stopped after `limit`."""
+    """No test starts after `patience` seconds, and each is stopped after `limit`.
+
+    Among `names`, a file and a bare name stand for every test of that function.
+    """
 
     file: str
     names: Sequence[str] | None
@@ -385,6 +402,90 @@ class RunTests(Request[FileRun]):
 
 class CloseTests(Request[list[str]]):
     """Tears down fixtures and test databases. The reply is the project's modules that were imported."""
+
+
+class StepKind(Enum):
+    CALL = "call"
+    REQUEST = "request"
+    COMMAND = "command"
+
+
+class OfferKind(Enum):
+    FEWER_ROWS = "fewer rows"
+    MORE_ROWS = "more rows"
+    MANY_ROWS = "many rows"
+    FIELD = "field"
+    OWNER = "owner"
+    USER = "user"
+
+
+class Offer(Record):
+    """Statements that put a test's surroundings in another state that a framework says is possible."""
+
+    kind: OfferKind
+    label: str  # Completes "with ...".
+    statements: str
+    words: Sequence[str] = ()  # The models, fields and values that it is about.
+    legitimate: bool = True  # False where it may break a rule that only the project's code knows.
+
+
+class Route(Record):
+    """A URL and its method, or a command line. Each parameter has values to try, an ordinary one first."""
+
+    handlers: Sequence[str]  # Names of the function or class that answers.
+    method: str
+    path: str
+    query: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # For a command, its options.
+    body: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # For a command, its arguments.
+    required: Sequence[str] = ()
+    body_keyword: str = "data"
+
+
+class Scenario(Record):
+    """A test without its assertions, in which each step that runs the project gives its result a name."""
+
+    test: str
+    source: str
+    steps: Mapping[str, StepKind]
+    act: str  # The step that matters most to the change.
+    constants: Mapping[str, str] = field(default_factory=dict)  # Names that hold plain data, as source.
+    frames: Mapping[str, Sequence[str]] = field(
+        default_factory=dict
+    )  # Expressions, with library and columns.
+    classes: Sequence[str] = ()  # The project's classes that it calls.
+    names: Sequence[str] = ()  # All that it could use: globals, fixtures and attributes of `self`.
+    offers: Sequence[Offer] = ()
+    routes: Sequence[Route] = ()
+    texts: Sequence[str] = ()  # Values in its rows.
+    views: Sequence[str] = ()  # Expressions that show its effects.
+    imports: Mapping[str, str] = field(default_factory=dict)  # A name that those use, and its statement.
+    counting: str = ""  # Statements after which `len(queries)` counts queries.
+
+
+class Study(Request[Scenario | None]):
+    test: str
+    limit: float
+
+
+class Observed(Record):
+    """What a variation did. Each key is an expression that the test could assert on."""
+
+    result: TestResult
+    stopped_at: str | None = None  # The step that raised.
+    seen: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # By step. Effects are under "".
+    queries: Mapping[str, int] = field(default_factory=dict)
+
+
+class RunVariations(Request[list[Observed]]):
+    """`sources` are versions of the scenario's function."""
+
+    test: str
+    sources: Sequence[str]
+    steps: Sequence[str]
+    views: Sequence[str]
+    imports: Mapping[str, str]
+    limit: float
+    patience: float
 
 
 class RecordedCall(Record):

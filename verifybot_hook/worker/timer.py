@@ -41,3 +41,14 @@ def time_limit(processor: float = 0, clock: float = 0, fatal: float = 0) -> Iter
         armed = False
         for timer in timers:
             signal.setitimer(timer, 0)
+
+
+@contextlib.contextmanager
+def clock_stopped() -> Iterator[None]:
+    """For set-up that many tests share, which is no part of the first one's time."""
+    left, again = signal.setitimer(signal.ITIMER_REAL, 0) if hasattr(signal, "setitimer") else (0, 0)
+    try:
+        yield
+    finally:
+        if left:
+            signal.setitimer(signal.ITIMER_REAL, left, again)

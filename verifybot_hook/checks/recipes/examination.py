@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ from ...inputs.catalog import Catalog
 from ...inputs.sources import Material, recorded, seeds
 from ...inputs.subject import Subject, owner_of
 from ...records import PropertyResult
-from ...worker.protocol import Describe, Fault, Survey, TakeSurvey
+from ...worker.protocol import Describe, Effect, Fault, Need, Survey, TakeSurvey
 from .. import imports
 from ..given import project_tests
 from . import reproducers
@@ -27,6 +28,11 @@ from .search import Search
 from .summary import summarise
 
 LEAST_SECONDS = 0.3
+SHARE_FOR_TESTS = 0.7
+PLAIN_TYPES = re.compile(
+    r"(?:(?:\w+\.)?(?:int|float|str|bytes|bool|None|Decimal|date|datetime|time|timedelta|Path|Optional|"
+    r"list|dict|set|tuple|Sequence|Iterable|Mapping|DataFrame|Series|ndarray)(?: \| )?)+"
+)
 OUT_OF_TIME = "the budget ran out first; raise --budget"
 
 
@@ -64,11 +70,10 @@ class Examination:
         # An import that never ends must leave time for the other files.
         alone = len(self.gatherer.paths) == 1
         seconds = self.allowance.left * (1 if alone else 0.6)
-        with self.pool.workers(self.target, self.sides, seconds=seconds) as (new, *old):
-            if isinstance(new, Fault):
-                return imports.explain(self.pool, self.target, new, bool(old) and isinstance(old[0], Worker))
-        if cycle := imports.new_cycle(self.pool, self.target):
-            return imports.explain(self.pool, self.target, cycle, imported_before=True)
+        with self.gatherer.importing:
+            broken = imports.check(self.pool, self.target, seconds)
+        if broken:
+            return broken
         if not self.target.new.is_function:
             return Evidence(
                 properties=(PropertyResult(name="imports", held=True, inputs=1),),
@@ -80,6 +85,8 @@ class Examination:
         pool, target, allowance = self.pool, self.target, self.allowance
         if target.uses and self.gatherer.recordings.tests.found_broken:
             return self._stopped("a test is broken; mend that first", cut_short=True)
+        if self._needs_database():
+            return Evidence(lines_wanted=target.wanted, obstacle=f"it {Need(Effect.DATABASE)}")
         for_tests = min(0.5, 0.6 * allowance.share * self.gatherer.paths[target.new.path])
         material = self.gatherer.material(target, extra_inputs, for_tests * allowance.left)
         with pool.workers(target, self.sides, seconds=allowance.left + LEAST_SECONDS) as (new, *old):
@@ -96,6 +103,14 @@ class Examination:
                 for each in evidence.failures
             ),
         )
+
+    def _needs_database(self) -> bool:
+        """Recipes get none, so they are not tried on what the tests cover only with one."""
+        tests, target = self.gatherer.recordings.tests, self.target
+        if not (self.pool.sandbox.preload.has_database and (target.uses or _takes_objects(target.new))):
+            return False
+        reaching = tests.reaching(target, time.monotonic() + self.allowance.left * SHARE_FOR_TESTS)
+        return bool(reaching) and all(result.reach.queries for result in reaching)
 
     def _search(self, pair: Pair, material: Material) -> Evidence:
         target, allowance = self.target, self.allowance
@@ -133,6 +148,13 @@ class Examination:
         return worker.request(
             TakeSurvey(function.module, function.qualname, function.line), self.allowance.left + 1
         )
+
+
+def _takes_objects(function: Definition) -> bool:
+    """False if its annotations name nothing but plain values, which recipes can build."""
+    parameters = function.signature.partition("(")[2].rpartition(")")[0]
+    types = re.findall(r"(?:^|, )\**\w+(?:: ([^=,]+))?", re.sub(r"\[[^=]*\]", "", parameters))
+    return not all(each and PLAIN_TYPES.fullmatch(each.strip()) for each in types)
 
 
 def _prime(subject: Subject, before: Survey, material: Material) -> None:

@@ -32,6 +32,7 @@ class Gatherer:
             if target.new.is_function and not target.uses:
                 self.edited[target.new.package].add(target.new.name)
         self.recordings = Recordings(tests)
+        self.importing = threading.Lock()  # So that one worker imports the project, and not one a thread.
         self._locks = {target.new.path: threading.Lock() for target in targets}
         self._recorded: dict[Target, Recording] = {}
         self._mentions: dict[str, list[str]] = {}

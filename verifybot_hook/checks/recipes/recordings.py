@@ -17,11 +17,12 @@ from ...execution import Session, WorkerDied, WorkerError, place_of
 from ...execution.runners import Suite
 from ...worker.protocol import Recording, RecordTests, TestResult
 from ..tests import TestCheck
+from ..tests.selection import test_bodies
 
 SECONDS = 2.0  # For up to ten functions of a file.
 LEAST_SECONDS = 0.3
 MOST_FILES = 3
-TESTS_A_FUNCTION, TESTS_A_USER, DATABASE_TESTS = 30, 4, 2
+TESTS_A_FUNCTION, TESTS_A_USER = 30, 4
 
 
 class Recordings:
@@ -62,11 +63,10 @@ class Recordings:
     def _choose(self, target: Target, names: Sequence[str], until: float) -> Iterator[Sequence[str]]:
         """The cases of each test function, those that take a new way through the function first."""
         reaching = [each for each in self.tests.reaching(target, until) if self._enters(each, target)]
-        # Recipes get no database, so such a test gives little more than the function's own arguments.
-        plain = [each for each in reaching if not each.reach.queries]
         cases: dict[str, list[TestResult]] = defaultdict(list)
-        for result in plain or reaching:
-            cases[result.name.partition("[")[0]].append(result)
+        for result in reaching:
+            if not result.reach.queries:  # Recipes get no database.
+                cases[result.name.partition("[")[0]].append(result)
         ways: dict[frozenset[int], int] = defaultdict(int)
         ranks = {}
         for test, results in sorted(
@@ -76,7 +76,7 @@ class Recordings:
             lines = frozenset(line for each in results for line in each.reach.lines.get(target.new.path, ()))
             ranks[test] = ways[lines], target.changed_lines.isdisjoint(lines)
             ways[lines] += 1
-        most = DATABASE_TESTS if not plain else TESTS_A_USER if target.uses else TESTS_A_FUNCTION
+        most = TESTS_A_USER if target.uses else TESTS_A_FUNCTION
         best = sorted(ranks, key=ranks.__getitem__)
         files = list(dict.fromkeys(test.partition("::")[0] for test in best))[:MOST_FILES]
         yield from (
@@ -110,6 +110,5 @@ class Recordings:
 
 
 def _tests_naming(file: str, text: str, mentioned: re.Pattern[str]) -> Iterator[Sequence[str]]:
-    bodies = re.split(r"(?m)^\s*(?:async )?def (?=test)", text)[1:]
-    named = [body.partition("(")[0] for body in bodies if mentioned.search(body)]
+    named = [name for name, body in test_bodies(text).items() if mentioned.search(body)]
     yield from ([f"{file}::{name}"] for name in named[:TESTS_A_FUNCTION]) if named else [[file]]

@@ -55,9 +55,4 @@ def is_edited(result: TestResult, edits: Collection[str]) -> bool:
     set_up = (each for each in edits if basename(each) == "conftest.py" and file.startswith(dirname(each)))
     if not name:
         return any(each.partition("::")[0] == file for each in edits) or any(set_up)
-    bare = {
-        f"{path}::{qualname.rpartition('.')[2]}"
-        for path, _, qualname in (each.partition("::") for each in edits)
-    }
-    helpers = [place for place in places[1:] if not place.rpartition("::")[2].startswith("test")]
-    return any(each in edits for each in (*places, *files)) or not bare.isdisjoint(helpers) or any(set_up)
+    return any(each in edits for each in (*places, *files)) or any(set_up)

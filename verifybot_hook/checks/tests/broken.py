@@ -11,7 +11,7 @@ from functools import partial
 from ...changes import Change
 from ...evidence import Failure, Ground, Target, Trust
 from ...execution import Death, Side, WorkerDied
-from ...worker.protocol import Effect, Need, RunTests, TestResult, TestStatus
+from ...worker.protocol import Effect, Need, RunTests, TestResult, TestStatus, bare_name
 from . import reproducers
 from .harness import Harness, on_both
 
@@ -56,7 +56,7 @@ class Prover:
         now = first if hangs else self._repeat(name)
         if now is None:
             return None
-        function = name.partition("[")[0].rpartition("::")[2]
+        function = bare_name(name)
         script = reproducers.running(
             self.harness, name, reproducers.giving_up_after(limit + 1, function) if hangs else ""
         )

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from ...evidence import Failure, Target
 from ...execution import Pool, WorkerDied
 from ...store.test_map import TestMap
-from ...worker.protocol import FileRun, Need, Reach, RunTests, TestResult
+from ...worker.protocol import FileRun, Need, Reach, RunTests, TestResult, bare_name
 from . import reproducers
 from .blame import blame, is_edited
 from .broken import Breakage, Prover, failure_of, lack
@@ -20,7 +20,8 @@ from .reach import Reaching, places_in
 from .selection import Batch, Tier, select
 
 # Of the time that there is. The rest is for proofs and variations.
-SHARE, SHARE_FOR_OTHERS, SHARE_A_TEST, SHARE_A_TURN = 0.6, 0.12, 0.4, 0.1
+SHARE, SHARE_FOR_OTHERS, SHARE_A_TEST, SHARE_A_TURN = 0.55, 0.08, 0.4, 0.1
+SHARE_WHILE_UNREACHED = 0.88
 ENOUGH_TO_RECORD = 25
 PROOFS_A_TARGET = 4
 MOST_COMPARED = 30  # Failing tests of one batch.
@@ -51,6 +52,7 @@ class TestCheck:
         self.pool, self.change, self.deadline = pool, pool.change, deadline
         self.harness = Harness(pool, targets)
         self.tested = {target: Tested() for target in targets}
+        self.passed: list[TestResult] = []  # Whatever they reach.
         self.unloaded: dict[str, TestResult] = {}  # Likely files that could not be imported.
         self.left_over: list[Batch] = []
         self.newly_failing: set[str] = set()  # Not known to fail on the old code too.
@@ -116,9 +118,8 @@ class TestCheck:
             or each.is_own(each.target.new.path)
         ]
         self.left_over = select(change, files, wanted, self._map, self._current) if wanted else []
-        stop = started + self._seconds * SHARE
         others_stop = None
-        while self.left_over and time.monotonic() < stop:
+        while self.left_over and time.monotonic() < started + self._seconds * self._share():
             batch = self.left_over[0]
             if batch.tier is Tier.OTHER:
                 others_stop = others_stop or time.monotonic() + self._seconds * SHARE_FOR_OTHERS
@@ -132,6 +133,11 @@ class TestCheck:
         if all(batch.tier is not Tier.REACHING for batch in self.left_over):
             self._map.carry_over(before)
 
+    def _share(self) -> float:
+        """Variations need a test to start from, so an edited function with none comes first."""
+        edited = [target for target in self.tested if target.new.is_function and not target.uses]
+        return SHARE if all(map(self.has_tests, edited)) else SHARE_WHILE_UNREACHED
+
     def _has_enough(self, overdue: bool) -> bool:
         """Tests not known to matter get a little time, and more while an edited function has none."""
         edited = [target for target in self.tested if target.new.is_function and not target.uses]
@@ -142,12 +148,14 @@ class TestCheck:
         session = self.harness.session("new", batch.file)
         every = self._map.entry(batch.file).names if batch.file in self._ran else None
         names = every if batch.names is None else batch.names
-        waiting = None if names is None else [name for name in names if name not in self._ran]
-        if waiting == []:
+        waiting = None if names is None else dict.fromkeys(name for name in names if name not in self._ran)
+        if waiting == {}:
             return []
-        run = session.run(
-            RunTests(batch.file, waiting, self._seconds * SHARE_A_TURN, self.prover.limit), self.deadline
+        patience = self._seconds * SHARE_A_TURN
+        request = RunTests(
+            batch.file, None if waiting is None else list(waiting), patience, self.prover.limit
         )
+        run = session.run(request, self.deadline)
         is_first = batch.file not in self._ran
         self._ran |= {batch.file, *(result.name for result in run.results)}
         self._note(batch, run)
@@ -155,7 +163,10 @@ class TestCheck:
         if self._proving and (failing := [run.loading] if run.loading.failed and is_first else failing):
             self._settle(failing, run.loading.reach)
         rest = [
-            name for name in run.names if name not in self._ran and (waiting is None or name in set(waiting))
+            name
+            for name in run.names
+            if name not in self._ran
+            and (waiting is None or name in waiting or f"{batch.file}::{bare_name(name)}" in waiting)
         ]
         return [replace(batch, names=rest)] if rest and run.results else []
 
@@ -168,6 +179,7 @@ class TestCheck:
             self._map.note(batch.file, run.names, complete, self._current[batch.file])
             self._current[batch.file] = True
         with self._progress:
+            self.passed += [result for result in run.results if result.passed]
             if run.loading.failed and batch.tier is not Tier.OTHER:
                 self.unloaded[batch.file] = run.loading
             for each in self._reaching:

@@ -21,8 +21,8 @@ class Reaching:
         versions = [each for each in (target.new, target.old) if each]
         self._own = {each.path for each in versions if each.scope is Scope.DATA}
         for each in versions:
-            if each.is_function:  # Python 3.10 reports a method by its bare name.
-                self._own |= {f"{each.path}::{each.qualname}", f"{each.path}::{each.name}"}
+            if each.is_function:
+                self._own.add(f"{each.path}::{each.qualname}")
         self._near: set[str] = set()
         if target.redefined:
             users = change.new.mentioning(set(target.redefined) - {MODULE}, (".py",))

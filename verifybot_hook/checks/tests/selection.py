@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -17,6 +18,7 @@ from ...store.test_map import SPAWNS, TestMap
 from .reach import Reaching
 
 LIKELY_FILES = 5  # For each target, while the map is cold.
+LIKELY_TESTS = 4
 TARGETS_WITH_CALLERS = 12  # Finding callers takes a search of the repository.
 
 
@@ -48,13 +50,24 @@ def select(
         if not current[file] or len(test_map.entry(file).masks) <= len(test_map.entry(file).names)
     }
     known = {file: _known(file, reaching, test_map) for file in files}
-    scores = _scores(
-        change, [file for file in files if file in unknown or known[file]], [each.target for each in reaching]
-    )
+    candidates = [file for file in files if file in unknown or known[file]]
+    targets = [each.target for each in reaching]
+    weights = [
+        _names(change, each, bool(candidates) and n < TARGETS_WITH_CALLERS) for n, each in enumerate(targets)
+    ]
+    scores = _scores(change, candidates, targets, weights)
     ranks = dict.fromkeys(files, math.inf)
-    for score in scores:
-        for place, file in enumerate(sorted(score, key=lambda file: (-score[file], file))):
+    named: dict[str, dict[str, float]] = defaultdict(
+        dict
+    )  # The likeliest tests of each file, with their ranks.
+    for target, score, names in zip(targets, scores, weights, strict=True):
+        best = sorted(score, key=lambda file: (-score[file], file))
+        delay = 0 if target.new.is_function and not target.uses else LIKELY_FILES - 2
+        for place, file in enumerate(best, delay):
             ranks[file] = min(ranks[file], place)
+        texts = {file: change.new.text(file) or "" for file in best[:LIKELY_FILES] if file in unknown}
+        for place, (file, test) in enumerate(_naming_tests(texts, names), delay * LIKELY_TESTS):
+            named[file].setdefault(f"{file}::{test}", place / LIKELY_TESTS - LIKELY_FILES)
     homes = [each.target.new.path for each in reaching[:TARGETS_WITH_CALLERS]]
     edited, everywhere = set(change.changed_paths), any(each.is_everywhere for each in reaching)
 
@@ -62,6 +75,12 @@ def select(
     for file in files:
         rank = min(ranks[file], len(files) + min(distance(file, home) for home in homes))
         batches += [Batch(tier, rank, file, names) for tier, names in known[file].items()]
+        if tests := named.get(file):
+            batches.append(
+                Batch(
+                    Tier.REACHING if file in edited else Tier.LIKELY, min(tests.values()), file, list(tests)
+                )
+            )
         if file in edited:
             batches.append(Batch(Tier.REACHING, rank, file, None))
         elif file in unknown or everywhere:
@@ -96,13 +115,14 @@ def _known(file: str, reaching: Sequence[Reaching], test_map: TestMap) -> dict[T
     return found
 
 
-def _scores(change: Change, files: Sequence[str], targets: Sequence[Target]) -> list[dict[str, float]]:
+def _scores(
+    change: Change, files: Sequence[str], targets: Sequence[Target], names: Sequence[Mapping[str, float]]
+) -> list[dict[str, float]]:
     """For each target, how strongly each file names or imports it. A name that few files have says more."""
     change.new.preload(files)
     words = {file: set(re.findall(r"\w+", change.new.text(file) or "")) for file in files}
     scores = []
-    for position, target in enumerate(targets):
-        weights = _names(change, target, with_callers=bool(files) and position < TARGETS_WITH_CALLERS)
+    for target, weights in zip(targets, names, strict=True):
         spread = Counter(name for each in words.values() for name in weights.keys() & each)
         stem = basename(target.new.path.removesuffix("/__init__.py")).partition(".")[0].strip("_")
         score = {
@@ -112,6 +132,27 @@ def _scores(change: Change, files: Sequence[str], targets: Sequence[Target]) -> 
         }
         scores.append({file: value for file, value in score.items() if value})
     return scores
+
+
+def _naming_tests(texts: Mapping[str, str], weights: Mapping[str, float]) -> list[tuple[str, str]]:
+    """The few test functions in these files that name a target most strongly."""
+    named = {
+        (file, name): weights.keys() & {*re.findall(r"\w+", body), *name.split("_")}
+        for file, text in texts.items()
+        for name, body in test_bodies(text).items()
+    }
+    spread = Counter(word for words in named.values() for word in words)
+    scores = {
+        test: sum(weights[word] / math.sqrt(spread[word]) for word in words) for test, words in named.items()
+    }
+    return [test for test in sorted(scores, key=lambda test: -scores[test])[:LIKELY_TESTS] if scores[test]]
+
+
+@functools.lru_cache(maxsize=256)
+def test_bodies(text: str) -> dict[str, str]:
+    """Each test function's text by its bare name, roughly: the file may be in a newer Python than ours."""
+    bodies = re.split(r"(?m)^\s*(?:async )?def (?=test)", text)[1:]
+    return {body.partition("(")[0]: body for body in bodies}
 
 
 def _names(change: Change, target: Target, with_callers: bool) -> dict[str, float]:

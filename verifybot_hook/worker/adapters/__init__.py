@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 # The module whose presence shows that a project uses the framework, and our adapter for it.
 ADAPTERS = {
     "django.db": "django:Django",
+    "rest_framework.views": "rest_framework:RestFramework",
     "sqlalchemy": "sqlalchemy:SQLAlchemy",
+    "fastapi": "fastapi:FastAPI",
+    "flask": "flask:Flask",
+    "click": "click:Click",
 }
 _active: dict[str, Adapter] = {}
 _context: list[tuple[str, Watcher | None]] = []

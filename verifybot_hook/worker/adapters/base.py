@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from .. import loading
+from ..protocol import Offer, Route
 
 if TYPE_CHECKING:
     from ..harness.reach import Watcher
@@ -14,14 +19,71 @@ def module(name: str) -> Any:
     return import_module(name)
 
 
+class Scope:
+    """What a test can name, at the moment before its main step."""
+
+    def __init__(self, values: dict[str, Any], test_globals: dict[str, Any], is_async: bool) -> None:
+        self.values = values  # By expression: locals, fixtures, and attributes of `self`.
+        self.globals, self.is_async = test_globals, is_async
+        self.imports: dict[str, str] = {}
+        self.texts: list[str] = []  # Values in its rows.
+        self.samples: dict[str, Any] = {}  # A value for each name of a field, to fill in a URL with.
+
+    def name(self, module_name: str, name: str) -> str:
+        """A name for something importable, which the test gets an import for if it has none."""
+        value = getattr(import_module(module_name), name, None)
+        if name in self.globals and self.globals[name] is value:
+            return name
+        statement, taken = f"from {module_name} import {name}", {*self.globals, *self.values}
+        if name in taken or self.imports.get(name, statement) != statement:
+            name = f"{module_name.partition('.')[0]}_{name}"
+            statement += f" as {name}"
+        self.imports[name] = statement
+        return name
+
+    def class_name(self, kind: type) -> str | None:
+        place = loading.address(kind)
+        return self.name(*place) if place and "." not in place[1] else None
+
+    def instances(self, kind: Any) -> dict[str, Any]:
+        # By `type`, since `isinstance` wakes lazy objects and is fooled by mocks.
+        return {text: value for text, value in self.values.items() if issubclass(type(value), kind)}
+
+    def with_globals(self) -> dict[str, Any]:
+        return {**self.globals, **self.values}
+
+    def filled(self, parameter: str) -> Any:
+        return self.samples.get(parameter, self.samples.get(parameter.rpartition("_")[2], 1))
+
+
 class Adapter:
+    counting = ""  # Statements after which `len(queries)` counts queries.
+
     def __init__(self, role: str, watcher: Watcher | None) -> None:
         self.role, self.watcher = role, watcher
+        self.statements: set[str] = set()  # The SQL of the test that is being studied.
+        self.studying = False
         self.install()
 
     def install(self) -> None:
         """Hooks into the framework, before any test runs."""
 
-    def note_query(self) -> None:
+    def offers(self, scope: Scope) -> Iterable[Offer]:
+        return ()
+
+    def views(self, scope: Scope) -> Iterable[str]:
+        """Expressions that show what a test has done to its surroundings."""
+        return ()
+
+    def routes(self, scope: Scope) -> Iterable[Route]:
+        return ()
+
+    def uses_table(self, table: str) -> bool:
+        pattern = re.compile(rf"\b{re.escape(table)}\b")
+        return any(map(pattern.search, self.statements))
+
+    def note_query(self, sql: object) -> None:
+        if self.studying:
+            self.statements.add(str(sql))
         if self.watcher:
             self.watcher.note_query()

@@ -8,7 +8,8 @@ import json
 import os
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,8 @@ from .base import module
 
 if TYPE_CHECKING:
     from ..harness.reach import Watcher
+
+SECONDS_BETWEEN_SNAPSHOTS = 1.5
 
 
 def install(role: str, watcher: Watcher | None) -> None:
@@ -47,28 +50,66 @@ def install(role: str, watcher: Watcher | None) -> None:
 
 
 def _migrate(connection: Any, watcher: Watcher | None, migrate: Callable[[], object]) -> None:
+    """Long migrations are kept as they go, so that a run that is cut short is not in vain."""
+    snapshot = _Snapshot(connection, watcher)
+    if snapshot.restore():
+        return
+    executor = module("django.db.migrations.executor").MigrationExecutor
+    apply, saved_at = executor.apply_migration, time.monotonic()
+
+    def apply_and_keep(*arguments: Any, **options: Any) -> Any:
+        nonlocal saved_at
+        state = apply(*arguments, **options)
+        if time.monotonic() > saved_at + SECONDS_BETWEEN_SNAPSHOTS:
+            snapshot.save(complete=False)
+            saved_at = time.monotonic()
+        return state
+
+    executor.apply_migration = apply_and_keep
+    try:
+        migrate()
+    finally:
+        executor.apply_migration = apply
+    snapshot.save(complete=True)
+
+
+class _Snapshot:
     """A kept database is used only if all that its migration ran and opened is as it was."""
-    folder, schema = os.path.join(server.KEPT, "databases", ""), _schema_key(connection)
-    os.makedirs(folder, exist_ok=True)
-    connection.ensure_connection()
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, "database")
+
+    def __init__(self, connection: Any, watcher: Watcher | None) -> None:
+        self._connection, self._watcher, self._schema = connection, watcher, _schema_key(connection)
+        self._folder, self._used = os.path.join(server.KEPT, "databases", ""), list[str]()
+        os.makedirs(self._folder, exist_ok=True)
+
+    def restore(self) -> bool:
+        """True if no migration is left to run."""
         try:
-            file.write_bytes(read_kept(folder, _digest(schema, json.loads(read_kept(folder, schema)))))
+            used, complete = json.loads(read_kept(self._folder, self._schema))
+            content = read_kept(self._folder, _digest(f"{self._schema} {complete}", used))
         except (OSError, ValueError):
-            migrate()
-        else:
-            with contextlib.closing(sqlite3.connect(file)) as kept:
-                kept.backup(connection.connection)
-            return
+            return False
+        with self._file(content) as (_, kept):
+            kept.backup(self._connection.connection)
+        self._used = used
+        return bool(complete)
+
+    def save(self, complete: bool) -> None:
         # Changed lines that run here must run each time, to count as checked.
-        if watcher and watcher.watching and not (reach := watcher.so_far()).lines:
-            used = sorted({*(name.partition("::")[0] for name in reach.entered), *reach.opened})
-            connection.ensure_connection()
-            with contextlib.closing(sqlite3.connect(file)) as kept:
-                connection.connection.backup(kept)
-            keep(folder, _digest(schema, used), file.read_bytes())
-            keep(folder, schema, json.dumps(used).encode())
+        if self._watcher is None or (reach := self._watcher.so_far()).lines:
+            return
+        used = sorted({*self._used, *(name.partition("::")[0] for name in reach.entered), *reach.opened})
+        with self._file(b"") as (file, kept):
+            self._connection.connection.backup(kept)
+            keep(self._folder, _digest(f"{self._schema} {complete}", used), file.read_bytes())
+        keep(self._folder, self._schema, json.dumps([used, complete]).encode())
+
+    @contextlib.contextmanager
+    def _file(self, content: bytes) -> Iterator[tuple[Path, sqlite3.Connection]]:
+        self._connection.ensure_connection()
+        with tempfile.TemporaryDirectory() as scratch:
+            (file := Path(scratch, "database")).write_bytes(content)
+            with contextlib.closing(sqlite3.connect(file)) as database:
+                yield file, database
 
 
 def _schema_key(connection: Any) -> str:

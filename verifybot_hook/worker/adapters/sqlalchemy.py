@@ -1,16 +1,203 @@
-"""SQLAlchemy."""
+"""SQLAlchemy: its mapped classes, through whichever session or engine the test can name."""
 
 from __future__ import annotations
 
+import enum
+import sys
+import textwrap
+from collections.abc import Iterator
 from typing import Any
 
-from .base import Adapter, module
+from .. import loading
+from ..protocol import Offer
+from . import tables
+from .base import Adapter, Scope, module
+from .tables import Column, Table
+
+MOST_TABLES = 10
 
 
 class SQLAlchemy(Adapter):
+    counting = (
+        "import sqlalchemy\nqueries = []\n"
+        "sqlalchemy.event.listen(sqlalchemy.engine.Engine, 'before_cursor_execute', "
+        "lambda *_: queries.append(1))"
+    )
+
     def install(self) -> None:
+        self._engine: Any = None
         sqlalchemy = module("sqlalchemy")
         sqlalchemy.event.listen(sqlalchemy.engine.Engine, "before_cursor_execute", self._on_query)
 
-    def _on_query(self, connection: Any, *_: object) -> None:
-        self.note_query()
+    def _on_query(self, connection: Any, _cursor: object, statement: str, *_: object) -> None:
+        self._engine = connection.engine
+        if statement.lstrip()[:6].upper() in ("SELECT", "INSERT", "UPDATE", "DELETE"):
+            self.note_query(statement)
+
+    def _models(self) -> list[Any]:
+        registries = module("sqlalchemy.orm.mapper")._all_registries() if self.statements else ()
+        mappers = [
+            each for registry in registries for each in registry.mappers if loading.from_project(each.class_)
+        ]
+        used = [each.class_ for each in mappers if self.uses_table(getattr(each.local_table, "name", "?"))]
+        return sorted(used, key=lambda model: str(model.__name__))[:MOST_TABLES]
+
+    def offers(self, scope: Scope) -> Iterator[Offer]:
+        if rows := self._rows(scope):
+            for table in filter(None, map(rows.table, self._models())):
+                yield from tables.offers_for(table, rows) if table.rows else ()
+
+    def views(self, scope: Scope) -> Iterator[str]:
+        if rows := self._rows(scope):
+            yield from map(rows.reading, filter(None, map(scope.class_name, self._models())))
+
+    def _rows(self, scope: Scope) -> Rows | None:
+        """A session in the test's hands sees what is not committed yet, so it comes before the engine."""
+        orm, engine = module("sqlalchemy.orm"), self._engine
+        if engine is None or not self.statements or engine.dialect.is_async:
+            return None
+        for text, session in scope.instances((orm.Session, orm.scoped_session)).items():
+            return Rows(scope, session.execute, session=text)
+        in_app = "flask" in sys.modules and module("flask").has_app_context()
+        for module_name, name, value in _importable(scope):
+            if type(value).__module__.startswith("flask_sqlalchemy") and hasattr(value, "session"):
+                session = f"{scope.name(module_name, name) if module_name else name}.session"
+                if in_app:
+                    return Rows(scope, value.session.execute, session=session)
+                for client in scope.instances(module("flask.testing").FlaskClient):
+                    return Rows(
+                        scope,
+                        _through(engine),
+                        session=session,
+                        context=f"{client}.application.app_context()",
+                    )
+            elif value is engine:
+                text = scope.name(module_name, name) if module_name else name
+                return Rows(
+                    scope, _through(engine), session="connection", context=f"{text}.begin() as connection"
+                )
+        return None
+
+
+def _importable(scope: Scope) -> Iterator[tuple[str, str, Any]]:
+    yield from (("", name, value) for name, value in scope.with_globals().items())
+    for module_name, loaded in list(sys.modules.items()):
+        names = getattr(loaded, "__dict__", {})
+        if loading.in_project(names.get("__file__")) and not loading.is_test_file(names["__file__"]):
+            yield from ((module_name, name, value) for name, value in list(names.items()))
+
+
+def _through(engine: Any) -> Any:
+    def execute(statement: Any) -> list[Any]:
+        with engine.connect() as connection:
+            return list(connection.execute(statement))
+
+    return execute
+
+
+class Rows:
+    def __init__(self, scope: Scope, execute: Any, session: str, context: str = "") -> None:
+        self._scope, self._execute, self._session, self._context = scope, execute, session, context
+        self._tables: dict[Any, Table | None] = {}
+
+    def table(self, model: Any) -> Table | None:
+        if model not in self._tables:
+            name, stored = self._scope.class_name(model), model.__table__
+            found = list(self._execute(stored.select().order_by(*stored.primary_key).limit(5)))
+            table = self._tables[model] = (
+                Table(name, stored, len(found), words=[stored.name]) if name else None
+            )
+            if table and found:
+                first = dict(found[0]._mapping)
+                table.columns = [
+                    self._column(each, first[each.name], model)
+                    for each in stored.columns
+                    if not each.primary_key
+                ]
+                self._scope.texts += [value for value in first.values() if type(value) is str and value]
+                self._scope.samples = {
+                    **{k: v for k, v in first.items() if type(v) in (str, int)},
+                    **self._scope.samples,
+                }
+        return self._tables[model]
+
+    def _column(self, column: Any, value: Any, model: Any) -> Column:
+        sqlalchemy, table = module("sqlalchemy"), column.table
+        groups = [
+            *(c for c in table.constraints if isinstance(c, sqlalchemy.UniqueConstraint)),
+            *(i for i in table.indexes if i.unique),
+        ]
+        targets = [key.column.table for key in column.foreign_keys]
+        parents = [each.class_ for each in model.__mapper__.registry.mappers if each.local_table in targets]
+        default = getattr(column.default, "arg", None)
+        return Column(
+            name=column.name,
+            kind=None if value is None else type(value),
+            value=value,
+            nullable=column.nullable and column.default is None and column.server_default is None,
+            blank=default in (0, ""),
+            unique=bool(column.unique) or any(column.name in group.columns for group in groups),
+            choices=list(getattr(column.type, "enums", ())),
+            parent=self.table(parents[0]) if parents else None,
+        )
+
+    def _committed(self, *lines: str) -> str:
+        body = "\n".join(lines if self._session == "connection" else [*lines, f"{self._session}.commit()"])
+        return f"with {self._context}:\n{textwrap.indent(body, '    ')}" if self._context else body
+
+    def literal(self, value: Any) -> str:
+        return repr(value.name if isinstance(value, enum.Enum) else value)
+
+    def reading(self, name: str) -> str:
+        select = f"{name}.__table__.select().order_by(*{name}.__table__.primary_key)"
+        if self._session == "connection":
+            engine = self._context.partition(".begin()")[0]
+            return f"[row._asdict() for row in {engine}.connect().execute({select})]"
+        if self._context:
+            enter = f"{self._context}.push()"  # An expression cannot hold a `with`.
+            return f"{enter} or [row._asdict() for row in {self._session}.execute({select})]"
+        return f"[row._asdict() for row in {self._session}.execute({select})]"
+
+    def delete(self, table: Table) -> str:
+        """The rows that point at these go too, as SQLite would not insist."""
+        doomed = [table.handle]
+        for other in table.handle.metadata.sorted_tables:
+            if other not in doomed and any(key.column.table in doomed for key in other.foreign_keys):
+                doomed.append(other)
+        others = [f"{table.name}.metadata.tables[{each.key!r}]" for each in reversed(doomed[1:])]
+        return self._committed(
+            *(f"{self._session}.execute({each}.delete())" for each in (*others, f"{table.name}.__table__"))
+        )
+
+    def update(self, table: Table, column: Column, value: str) -> str:
+        return self._committed(
+            f"{self._session}.execute({table.name}.__table__.update().values({column.name}={value}))"
+        )
+
+    def copy(self, table: Table, count: int) -> str:
+        stored, first = (
+            f"{table.name}.__table__",
+            f"{self._session}.execute({table.name}.__table__.select()).first()._asdict()",
+        )
+        changes = [
+            f"{each.name}={self._next(each.name, each.type.python_type, True)}"
+            for each in table.handle.primary_key
+        ]
+        unique = [
+            each for each in table.columns if each.unique and not each.parent and each.value is not None
+        ]
+        changes += [f"{each.name}={self._next(each.name, type(each.value), False)}" for each in unique]
+        statement = f"{stored}.insert().values(dict(row, {', '.join(changes)}))"
+        insert = f"copied = {self._session}.execute({statement}).inserted_primary_key[0]"
+        return self._committed(f"row = {first}", f"for n in range(1, {count + 1}):", f"    {insert}")
+
+    def _next(self, name: str, kind: type, is_key: bool) -> str:
+        if kind is int:
+            return f"row[{name!r}] + {1000 if is_key else 0} + n"
+        if kind.__module__ == "datetime":
+            return f"row[{name!r}] + {self._scope.name('datetime', 'timedelta')}(days=n)"
+        return (
+            f"{self._scope.name('uuid', 'uuid4')}()"
+            if kind.__name__ == "UUID"
+            else f"f'{{n}}{{row[\"{name}\"]}}'"
+        )

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import ast
 import builtins
-from types import CodeType
 
 from .. import loading
+from ..bytecode import Transform
 from ..protocol import Fault
 from ..sources import show
 
 COMPARED = "__verifybot_compared__"
 
 
-def with_values(source: bytes, path: str) -> CodeType | None:
-    """A test module in which a failed `assert a == b` has both values as its message."""
-    if not loading.is_test_file(path):
-        return None
+def with_values(path: str) -> Transform | None:
+    """In a test module, a failed `assert a == b` gets both values as its message."""
     vars(builtins)[COMPARED] = _compared
-    module = ast.parse(source)
+    return Transform("assertions", _add_messages) if loading.is_test_file(path) else None
+
+
+def _add_messages(module: ast.Module) -> None:
     for node in ast.walk(module):
         match node:
             case ast.Assert(test=ast.Compare(ops=[operator], comparators=[right]) as test, msg=None):
@@ -28,7 +29,7 @@ def with_values(source: bytes, path: str) -> CodeType | None:
                 for part in ast.walk(message):
                     ast.copy_location(part, node)
                 node.msg = message
-    return compile(ast.fix_missing_locations(module), path, "exec", dont_inherit=True)
+    ast.fix_missing_locations(module)
 
 
 def _held(name: str, value: ast.expr) -> ast.expr:

@@ -29,7 +29,7 @@ def run(
     cases: Cases, names: Sequence[str] | None, fatal: Sequence[int], seconds: float, patience: float
 ) -> list[TestResult]:
     """Each case's result and the lines that it ran. No case starts after `patience` seconds."""
-    bytecode.rewriters.append(assertions.with_values)
+    bytecode.transforms.append(assertions.with_values)
     results, current, found = [], session.current(), _collect(cases)
     deadline = time.monotonic() + patience
     for position, (name, case) in enumerate(found.items()):

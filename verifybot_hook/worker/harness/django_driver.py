@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
+from ..timer import clock_stopped
 from .driver import Driver, OnShared
 from .unittest_driver import UnittestDriver
 
@@ -52,7 +53,8 @@ class DjangoDriver(UnittestDriver):
         # Even for a test that declares none, which could otherwise reach the development database.
         if self._databases is None and self._no_database is None:
             try:
-                self._set_up_databases()
+                with clock_stopped():
+                    self._set_up_databases()
             except Exception as error:
                 self._no_database = error
         if self._no_database and getattr(self._tests[name][0], "databases", True):

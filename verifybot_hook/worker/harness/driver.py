@@ -24,4 +24,7 @@ class Driver(Protocol):
     def fixture(self, name: str) -> Any:
         """A fixture's value, for the test that is running."""
 
+    def fixture_names(self, name: str) -> list[str]:
+        """Those that the test has, directly or through others."""
+
     def close(self) -> None: ...

@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from .. import loading
+from ..timer import clock_stopped
 from .driver import Driver, OnShared
 
 
@@ -68,9 +69,12 @@ class PytestDriver:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
-        yield
-        if fixturedef.scope != "function":
-            self._on_shared(fixturedef.argname)
+        if fixturedef.scope == "function":
+            yield
+            return
+        with clock_stopped() if fixturedef.scope == "session" else contextlib.nullcontext():
+            yield
+        self._on_shared(fixturedef.argname)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
@@ -120,6 +124,9 @@ class PytestDriver:
 
     def shared_fixtures(self, name: str) -> Iterable[Hashable]:
         return getattr(self._items[name], "fixturenames", ())
+
+    def fixture_names(self, name: str) -> list[str]:
+        return list(getattr(self._items[name], "fixturenames", ()))
 
     def function(self, name: str) -> Any:
         return getattr(self._items[name], "function", None)

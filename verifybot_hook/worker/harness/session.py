@@ -14,7 +14,7 @@ from time import perf_counter  # Tests may freeze `time`.
 from .. import adapters, bytecode, coroutines, environment, finder, loading, server
 from ..confinement import guard
 from ..faults import explain
-from ..protocol import FileRun, Opened, Reach, Runner, RunnerKind, TestResult, TestStatus
+from ..protocol import FileRun, Opened, Reach, Runner, RunnerKind, TestResult, TestStatus, bare_name
 from ..timer import TooSlow, time_limit
 from . import assertions
 from .driver import Driver
@@ -55,14 +55,12 @@ class Session:
         coroutines.dropped.clear()
         started, result = perf_counter(), TestResult(name, TestStatus.PASSED)
         try:
+            self.watcher.start()
             with time_limit(clock=limit):
-                self.watcher.start()
-                try:
-                    action()
-                finally:
-                    result.reach = self.watcher.stop()
+                action()
         except BaseException as error:
             result.status, result.fault = status_after(error), explain(error, LONGEST_MESSAGE)
+        result.reach = self.watcher.so_far()
         result.seconds = perf_counter() - started
         result.needs, result.unset = guard.needs[:3], list(environment.unset)
         result.unawaited = list(coroutines.dropped)
@@ -96,7 +94,7 @@ def open_tests(
     os.chdir(loading.absolute(runner.folder))
     environment.watch()
     coroutines.watch()
-    session = Session(Watcher(spans))
+    session = Session(Watcher(spans, marking=not recording))
     _open[:] = [session]
     if recording:
         with finder.standard_library_first():
@@ -104,15 +102,13 @@ def open_tests(
         prepare()
 
     def serve(driver: Driver) -> None:
-        session.driver, session.loaded = driver, session.watcher.stop()
-        adapters.install(role, session.watcher)
+        session.driver, session.loaded = driver, session.watcher.so_far()
+        adapters.install(role, None if recording else session.watcher)
         server.answer_and_serve(Opened(can_fork=threading.active_count() == 1))
 
     try:
-        session.watcher.start()
         _start(runner, files, session, serve)
     except BaseException as error:
-        session.watcher.stop()
         return Opened(explain(error, LONGEST_MESSAGE))
     raise AssertionError("a runner returned without serving")
 
@@ -133,12 +129,14 @@ def run_tests(
     file: str, names: Sequence[str] | None, patience: float, limit: float, explain: bool
 ) -> FileRun:
     session, deadline = current(), time.monotonic() + patience
-    if explain and assertions.with_values not in bytecode.rewriters:
-        bytecode.rewriters.append(assertions.with_values)
+    if explain and assertions.with_values not in bytecode.transforms:
+        bytecode.transforms.append(assertions.with_values)
     loading_result, every = session.load(file, max(limit, patience))
     wanted, results = set(every if names is None else names), list[TestResult]()
     for position, name in enumerate(every):
-        if name in wanted and not (results and time.monotonic() > deadline):
+        if (name in wanted or f"{file}::{bare_name(name)}" in wanted) and not (
+            results and time.monotonic() > deadline
+        ):
             server.mark(position)
             results.append(result := session.run(name, limit))
             if explain and result.fault:

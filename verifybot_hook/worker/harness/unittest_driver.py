@@ -100,6 +100,9 @@ class UnittestDriver:
     def shared_fixtures(self, name: str) -> Iterable[Hashable]:
         return [self._tests[name][0]]
 
+    def fixture_names(self, name: str) -> list[str]:
+        return []
+
     def function(self, name: str) -> Any:
         return getattr(*self._tests[name])
 

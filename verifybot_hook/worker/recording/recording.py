@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
 import collections
 import contextlib
@@ -11,11 +10,10 @@ import itertools
 import time
 import unittest
 from collections.abc import Iterator, Sequence
-from types import CodeType
 
 from .. import bytecode, loading
 from ..harness import session
-from ..protocol import Place, Recording
+from ..protocol import Place, Recording, bare_name
 from ..timer import TooSlow, time_limit
 from ..tracing import OutOfSteps
 from .recorder import Recorder, RunningTest
@@ -33,13 +31,16 @@ _chosen: dict[str, set[str] | None] = {}  # The functions to keep in each file. 
 def prepare() -> None:
     """Before the runner starts, so that the steps in fixtures are noted too."""
     setattr(builtins, RECORDER, _recorder)
-    bytecode.rewriters.append(_rewritten)
+    bytecode.transforms.append(_rewritten)
 
 
-def _rewritten(source: bytes, path: str) -> CodeType | None:
-    if not loading.is_test_file(path):
-        return None
-    return compile(Rewriter(_chosen.get(path)).visit(ast.parse(source)), path, "exec", dont_inherit=True)
+def _rewritten(path: str) -> bytecode.Transform | None:
+    chosen = _chosen.get(path)
+    return (
+        bytecode.Transform(f"recording {chosen and sorted(chosen)}", Rewriter(chosen).visit)
+        if loading.is_test_file(path)
+        else None
+    )
 
 
 def record(places: Sequence[Place], tests: Sequence[str], seconds: float) -> list[Recording]:
@@ -47,7 +48,7 @@ def record(places: Sequence[Place], tests: Sequence[str], seconds: float) -> lis
     gc.disable()  # This process lives for seconds, and collecting doubles the time to parse the tests.
     for file, _, name in (test.partition("::") for test in tests):
         known = _chosen.setdefault(loading.absolute(file), set())
-        function = name.partition("[")[0].rpartition("::")[2]
+        function = bare_name(name)
         _chosen[loading.absolute(file)] = known | {function} if name and known is not None else None
     _recorder.aim(places)
     found = idle = 0
@@ -76,11 +77,7 @@ def _in_turn(tests: Sequence[str], seconds: float) -> Iterator[list[str]]:
         wanted, cases = list(group), collections.defaultdict(list)
         known = set(collected[file])
         unknown = {each.rpartition("::")[2] for each in wanted if each not in known}  # Given by bare name.
-        named = [
-            name
-            for name in collected[file]
-            if file in unknown or name.partition("[")[0].rpartition("::")[2] in unknown
-        ]
+        named = [name for name in collected[file] if file in unknown or bare_name(name) in unknown]
         for name in (*filter(known.__contains__, wanted), *named):
             cases[name.partition("[")[0]].append(name)
         yield from (each[:: 1 + len(each) // CASES_A_TEST] for each in cases.values())

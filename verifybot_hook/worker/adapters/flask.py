@@ -1,0 +1,30 @@
+"""Flask: its URL map, and its test client's session."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .. import loading
+from ..protocol import Offer, OfferKind, Route
+from .base import Adapter, Scope, module
+
+
+class Flask(Adapter):
+    def offers(self, scope: Scope) -> Iterator[Offer]:
+        for client in scope.instances(module("flask.testing").FlaskClient):
+            statements = f"with {client}.session_transaction() as stored:\n    stored.clear()"
+            yield Offer(OfferKind.USER, "nobody logged in", statements)
+
+    def routes(self, scope: Scope) -> Iterator[Route]:
+        for client in list(scope.instances(module("flask.testing").FlaskClient).values())[:1]:
+            app = client.application
+            for rule in app.url_map.iter_rules():
+                view = app.view_functions.get(rule.endpoint)
+                owner = getattr(view, "view_class", view)
+                if loading.from_project(owner):
+                    path = re.sub(
+                        r"<(?:[^<>]*:)?(\w+)>", lambda found: str(scope.filled(found[1])), rule.rule
+                    )
+                    for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
+                        yield Route([owner.__name__], method.lower(), path, body_keyword="json")

@@ -1,0 +1,47 @@
+"""Django REST framework: its test client's users, and its views' serializers."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from .. import loading
+from ..protocol import Offer, OfferKind, Route
+from .base import Adapter, Scope, module
+from .django import path_for, samples, users, views_by_pattern
+
+
+class RestFramework(Adapter):
+    def offers(self, scope: Scope) -> Iterator[Offer]:
+        for client in scope.instances(module("rest_framework.test").APIClient):
+            for user, source in users(scope):
+                yield Offer(OfferKind.USER, f"{user} authenticated", f"{client}.force_authenticate({source})")
+
+    def routes(self, scope: Scope) -> Iterator[Route]:
+        for pattern, view in views_by_pattern() if scope.instances(module("django.test").Client) else ():
+            owner = getattr(view, "cls", None)
+            if owner is None or not loading.from_project(owner):
+                continue
+            fields: dict[str, Any] = {}
+            with contextlib.suppress(Exception):
+                fields = {
+                    name: each for name, each in owner.serializer_class().fields.items() if not each.read_only
+                }
+            filters = {name: ["a", "1", ""] for name in getattr(owner, "filterset_fields", None) or ()}
+            required = [name for name, each in fields.items() if each.required]
+            plain = {
+                method: method
+                for method in ("get", "post", "put", "patch", "delete")
+                if hasattr(owner, method)
+            }
+            for method, action in dict(getattr(view, "actions", None) or plain).items():
+                body = {name: samples(each) for name, each in fields.items()} if method[0] == "p" else {}
+                yield Route(
+                    [owner.__name__, f"{owner.__name__}.{action}"],
+                    method,
+                    path_for(pattern, scope),
+                    filters,
+                    body,
+                    required,
+                )

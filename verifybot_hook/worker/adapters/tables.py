@@ -1,0 +1,88 @@
+"""The other states that any ORM's tables could be in. An adapter says how to write each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from ..protocol import Offer, OfferKind
+
+MANY = 12
+MOST_CHOICES = 4
+# A field that says what stage a row is at. Others, such as when it was closed, must agree with it.
+STAGE = re.compile(r"status|state|stage|kind|type|^is_|ed$")
+
+
+@dataclass
+class Column:
+    name: str
+    kind: type | None  # Of its values in Python.
+    value: Any  # In the first row.
+    nullable: bool = False
+    blank: bool = False
+    unique: bool = False  # Alone or with others.
+    choices: Sequence[Any] = ()
+    limits: Sequence[Any] = ()
+    parent: Table | None = None
+
+
+@dataclass(eq=False)
+class Table:
+    name: str  # As the test can write it.
+    handle: Any
+    rows: int
+    columns: list[Column] = field(default_factory=list)  # Without the primary key.
+    words: Sequence[str] = ()
+
+
+class Writer(Protocol):
+    def delete(self, table: Table) -> str: ...
+
+    def update(self, table: Table, column: Column, value: str) -> str:
+        """`value` is source."""
+
+    def copy(self, table: Table, count: int) -> str:
+        """More rows like the first. The last one's key is left in `copied`."""
+
+    def literal(self, value: Any) -> str: ...
+
+
+def offers_for(table: Table, writer: Writer) -> Iterator[Offer]:
+    name, words = table.name, [table.name, *table.words]
+    yield Offer(OfferKind.FEWER_ROWS, f"no {name} rows", writer.delete(table), words)
+    yield Offer(OfferKind.MORE_ROWS, f"a second {name} like the first", writer.copy(table, 1), words)
+    yield Offer(OfferKind.MANY_ROWS, f"{MANY} more {name} rows", writer.copy(table, MANY), words)
+    has_stages = any(
+        STAGE.search(each.name) and (each.choices or each.kind in (bool, str)) for each in table.columns
+    )
+    for column in table.columns:
+        about = [name, column.name, column.name.removesuffix("_id")]
+        if column.parent and column.parent is not table and column.value is not None:
+            statements = f"{writer.copy(column.parent, 1)}\n{writer.update(table, column, 'copied')}"
+            label = f"every {name} given to another {column.parent.name}"
+            yield Offer(OfferKind.OWNER, label, statements, [*about, *words, column.parent.name])
+        for value, legitimate in _other_values(column, has_stages):
+            if value != column.value or table.rows > 1:
+                text = writer.literal(value)
+                label, update = f"{name}.{column.name} set to {text}", writer.update(table, column, text)
+                yield Offer(
+                    OfferKind.FIELD, label, update, [*about, str(getattr(value, "value", value))], legitimate
+                )
+
+
+def _other_values(column: Column, has_stages: bool) -> Iterator[tuple[Any, bool]]:
+    if column.nullable:
+        is_moment = column.kind is not None and column.kind.__module__ == "datetime"
+        yield None, not (is_moment and has_stages)
+    if column.unique or column.parent:
+        return
+    if column.choices or column.kind is bool:
+        yield from ((value, not has_stages) for value in column.choices[:MOST_CHOICES] or (True, False))
+    elif column.kind is str:
+        yield "", column.blank
+    elif column.kind is not None and column.kind.__name__ in ("int", "float", "Decimal"):
+        yield from ((value, True) for value in column.limits)
+        if not column.limits:
+            yield 0, column.blank

@@ -1,0 +1,151 @@
+"""Sets a test's assertions aside, and gives a name to the result of each step that runs the project."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..protocol import StepKind
+from .bodies import blocks_of, step_name
+
+EXPECTING = re.compile(r"raises|warns|deprecated_call|assert[A-Z_]\w*|subTest|django_assert\w*")
+NAMES = {StepKind.REQUEST: "response", StepKind.COMMAND: "outcome", StepKind.CALL: "result"}
+
+
+@dataclass
+class Call:
+    """What one expression did as the test ran, with all that is inside it."""
+
+    project_calls: int = 0
+    changed_calls: int = 0
+    kind: StepKind = StepKind.CALL
+
+
+class Steps:
+    def __init__(
+        self,
+        body: list[ast.stmt],
+        calls: dict[ast.AST, Call],
+        is_ours: Callable[[ast.expr], bool],
+        taken: set[str],
+    ) -> None:
+        self._calls, self._is_ours, self._taken = calls, is_ours, taken
+        self.kinds: dict[str, StepKind] = {}
+        self._weights: dict[str, tuple[bool, bool]] = {}
+        self.body = self._block(body)
+        # The last request that reaches the change, else the last call that does, else the last request.
+        self.act = max(reversed(self._weights), key=self._weights.__getitem__, default="")
+        while self.body and not any(
+            step_name(each) in self.kinds for each in ast.walk(self.body[-1]) if isinstance(each, ast.stmt)
+        ):
+            self.body.pop()
+
+    def _block(self, block: list[ast.stmt]) -> list[ast.stmt]:
+        return [each for statement in block for each in self._statement(statement)]
+
+    def _statement(self, statement: ast.stmt) -> Iterator[ast.stmt]:
+        if isinstance(statement, ast.With):
+            statement.items = [
+                each for each in statement.items if not EXPECTING.fullmatch(_callee(each.context_expr))
+            ]
+            if not statement.items:
+                yield from self._block(statement.body)
+                return
+        if blocks := blocks_of(statement):
+            for block in blocks:
+                block[:] = self._block(block) or [ast.Pass()]
+            yield statement
+        elif (operands := self._asserted(statement)) is not None:
+            for operand in operands:
+                yield from self._steps_in(operand)
+        elif isinstance(statement, ast.Expr | ast.Assign) and self._runs_project(statement.value):
+            yield from self._acting(statement)
+        elif not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
+            yield statement
+
+    def _asserted(self, statement: ast.stmt) -> list[ast.expr] | None:
+        """What an assertion compares, or None if it is no assertion, or is a helper that runs the project."""
+        match statement:
+            case ast.Assert(test=test):
+                return [test]
+            case ast.Expr(value=ast.Call(func=callee, args=arguments) as call) if re.match(
+                "assert|fail", _callee(call)
+            ):
+                if _callee(call) == "assertRaises" and arguments[1:]:
+                    self._calls[inner := ast.Call(arguments[1], arguments[2:], call.keywords)] = (
+                        self._calls.get(call, Call())
+                    )
+                    return [inner]
+                inside = sum(self._calls[each].project_calls for each in arguments if each in self._calls)
+                if not (self._is_ours(callee) and self._calls.get(call, Call()).project_calls > inside):
+                    return arguments
+        return None
+
+    def _runs_project(self, node: ast.AST) -> bool:
+        calls = [self._calls[each] for each in ast.walk(node) if each in self._calls]
+        return any(call.project_calls for call in calls) or bool(self._requests_in(node))
+
+    def _requests_in(self, node: ast.AST) -> list[ast.expr]:
+        is_call = isinstance(node, ast.Call | ast.Await) and node in self._calls
+        if isinstance(node, ast.expr) and is_call and self._calls[node].kind is not StepKind.CALL:
+            return [node]
+        inner = (
+            () if isinstance(node, ast.Lambda) or hasattr(node, "generators") else ast.iter_child_nodes(node)
+        )
+        return [each for child in inner for each in self._requests_in(child)]
+
+    def _steps_in(self, node: ast.expr) -> Iterator[ast.stmt]:
+        if requests := self._requests_in(node):
+            yield from (self._named(each) for each in requests)
+        elif self._runs_project(node) and (node in self._calls or hasattr(node, "generators")):
+            yield self._named(node)
+        elif self._runs_project(node):
+            yield from (
+                step
+                for child in ast.iter_child_nodes(node)
+                if isinstance(child, ast.expr)
+                for step in self._steps_in(child)
+            )
+
+    def _acting(self, statement: ast.Expr | ast.Assign) -> Iterator[ast.stmt]:
+        value, name = statement.value, step_name(statement)
+        for request in [each for each in self._requests_in(value) if each is not value]:
+            yield (step := self._named(request))
+            statement.value = value = _Replacing(request, ast.Name(step_name(step) or "", ast.Load())).visit(
+                value
+            )
+            if not self._runs_project(value) or value in self._calls:
+                yield statement
+                return
+        if name and name not in self.kinds:
+            yield self._named(value, name)
+        else:
+            yield (step := self._named(value))
+            if isinstance(statement, ast.Assign):
+                yield ast.Assign(statement.targets, ast.Name(step_name(step) or "", ast.Load()), lineno=0)
+
+    def _named(self, node: ast.expr, name: str = "") -> ast.stmt:
+        call = self._calls.get(node, Call())
+        stem = NAMES[call.kind]
+        names = (f"{stem}{number if number > 1 else ''}" for number in range(1, 1000))
+        name = name or next(each for each in names if each not in self._taken and each not in self.kinds)
+        self.kinds[name] = call.kind
+        reaches = any(self._calls[each].changed_calls for each in ast.walk(node) if each in self._calls)
+        self._weights[name] = reaches, call.kind is not StepKind.CALL
+        return ast.Assign([ast.Name(name, ast.Store())], node, lineno=0)
+
+
+class _Replacing(ast.NodeTransformer):
+    def __init__(self, old: ast.AST, new: ast.AST) -> None:
+        self._old, self._new = old, new
+
+    def visit(self, node: ast.AST) -> Any:
+        return self._new if node is self._old else self.generic_visit(node)
+
+
+def _callee(node: ast.expr) -> str:
+    callee = node.func if isinstance(node, ast.Call) else None
+    return str(getattr(callee, "attr", None) or getattr(callee, "id", ""))

@@ -1,0 +1,219 @@
+"""Turns a test into a scenario: runs it to see which steps matter, and asks what else its state could be."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import copy
+import inspect
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from .. import adapters, helpers, loading
+from ..adapters.base import Scope
+from ..harness import session
+from ..protocol import Scenario, StepKind, TestStatus
+from ..sources import standalone
+from .bodies import HOOK, Body, blocks_of, call_hook, step_name
+from .leaves import kind_of
+from .steps import Call, Steps
+
+T = TypeVar("T")
+LONGEST_CONSTANT = 1500
+FILES = (
+    "{file.name: file.read_text(errors='replace') for file in tmp_path.rglob('*') "
+    "if file.is_file() and b'\\0' not in file.read_bytes()}"
+)
+
+
+def study(test: str, limit: float) -> Scenario | None:
+    body = Body.of(test, limit)
+    if body is None:
+        return None
+    for adapter in adapters.active():
+        adapter.studying, adapter.statements = True, set()
+    try:
+        probe = Probe(body)
+        result = body.run(probe.statements, probe, limit)
+        if result.status in (TestStatus.SKIPPED, TestStatus.TIMED_OUT) or not (steps := probe.steps()).act:
+            return None
+        function = copy.copy(body.node)
+        function.body, function.decorator_list, function.returns = steps.body, [], None
+        scenario = Scenario(
+            test,
+            ast.unparse(ast.fix_missing_locations(function)),
+            steps.kinds,
+            steps.act,
+            frames=probe.frames,
+        )
+        body.run(_stopping_at(copy.deepcopy(steps.body), steps.act), Survey(body, scenario, function), limit)
+        return scenario
+    finally:
+        for adapter in adapters.active():
+            adapter.studying = False
+
+
+class Probe(ast.NodeTransformer):
+    """Notes of each call and statement in a test whether it ran the project, and what it gave."""
+
+    def __init__(self, body: Body) -> None:
+        self._watcher, self._original = session.current().watcher, copy.deepcopy(body.node.body)
+        marked = copy.deepcopy(self._original)
+        pairs = zip(ast.walk(ast.Module(marked, [])), ast.walk(ast.Module(self._original, [])), strict=True)
+        self._twins = {id(mine): original for mine, original in pairs}
+        self._nodes: list[ast.AST] = []
+        self._calls: dict[ast.AST, Call] = {}
+        self._open: list[tuple[ast.AST, int, int]] = []
+        self._names: dict[str, Any] = {}
+        self.frames: dict[str, list[str]] = {}
+        ending = [call_hook("end", "locals(), globals()")]
+        self.statements: list[ast.stmt] = [ast.Try([self.visit(each) for each in marked], [], [], ending)]
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, loading.Function | ast.ClassDef | ast.Lambda | ast.JoinedStr | ast.pattern):
+            return node
+        original = self._twins.get(id(node))
+        if isinstance(node, ast.Await) and isinstance(node.value, ast.Call):
+            self.generic_visit(node.value)
+        else:
+            self.generic_visit(node)
+        loads = isinstance(getattr(node, "ctx", None), ast.Load) and isinstance(
+            node, ast.Attribute | ast.Subscript
+        )
+        if original is None or not (loads or isinstance(node, ast.Call | ast.Await | ast.BinOp)):
+            return node
+        self._nodes.append(original)
+        wrapped = ast.parse(f"{HOOK}.leave({HOOK}.enter({len(self._nodes) - 1}))", mode="eval").body
+        assert isinstance(wrapped, ast.Call) and isinstance(node, ast.expr)
+        wrapped.args.append(node)
+        return wrapped
+
+    def enter(self, index: int) -> int:
+        self._open.append((self._nodes[index], *self._watcher.counts()))
+        return len(self._open) - 1
+
+    def leave(self, depth: int, value: T) -> T:
+        node = self._open[depth][0]
+        self._close(depth)
+        self._calls[node].kind = kind_of(value)
+        if isinstance(node, ast.Call) and (description := _frame(value)):
+            self.frames[ast.unparse(node)] = description
+        return value
+
+    def _close(self, depth: int) -> None:
+        """Those above `depth` were left by an exception."""
+        now = self._watcher.counts()
+        for node, project_calls, calls in self._open[depth:]:
+            call = self._calls.setdefault(node, Call())
+            call.project_calls += now[0] - project_calls
+            call.changed_calls += now[1] - calls
+        del self._open[depth:]
+
+    def end(self, local_names: dict[str, Any], global_names: dict[str, Any]) -> None:
+        self._close(0)
+        self._names = {**global_names, **local_names}
+
+    def steps(self) -> Steps:
+        def is_ours(callee: ast.expr) -> bool:
+            with contextlib.suppress(Exception):
+                return loading.from_project(eval(ast.unparse(callee), self._names))
+            return False
+
+        return Steps(self._original, self._calls, is_ours, set(self._names))
+
+
+def _frame(value: Any) -> list[str] | None:
+    library = helpers.frame_library(value)
+    columns = value.columns if library and hasattr(type(value), "columns") else ()
+    return [library, *(each for each in columns if isinstance(each, str))] if library else None
+
+
+def _stopping_at(block: list[ast.stmt], act: str) -> list[ast.stmt]:
+    for position, statement in enumerate(block):
+        if step_name(statement) == act:
+            block[position:position] = [call_hook("look", "locals(), globals()"), ast.Return()]
+            break
+        for inner in blocks_of(statement):
+            _stopping_at(inner, act)
+    return block
+
+
+class Survey:
+    """Fills in a scenario from what the test holds just before its main step."""
+
+    def __init__(self, body: Body, scenario: Scenario, function: loading.Function) -> None:
+        self._body, self._scenario, self._function = body, scenario, function
+
+    def look(self, local_names: dict[str, Any], global_names: dict[str, Any]) -> None:
+        driver, scenario = session.current().driver, self._scenario
+        fixtures = [
+            name for name in driver.fixture_names(scenario.test) if name[0] != "_" and name != "request"
+        ]
+        values = dict(local_names)
+        for name in fixtures:
+            values.setdefault(name, driver.fixture(name))
+        for name in _attributes(local_names.get("self")):
+            with contextlib.suppress(Exception):
+                values[f"self.{name}"] = getattr(local_names["self"], name)
+        scope = Scope(values, global_names, isinstance(self._function, ast.AsyncFunctionDef))
+        for adapter in adapters.active():
+            scenario.offers = [*scenario.offers, *_gathered(adapter.offers(scope))]
+            scenario.views = [*scenario.views, *_gathered(adapter.views(scope))]
+            scenario.counting = scenario.counting or (adapter.counting if adapter.statements else "")
+        has_client = any(kind is not StepKind.CALL for kind in scenario.steps.values())
+        for adapter in adapters.active() if has_client else ():
+            scenario.routes = [*scenario.routes, *_gathered(adapter.routes(scope))]
+        scenario.imports, scenario.texts = scope.imports, list(dict.fromkeys(scope.texts))
+        scenario.names = [*global_names, *values]
+        self._note_data(scope, local_names)
+
+    def _note_data(self, scope: Scope, local_names: dict[str, Any]) -> None:
+        scenario, nodes = (
+            self._scenario,
+            [each for statement in self._function.body for each in ast.walk(statement)],
+        )
+        used = {each.id for each in nodes if isinstance(each, ast.Name)} | {
+            ast.unparse(each) for each in nodes if isinstance(each, ast.Attribute)
+        }
+        stored = {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+        constants, frames, classes, views = {}, dict(scenario.frames), [], list(scenario.views)
+        for text, value in scope.with_globals().items():
+            if text == "tmp_path":
+                views.append(FILES)
+            elif text not in used:
+                continue
+            elif type(value).__module__ == "unittest.mock":
+                views.append(f"list(map(str, {text}.mock_calls))")
+            elif inspect.isclass(value) and loading.from_project(value):
+                classes.append(text)
+            elif description := _frame(value):
+                frames[text] = description
+                views.append(text)
+            elif type(value) in (dict, list, tuple, str, int, float, bool) and "\n" not in (
+                source := standalone(value) or "\n"
+            ):
+                if text not in stored and text.isidentifier() and len(source) < LONGEST_CONSTANT:
+                    constants[text] = source
+                if type(value) in (dict, list):
+                    views.append(text)
+        scenario.constants, scenario.frames, scenario.classes, scenario.views = (
+            constants,
+            frames,
+            classes,
+            views,
+        )
+
+
+def _attributes(instance: Any) -> list[str]:
+    owners = [each for each in type(instance).__mro__ if loading.from_project(each)]
+    names = [*getattr(instance, "__dict__", ()), *(name for owner in owners for name in vars(owner))]
+    return [name for name in dict.fromkeys(names) if not name.startswith(("_", "test"))]
+
+
+def _gathered(items: Iterable[T]) -> list[T]:
+    """As many as an adapter gives. A project may use its framework in ways that the adapter does not know."""
+    found: list[T] = []
+    with contextlib.suppress(Exception):
+        for item in items:
+            found.append(item)
+    return found
