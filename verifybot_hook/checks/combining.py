@@ -1,10 +1,22 @@
-"""Joins what the recipes and the tests showed of one target."""
+"""Joins what the recipes, the tests and their variations showed of one target."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from ..evidence import Evidence
+
+
+def with_variations(tests: Evidence, varied: Evidence) -> Evidence:
+    return replace(
+        tests,
+        failures=(*tests.failures, *varied.failures),
+        properties=(*tests.properties, *varied.properties),
+        lines_run=tests.lines_run | varied.lines_run,
+        cut_short=tests.cut_short or varied.cut_short,
+        unsettled=tests.unsettled or varied.unsettled,
+        tests=tests.tests or varied.tests,
+    )
 
 
 def combined(recipes: Evidence, tests: Evidence, imports_broken: bool) -> Evidence:

@@ -15,10 +15,11 @@ from ..execution import Pool
 from ..execution.pool import THREADS
 from ..inputs import draws
 from ..records import Notice
-from .combining import combined
+from .combining import combined, with_variations
 from .recipes.examination import Allowance, Examination
 from .recipes.material import Gatherer
 from .tests import TestCheck, summary
+from .variations import VariationCheck
 
 STEPS_A_SECOND = 600_000  # Roughly, on one slow core. It turns the budget into a repeatable allowance.
 MOST_STEPS = 5_000_000
@@ -65,7 +66,7 @@ class Checks:
         testing, searching = ThreadPoolExecutor(len(self._tests) or 1), ThreadPoolExecutor(THREADS)
         told = set[str]()
         try:
-            running = {tests: testing.submit(tests.run) for tests in self._tests}
+            running = {tests: testing.submit(_with_tests, tests) for tests in self._tests}
             for target, evidence in zip(targets, searching.map(with_recipes, targets, ahead), strict=True):
                 gc.collect(1)  # The pool has turned automatic collection off.
                 broken_imports = {each.message for each in evidence.failures if each.kind == "import"}
@@ -73,14 +74,19 @@ class Checks:
                     evidence = replace(evidence, failures=(), obstacle="its module fails to import")
                 told |= broken_imports
                 tests = gatherers[target].recordings.tests
-                running[tests].result()
-                yield (
-                    target,
-                    combined(evidence, summary.summarise(tests, target), imports_broken=bool(broken_imports)),
-                )
+                varied = running[tests].result().evidence(target)
+                tested = with_variations(summary.summarise(tests, target), varied)
+                yield target, combined(evidence, tested, imports_broken=bool(broken_imports))
         finally:
             for threads in (testing, searching):
                 threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _with_tests(tests: TestCheck) -> VariationCheck:
+    tests.run()
+    variations = VariationCheck(tests)
+    variations.run()
+    return variations
 
 
 def examine(pool: Pool, target: Target, deadline: float, extra_inputs: Sequence[str]) -> Evidence:

@@ -51,6 +51,7 @@ class Session:
         self._start, self._uses_services, self._turn = start, uses_services, turn
         self._opened: Opened | None = None
         self._used = False
+        self.seconds_to_open = 0.0
         if request.runner.kind is RunnerKind.PYTEST:
             request.runner.options = [*PYTEST_OPTIONS, *request.runner.options]
         self._open(request)
@@ -77,7 +78,7 @@ class Session:
                     replace(self._request, runner=replace(runner, options=[*runner.options, *options]))
                 )
             else:
-                self._opened = opened
+                self._opened, self.seconds_to_open = opened, opened.seconds
                 self._worker.can_fork &= opened.can_fork
         return self._opened.fault
 

@@ -368,6 +368,7 @@ def bare_name(test: str) -> str:
 class Opened(Record):
     fault: Fault | None = None
     can_fork: bool = True  # A fork would lose the threads that start-up began.
+    seconds: float = 0.0
 
 
 class OpenTests(Request[Opened]):

@@ -77,7 +77,7 @@ def _script(imports: frozenset[Import], body: str, hangs: bool = False) -> str:
     head = import_lines(frozenset(each for each in imports if each[0] != HELPERS))
     if hangs:
         head = f"import faulthandler\n{head}\nfaulthandler.dump_traceback_later({HANG_SECONDS}, exit=True)\n"
-    return f"{_helpers(wanted)}{head}\n{body}\n".lstrip("\n")
+    return f"{helper_source(wanted)}{head}\n{body}\n".lstrip("\n")
 
 
 @functools.cache
@@ -98,7 +98,7 @@ def _helper_sources() -> tuple[dict[str, str], list[str]]:
 
 
 @functools.cache
-def _helpers(wanted: frozenset[str]) -> str:
+def helper_source(wanted: frozenset[str]) -> str:
     """Helpers go in a closure of their own, so that no name of the project's can collide with theirs."""
     if not wanted:
         return ""

@@ -56,6 +56,9 @@ class TestCheck:
         self.unloaded: dict[str, TestResult] = {}  # Likely files that could not be imported.
         self.left_over: list[Batch] = []
         self.newly_failing: set[str] = set()  # Not known to fail on the old code too.
+        self.reach_of: list[Reaching] = []
+        self.edits: set[str] = set()
+        self.start_up_seconds = 0.0  # Of a runner and its first file, which a replay pays again.
         self._seconds = max(deadline - time.monotonic(), 0)
         self.prover = Prover(self.harness, deadline, max(self._seconds * SHARE_A_TEST, 1))
         self._progress = threading.Condition()
@@ -105,13 +108,13 @@ class TestCheck:
     def _run_all(self) -> None:
         change, started, files = self.change, time.monotonic(), list(self.harness.files)
         self.left_over = [Batch(Tier.LIKELY, 0, files[0], None)]
-        self._reaching = [Reaching(change, target) for target in self.tested]
+        self.reach_of = [Reaching(change, target) for target in self.tested]
         self.edits = change.edited_tests() if change.old else set()
         before = {path: change.old.read(path) for path in change.changed_paths[:500]} if change.old else {}
         self._current = {file: self._map.is_current(file, before) for file in files}
         wanted = [
             each
-            for each in self._reaching
+            for each in self.reach_of
             if each.target.new.is_function
             or each.target.redefined
             or each.target.statements
@@ -156,6 +159,8 @@ class TestCheck:
             batch.file, None if waiting is None else list(waiting), patience, self.prover.limit
         )
         run = session.run(request, self.deadline)
+        if not self._ran:
+            self.start_up_seconds = session.seconds_to_open + run.loading.seconds
         is_first = batch.file not in self._ran
         self._ran |= {batch.file, *(result.name for result in run.results)}
         self._note(batch, run)
@@ -182,7 +187,7 @@ class TestCheck:
             self.passed += [result for result in run.results if result.passed]
             if run.loading.failed and batch.tier is not Tier.OTHER:
                 self.unloaded[batch.file] = run.loading
-            for each in self._reaching:
+            for each in self.reach_of:
                 tested, path = self.tested[each.target], each.target.new.path
                 on_import = each.directly(places_in(run.loading.reach))
                 reaches = each.directly if each.target.new.is_function else each.at_all
@@ -201,7 +206,7 @@ class TestCheck:
         """Failures in one file, which may be old, flaky, or of our own making."""
         names = [result.name for result in failing]
         self.newly_failing.update(names)
-        doubted = {target for result in failing if (target := blame(result, None, loaded, self._reaching))}
+        doubted = {target for result in failing if (target := blame(result, None, loaded, self.reach_of))}
         if doubted and not any(map(self._wants_proof, doubted)):
             return
         self._unsettled |= doubted
@@ -212,7 +217,7 @@ class TestCheck:
             before = earlier.get(result.name)
             if before and not before.passed:
                 self.newly_failing.discard(result.name)
-            elif not (target := blame(result, before, loaded, self._reaching)):
+            elif not (target := blame(result, before, loaded, self.reach_of)):
                 continue
             elif need := lack(result, before, self.change):
                 self.tested[target].lacking[result.name] = need

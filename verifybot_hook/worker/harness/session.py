@@ -90,6 +90,7 @@ def open_tests(
     recording: bool,
 ) -> Opened:
     """Returns only if the runner cannot start."""
+    started = perf_counter()
     sys.path += extra_path
     os.chdir(loading.absolute(runner.folder))
     environment.watch()
@@ -104,7 +105,7 @@ def open_tests(
     def serve(driver: Driver) -> None:
         session.driver, session.loaded = driver, session.watcher.so_far()
         adapters.install(role, None if recording else session.watcher)
-        server.answer_and_serve(Opened(can_fork=threading.active_count() == 1))
+        server.answer_and_serve(Opened(None, threading.active_count() == 1, perf_counter() - started))
 
     try:
         _start(runner, files, session, serve)

@@ -1,0 +1,233 @@
+"""Shares the time among the variations of several tests, and proves the gravest of what they show."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from ...evidence import Evidence, Failure, Target
+from ...execution import WorkerDied, WorkerError
+from ...inputs.variations import Script
+from ...inputs.variations.requests import aimed_at
+from ...records import PropertyResult
+from ...worker.protocol import Reach, Route, Scenario, Study, TestResult, TestStatus
+from ..tests import TestCheck
+from ..tests.blame import blame
+from ..tests.reach import Reaching, places_in
+from . import choosing
+from .exploration import Exploration
+from .failures import Context, failure_of
+from .proof import Proof
+from .stage import Stage
+from .symptoms import Run, Symptom, symptom_of
+
+PROPERTY = "variations of the project's tests"
+SECONDS_A_TURN = 0.35
+LEAST_SECONDS_TO_PROVE = 1.2
+PROOFS_A_TARGET, ADVICE_A_TARGET = 5, 2
+MOST_TESTS = 40
+# Another test is opened once the best variation of those that are open weighs less than this.
+WORTH_GOING_ON = 2.5
+
+
+@dataclass(frozen=True)
+class Suspect:
+    exploration: Exploration
+    run: Run
+    symptom: Symptom
+    blocks: bool
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        guesses = sum(not edit.legitimate for edit in self.run.edits)
+        return not self.blocks, self.symptom.kind.startswith("changed"), guesses, len(self.run.edits)
+
+
+@dataclass
+class Varied:
+    """What the variations showed of one target."""
+
+    count: int = 0
+    lines: set[int] = field(default_factory=set)
+    suspects: dict[Symptom, Suspect] = field(default_factory=dict)
+    settled: set[tuple[Symptom, bool]] = field(default_factory=set)
+    failures: list[Failure] = field(default_factory=list)
+    is_blocked: bool = False
+
+
+class VariationCheck:
+    """`run` follows the tests in their thread, and uses their runners."""
+
+    def __init__(self, tests: TestCheck) -> None:
+        self._tests, self._harness, self._deadline = tests, tests.harness, tests.deadline
+        self._varied: dict[Target, Varied] = defaultdict(Varied)
+        self._covered: set[object] = set()
+        self._context = Context(tests)
+        self._cut_short = False
+
+    def evidence(self, target: Target) -> Evidence:
+        varied = self._varied[target]
+        held = not (varied.failures or varied.suspects)
+        return Evidence(
+            failures=tuple(varied.failures),
+            properties=(PropertyResult(name=PROPERTY, held=held, inputs=varied.count),)
+            if varied.count
+            else (),
+            lines_run=frozenset(
+                span.start for span in target.statements if not varied.lines.isdisjoint(span)
+            ),
+            cut_short=self._cut_short,
+            unsettled=bool(varied.suspects) and not varied.failures,
+            tests=varied.count,
+        )
+
+    def run(self) -> None:
+        tests = self._tests
+        if tests.passed and tests.change.old and not tests.found_broken:
+            try:
+                self._explore()
+                self._prove_advice()
+            except (WorkerDied, WorkerError):
+                self._cut_short = True
+
+    @property
+    def _spare_seconds(self) -> float:
+        """Of those left, without what a proof takes."""
+        waiting = any(varied.suspects for varied in self._varied.values())
+        reserve = max(LEAST_SECONDS_TO_PROVE, 2 * self._tests.start_up_seconds) * (1.5 if waiting else 1)
+        return self._deadline - time.monotonic() - reserve
+
+    def _explore(self) -> None:
+        waiting, opened = self._explorations(), list[Exploration]()
+        while not any(varied.is_blocked for varied in self._varied.values()):
+            if self._spare_seconds < 0:
+                self._cut_short = True
+                return
+            best = max(opened, key=lambda each: each.promise - each.seconds / 2, default=None)
+            patience, began = min(SECONDS_A_TURN, self._spare_seconds), time.monotonic()
+            is_worth_it = best and best.promise - best.seconds / 2 > WORTH_GOING_ON - len(opened) / 4
+            if not is_worth_it and (fresh := next(waiting, None)):
+                opened.append(fresh)
+                self._note(fresh, fresh.start(4 * patience))
+            elif best and best.promise > 0:
+                runs = best.advance(patience)
+                best.seconds += time.monotonic() - began
+                self._note(best, runs)
+            elif best:
+                opened.remove(best)
+            else:
+                return
+
+    def _explorations(self) -> Iterator[Exploration]:
+        tests = self._tests
+        targets = sorted(tests.tested, key=lambda target: (bool(target.uses), not target.new.is_function))
+        chosen = choosing.to_vary(tests, targets[:MOST_TESTS])[:MOST_TESTS]
+        untested = [
+            each for each in targets if each.new.is_function and not (each.uses or tests.has_tests(each))
+        ]
+        for position, result in enumerate([*chosen, None]):
+            if position == min(1, len(chosen)):
+                yield from (each for target in untested[:8] for each in self._through_routes(target))
+            if result and (script := self._study(result)):
+                reached = [
+                    target
+                    for target in targets
+                    if any(each is result for each in tests.tested[target].passed)
+                ]
+                routes = [each for each in script.scenario.routes if _answers(each, result.reach.entered)]
+                script.scenario.routes = routes
+                yield self._exploration(script, result, reached)
+
+    def _through_routes(self, target: Target) -> Iterator[Exploration]:
+        """An untested function is reached by its own route or command, or by that of a caller."""
+        if self._varied[target].count:
+            return
+        places = [f"::{each.qualname}" for each in (target.new, *self._tests.change.callers(target.new))]
+        for host in choosing.hosts_for(self._tests, target):
+            script = self._study(host)
+            routes = [each for each in script.scenario.routes if _answers(each, places)] if script else []
+            for route in routes[:2]:
+                if script and (aimed := aimed_at(script, route, choosing.examples_in(target))):
+                    yield self._exploration(aimed, host, [target])
+            if script and not routes:
+                return
+
+    def _exploration(self, script: Script, result: TestResult, targets: Sequence[Target]) -> Exploration:
+        has_old = self._context.existed(result)
+        stage = Stage(self._harness, script, result.seconds, has_old, self._deadline)
+        return Exploration(stage, choosing.leads_for(self._tests, targets), self._covered)
+
+    def _study(self, result: TestResult) -> Script | None:
+        if self._context.existed(result):
+            self._harness.session("old", result.name)  # It starts meanwhile.
+        session, scenario = self._harness.session("new", result.name), None
+        try:
+            scenario = session.ask(Study(result.name, self._tests.prover.limit), self._deadline)
+        except WorkerError:
+            session.restart()
+        with suppress(SyntaxError):
+            text = self._tests.change.new.text(result.name.partition("::")[0]) or ""
+            return Script(scenario, text) if isinstance(scenario, Scenario) else None
+        return None
+
+    def _note(self, exploration: Exploration, runs: Sequence[Run]) -> None:
+        for run in runs:
+            self._context.note(run)
+            self._count(run)
+        for run in runs:
+            if (symptom := symptom_of(run, exploration.noise)) and (target := self._blamed(run)):
+                varied = self._varied[target]
+                blocks = self._context.blocks(failure_of(run, symptom, target, self._context))
+                suspect, known = Suspect(exploration, run, symptom, blocks), varied.suspects.get(symptom)
+                if (symptom, blocks) not in varied.settled and (not known or suspect.rank < known.rank):
+                    varied.suspects[symptom] = suspect
+        for target, varied in list(self._varied.items()):
+            for suspect in [each for each in varied.suspects.values() if each.blocks]:
+                self._prove(target, suspect)
+
+    def _count(self, run: Run) -> None:
+        result = run.new.result
+        if result.status is TestStatus.PASSED or (result.fault and result.fault.deliberate):
+            places = places_in(result.reach)
+            for each in self._tests.reach_of:
+                if each.directly(places) if each.target.new.is_function else each.at_all(places):
+                    varied = self._varied[each.target]
+                    varied.count += 1
+                    varied.lines.update(result.reach.lines.get(each.target.new.path, ()))
+
+    def _blamed(self, run: Run) -> Target | None:
+        reaching: list[Reaching] = self._tests.reach_of
+        return blame(run.new.result, run.old.result if run.old else None, Reach(), reaching)
+
+    def _prove_advice(self) -> None:
+        """One finding for each target, then a second."""
+        for most in range(1, ADVICE_A_TARGET + 1):
+            for target, varied in list(self._varied.items()):
+                for suspect in sorted(varied.suspects.values(), key=lambda each: each.rank):
+                    is_done = any(each.is_blocked for each in self._varied.values())
+                    if len(varied.failures) < most and not is_done:
+                        self._prove(target, suspect)
+
+    def _prove(self, target: Target, suspect: Suspect) -> None:
+        varied = self._varied[target]
+        if varied.is_blocked or len(varied.settled) >= PROOFS_A_TARGET:
+            return
+        proof = Proof(suspect.exploration, self._tests.prover, suspect.symptom)
+        proven = proof.prove(suspect.run, self._spare_seconds)
+        varied.settled.add((suspect.symptom, suspect.blocks))
+        del varied.suspects[suspect.symptom]
+        if proven:
+            failure = failure_of(proven.run, proven.symptom, target, self._context)
+            varied.is_blocked = self._context.blocks(failure)
+            if varied.is_blocked or all(
+                (each.before, each.now) != (failure.before, failure.now) for each in varied.failures
+            ):
+                varied.failures.append(replace(failure, call=proven.test, reproduce=proven.reproduce))
+
+
+def _answers(route: Route, places: Sequence[str]) -> bool:
+    names = {place.partition("::")[2] for place in places}
+    return not {*names, *(name.partition(".")[0] for name in names)}.isdisjoint(route.handlers)

@@ -1,0 +1,104 @@
+"""Chooses the next variations of one test: likely edits first, then more on top of those that led somewhere."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...inputs.variations import Aspect, Edit, Leads, edits_for
+from ...worker.protocol import Observed, TestStatus
+from .comparison import size, unsteady
+from .stage import Stage
+from .symptoms import Run, status
+
+BATCH = 8
+MOST_EDITS = 3
+CHILDREN = 30
+# The weight that a variation needs rises with each one that shows nothing new.
+RISE = 0.012
+
+
+class Exploration:
+    def __init__(self, stage: Stage, leads: Leads, covered: set[object]) -> None:
+        """`covered` has the lines that any variation of any test has run."""
+        self.stage, self._covered = stage, covered
+        self.noise: set[str] = set()
+        self._edits = edits_for(stage.script, leads)
+        self._queue: list[tuple[float, int, tuple[Edit, ...], Run]] = []
+        self._order = itertools.count()
+        self._queued: set[frozenset[Edit]] = set()
+        self._endings: set[object] = set()
+        self._barren = 0
+        self.seconds = 0.0
+        self.base: Run | None = None
+
+    @property
+    def promise(self) -> float:
+        """Not above 0 when nothing is left that is worth a try."""
+        return -self._queue[0][0] - RISE * self._barren if self._queue else 0.0
+
+    def start(self, patience: float) -> list[Run]:
+        """The test as it is, twice, to see what varies by itself."""
+        runs = self.stage.play([(), ()], patience)
+        if runs[0].old and runs[0].old.result.status is TestStatus.SKIPPED:
+            self.stage.has_old, runs = False, [replace(each, old=None) for each in runs]
+        first, last = runs[0], runs[-1]
+        if first.new.result.status not in (TestStatus.PASSED, TestStatus.FAILED):
+            return []
+        self.base, self.noise = last, unsteady(first.new, last.new)
+        self._is_new_ground(last)
+        self._endings.add(_ending(last))
+        self._branch(last, self._edits, 0)
+        return [last]
+
+    def advance(self, patience: float) -> list[Run]:
+        entries = [heapq.heappop(self._queue) for _ in self._queue[:BATCH]]
+        played = self.stage.play([edits for _, _, edits, _ in entries], patience)
+        for entry in entries[len(played) :]:
+            heapq.heappush(self._queue, entry)
+        runs = [replace(run, parent=entry[3]) for run, entry in zip(played, entries, strict=False)]
+        for run in runs:
+            self._barren += 1
+            if run.new.seen or run.new.stopped_at:
+                self._follow(run)
+        return runs
+
+    def _follow(self, run: Run) -> None:
+        act, parent = self.stage.script.scenario.act, run.parent
+        is_new = _ending(run) not in self._endings
+        self._endings.add(_ending(run))
+        answered = act in run.new.seen and status(run.new, act) < 400
+        if self._is_new_ground(run):
+            self._barren = 0
+            self._branch(run, self._edits[: 2 * CHILDREN], 1.0 if answered else -0.5)
+        elif is_new and answered:
+            self._branch(run, self._edits[:CHILDREN], -1.0)
+        # Rows that have come into view may be shown to the wrong owner, or cost a query each.
+        if answered and parent and size(run.new, act) > size(parent.new, act) + 10:
+            about_rows = [each for each in self._edits if each.aspect in (Aspect.OWNER, Aspect.GROWTH)]
+            self._branch(run, about_rows[:4], 1.0 if len(run.edits) > 1 else -1.0)
+
+    def _is_new_ground(self, run: Run) -> bool:
+        lines = {*_lines(run.new, "new"), *_lines(run.old, "old")}
+        is_new = not lines <= self._covered
+        self._covered |= lines
+        return is_new
+
+    def _branch(self, run: Run, edits: list[Edit], bonus: float) -> None:
+        for edit in edits if len(run.edits) < MOST_EDITS else ():
+            combined = (*run.edits, edit)
+            if frozenset(combined) not in self._queued and not any(map(edit.clashes, run.edits)):
+                self._queued.add(frozenset(combined))
+                heapq.heappush(self._queue, (-edit.weight - bonus, next(self._order), combined, run))
+
+
+def _lines(observed: Observed | None, side: str) -> Iterator[tuple[str, str, int]]:
+    for path, lines in observed.result.reach.lines.items() if observed else ():
+        yield from ((side, path, line) for line in lines)
+
+
+def _ending(run: Run) -> object:
+    fault, act = run.new.result.fault, run.script.scenario.act
+    return frozenset(_lines(run.new, "")), status(run.new, act), fault and fault.type

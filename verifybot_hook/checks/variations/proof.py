@@ -1,0 +1,74 @@
+"""Shrinks a variation, rules out chance, and replays it as a test of its own."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ...inputs.variations import Edit
+from ..tests.broken import Prover
+from . import writing
+from .comparison import unsteady
+from .exploration import Exploration
+from .symptoms import Run, Symptom, symptom_of
+
+SECONDS_TO_SHRINK = 0.6
+MOST_DROPPED = 10
+
+
+@dataclass(frozen=True)
+class Proven:
+    run: Run
+    symptom: Symptom
+    test: str
+    reproduce: str
+
+
+class Proof:
+    """Raises WorkerDied when time is up."""
+
+    def __init__(self, exploration: Exploration, prover: Prover, symptom: Symptom) -> None:
+        self._stage, self._prover, self._symptom = exploration.stage, prover, symptom
+        self._noise = exploration.noise
+
+    def prove(self, run: Run, spare_seconds: float) -> Proven | None:
+        hangs = self._symptom.kind == "hang"
+        symptom: Symptom | None = self._symptom
+        if not hangs:
+            again = self._play(run, run.edits)
+            self._noise |= unsteady(run.new, again.new)
+            self._noise |= unsteady(run.old, again.old) if run.old and again.old else set()
+            if symptom_of(again, self._noise) != self._symptom:
+                return None
+            run = self._shrunk(again, time.monotonic() + min(SECONDS_TO_SHRINK, spare_seconds))
+            symptom = symptom_of(run, self._noise)
+        assert symptom
+        test = writing.as_test(run, symptom)
+        script = writing.as_script(self._stage, test, hangs)
+        replays = self._prover.replays(script, self._stage.test, passes_before=run.old is not None)
+        return Proven(run, symptom, test, script) if replays else None
+
+    def _play(self, like: Run, edits: Sequence[Edit]) -> Run:
+        return replace(self._stage.play([tuple(edits)], 0)[0], parent=like.parent)
+
+    def _shrunk(self, run: Run, until: float) -> Run:
+        """Edits go first, then statements. A symptom that compares with the parent keeps both as they are."""
+        script = run.script
+        if self._symptom.kind in ("slower", "lost-guard"):
+            return run
+        step = script.steps.get(self._symptom.step, script.act)
+        idle = [each for each in script.function.body if (each.end_lineno or 0) < step.lineno]
+        cuts = [Edit("", (script.replacing(each, "pass"),)) for each in reversed(idle[-MOST_DROPPED:])]
+        for edit in [*(run.edits if len(run.edits) > 1 else ()), *cuts]:
+            if time.monotonic() > until:
+                break
+            if edit in cuts and any(
+                edit.splices[0].start < s.end <= edit.splices[0].end for e in run.edits for s in e.splices
+            ):
+                continue
+            edits = [edit, *run.edits] if edit in cuts else [each for each in run.edits if each != edit]
+            smaller = self._play(run, edits)
+            if symptom_of(smaller, self._noise) == self._symptom:
+                run = smaller
+        return run

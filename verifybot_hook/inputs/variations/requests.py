@@ -1,0 +1,128 @@
+"""Varies a test's request or command line, and aims it at a route that no test reaches."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlencode
+
+from ...worker.protocol import Route, StepKind
+from .leads import Leads, best
+from .script import Aspect, Edit, Script, Splice
+
+METHODS = ("get", "post", "put", "patch", "delete")
+CREDENTIALS = re.compile(r"headers|auth|cookies|HTTP_\w*(?:AUTH|KEY|TOKEN)\w*")
+QUERY, BODY = ("params", "query_string", "query_params"), ("json", "data")
+ODD_VALUES = ("a", "-1", "0", "", "1")
+
+
+def credentials(script: Script, leads: Leads) -> Iterator[Edit]:
+    """None at all, and those that the file's other tests send."""
+    call = _request(script)
+    for keyword in call.keywords if call else ():
+        if keyword.arg and CREDENTIALS.fullmatch(keyword.arg):
+            yield Edit(f"no {keyword.arg}", (script.removing(keyword, keyword),), Aspect.USER, 3.5)
+            others = set(re.findall(rf"\b{keyword.arg}=([\w.]+)[,)]", script.others))
+            for other in sorted(others - {script.text(keyword.value)})[:3]:
+                is_known = other in script.scenario.names
+                if is_known or re.search(rf"def test\w*\([^)]*\b{other}\b", script.others):
+                    splices = (
+                        script.replacing(keyword.value, other),
+                        *(() if is_known else script.requiring(other)),
+                    )
+                    yield Edit(f"the {keyword.arg} of {other}", splices, Aspect.USER, 3.0)
+
+
+def parameters(script: Script, leads: Leads) -> Iterator[Edit]:
+    """Those that the route declares, and the keys that the changed code reads."""
+    call, routes = _request(script), script.scenario.routes
+    if call is None:
+        return
+    is_command = script.scenario.steps[script.scenario.act] is StepKind.COMMAND
+    method = getattr(call.func, "attr", "")
+    stored = [text for text in script.scenario.texts if len(text) < 30][:2]
+    guessed = {} if is_command else {key: [*ODD_VALUES, *stored] for key, _ in best(leads.keys, 6)}
+    route = next((each for each in routes if each.method == method), Route((), method, ""))
+    for in_body, declared in ((False, route.query), (True, route.body)):
+        for name, values in {**(guessed if in_body == (method != "get") else {}), **declared}.items():
+            weight = 1.2 + max(
+                leads.relevance([name.strip("-").replace("-", "_")]), leads.keys.get(name, 0.0)
+            )
+            for rank, value in enumerate(values):
+                splice = (
+                    _option(script, call, name, value)
+                    if is_command
+                    else _setting(script, call, name, value, in_body)
+                )
+                if splice:
+                    yield Edit(f"{name}={value!r}", (splice,), Aspect.REQUEST, weight * 0.85**rank)
+
+
+def aimed_at(script: Script, route: Route, texts: Sequence[str]) -> Script | None:
+    """The same test, with this route in place of its main step. `texts` are values that the code suggests."""
+    call = _request(script)
+    is_command = script.scenario.steps[script.scenario.act] is StepKind.COMMAND
+    if call is None or not isinstance(call.func, ast.Attribute) or is_command != (route.method == "invoke"):
+        return None
+
+    def needed(declared: Any) -> dict[str, Any]:
+        return {name: values[0] for name, values in declared.items() if name in route.required and values}
+
+    query, body = needed(route.query), needed(route.body)
+    if is_command:
+        words = [*route.path.split(), *body.values(), *(word for pair in query.items() for word in pair)]
+        group = [script.text(each) for each in call.args[:1] if not isinstance(each, ast.List)]
+        arguments = [*group, f"args={words!r}"]
+    else:
+        arguments = [repr(f"{route.path}?{urlencode(query)}" if query else route.path)]
+        arguments += [f"{route.body_keyword}={body!r}"] if route.method[0] == "p" else []
+        arguments += [script.text(each) for each in call.keywords if CREDENTIALS.fullmatch(each.arg or "")]
+    text = f"{script.text(call.func.value)}.{route.method}({', '.join(arguments)})"
+    later = [each for each in script.function.body if each.lineno > script.act.lineno]
+    edit = Edit("", (script.replacing(call, text), *(script.replacing(each, "pass") for each in later)))
+    query = {name: [*texts, *values] if "a" in values else values for name, values in route.query.items()}
+    scenario = replace(
+        script.scenario, source=script.render([edit]), constants={}, routes=[replace(route, query=query)]
+    )
+    return Script(scenario, script.others)
+
+
+def _request(script: Script) -> ast.Call | None:
+    call = script.act.value.value if isinstance(script.act.value, ast.Await) else script.act.value
+    is_known = isinstance(call, ast.Call) and getattr(call.func, "attr", "") in (*METHODS, "invoke")
+    return call if isinstance(call, ast.Call) and is_known and not script.is_call else None
+
+
+def _setting(script: Script, call: ast.Call, name: str, value: object, in_body: bool) -> Splice | None:
+    is_get = getattr(call.func, "attr", "") == "get"
+    keywords = BODY if in_body else (*QUERY, "data") if is_get else QUERY
+    holders = [each.value for each in call.keywords if each.arg in keywords]
+    for holder in [*holders, *(call.args[1:2] if in_body or is_get else ())]:
+        if not isinstance(holder, ast.Dict):
+            return script.replacing(holder, f"{{**{script.text(holder)}, {name!r}: {value!r}}}")
+        for key, old in zip(holder.keys, holder.values, strict=True):
+            if key and script.text(key) == repr(name):
+                return script.replacing(old, repr(value))
+        return script.appending(holder, f"{name!r}: {value!r}")
+    if in_body:
+        return script.appending(call, f"data={{{name!r}: {value!r}}}")
+    if not call.args or value is None:
+        return None
+    address, pair = call.args[0], urlencode({name: value})
+    if isinstance(address, ast.Constant) and isinstance(address.value, str):
+        path, _, query = address.value.partition("?")
+        kept = [each for each in query.split("&") if each and each.partition("=")[0] != name]
+        return script.replacing(address, repr(f"{path}?{'&'.join([*kept, pair])}"))
+    text = script.text(address)
+    return script.replacing(address, f"{text} + {('&' if '?' in text else '?') + pair!r}")
+
+
+def _option(script: Script, call: ast.Call, name: str, value: object) -> Splice | None:
+    lists = [
+        each for each in (*call.args, *(each.value for each in call.keywords)) if isinstance(each, ast.List)
+    ]
+    words = [name] if value is None else [name, str(value)]
+    return script.appending(lists[0], repr(words)[1:-1]) if lists and name[0] == "-" else None

@@ -1,0 +1,136 @@
+"""Puts a test's surroundings in another state: its rows, steps, mocks, frames and classes."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from ...worker.protocol import OfferKind, StepKind
+from .leads import Leads, best
+from .script import Aspect, Edit, Script
+
+OWNERS = re.compile(
+    r"user|account|owner|org|team|tenant|customer|company|workspace|member|client|profile", re.IGNORECASE
+)
+BY_KIND = {
+    OfferKind.FEWER_ROWS: (Aspect.STATE, 2.5),
+    OfferKind.MORE_ROWS: (Aspect.STATE, 1.5),
+    OfferKind.MANY_ROWS: (Aspect.GROWTH, 1.5),
+    OfferKind.FIELD: (Aspect.STATE, 0.3),
+    OfferKind.OWNER: (Aspect.STATE, 0.5),
+    OfferKind.USER: (Aspect.USER, 3.0),
+}
+# For each library: a label, the varied frame, and whether any caller might pass such a one.
+FRAMES = {
+    "pandas": (
+        ("no rows", "{0}.iloc[:0]", True),
+        ("one row", "{0}.iloc[:1]", True),
+        ("its rows reversed", "{0}.iloc[::-1]", False),
+        ("a row twice", "{0}.iloc[[0, *range(len({0}))]]", False),
+        ("another index", "{0}.set_axis(range(100, 100 + len({0})))", False),
+        ("its first row missing", "{0}.iloc[1:]", True),
+        ("NaN in its first row", "{0}.iloc[1:].reindex({0}.index)", False),
+    ),
+    "polars": (
+        ("no rows", "{0}.head(0)", True),
+        ("one row", "{0}.head(1)", True),
+        ("its rows reversed", "{0}.reverse()", False),
+        ("a null row", "{0}.shift(1)", False),
+    ),
+    "numpy": (("no items", "{0}[:0]", True), ("one item", "{0}[:1]", True), ("zeros", "{0} * 0", False)),
+}
+SUBCLASSES = (
+    ("a subclass", "pass"),
+    ("a subclass with one argument", "def __init__(self, first):\n        super().__init__(first)"),
+    (
+        "a subclass with a keyword of its own",
+        "def __init__(self, *arguments, own=None, **more):\n        super().__init__(*arguments, **more)",
+    ),
+)
+
+
+def offers(script: Script, leads: Leads) -> Iterator[Edit]:
+    """What the frameworks' adapters say that rows and users could be."""
+    users: Counter[OfferKind] = Counter()
+    for offer in script.scenario.offers:
+        aspect, weight = BY_KIND[offer.kind]
+        if offer.kind is OfferKind.OWNER and OWNERS.search(offer.words[-1]):
+            aspect, weight = Aspect.OWNER, 2.5
+        if offer.kind is OfferKind.FIELD:
+            weight += leads.relevance(offer.words[1:]) + offer.statements.count("=None") / 2
+        elif offer.kind is OfferKind.USER:
+            users[offer.kind] += 1
+            weight -= users[offer.kind] / 10
+        else:
+            weight += leads.relevance([*offer.words, *(f"{word}s" for word in offer.words)]) / 3
+        splices = (script.before(script.act, offer.statements),)
+        if not (offer.kind is OfferKind.USER and script.is_call):
+            yield Edit(offer.label, splices, aspect, weight, offer.legitimate)
+
+
+def step_order(script: Script, leads: Leads) -> Iterator[Edit]:
+    """Requests may come in any order. Calls may not."""
+    kinds, act = script.scenario.steps, script.act
+    yield Edit(
+        "its main step repeated",
+        (script.before(act, script.text(act)),),
+        weight=2.0,
+        legitimate=not script.is_call,
+    )
+    earlier = [(name, step) for name, step in script.steps.items() if step.lineno < act.lineno][-4:]
+    for name, step in earlier:
+        shown, is_request = _short(script.text(step.value)), kinds[name] is not StepKind.CALL
+        dropped, again = script.replacing(step, "pass"), script.before(step, script.text(step))
+        yield Edit(f"{shown} left out", (dropped,), weight=2.0, legitimate=is_request)
+        yield Edit(f"{shown} repeated", (again,), weight=1.0, legitimate=is_request)
+        early = script.before(step, script.text(act))
+        yield Edit(f"its main step also before {shown}", (early,), weight=0.8, legitimate=is_request)
+
+
+def failing_mocks(script: Script, leads: Leads) -> Iterator[Edit]:
+    """A mock raises what the old code was ready for."""
+    for node in script.expressions():
+        keyword = script.parents[node]
+        if isinstance(keyword, ast.keyword) and keyword.arg in ("return_value", "side_effect"):
+            for name, weight in best(leads.caught, 3):
+                package, dot, rest = name.partition(".")
+                if package in script.scenario.names or hasattr(builtins, name) or dot:
+                    known = name if package in script.scenario.names or not dot else ""
+                    text = f"side_effect={known or f'__import__({package!r}).{rest}'}"
+                    splices = (script.replacing(keyword, text),)
+                    yield Edit(f"a mock that raises {name}", splices, weight=weight, legitimate=False)
+
+
+def frames(script: Script, leads: Leads) -> Iterator[Edit]:
+    for node in script.expressions():
+        text, parent = script.text(node), script.parents[node]
+        is_argument = isinstance(parent, ast.keyword) or node in getattr(parent, "args", ())
+        if text in script.scenario.frames and is_argument and script.act in script.ancestors(node):
+            library, *columns = script.scenario.frames[text]
+            for label, form, legitimate in FRAMES[library]:
+                splices = (script.replacing(node, form.format(text)),)
+                yield Edit(f"{label} in {_short(text)}", splices, Aspect.VALUE, 2.0, legitimate)
+            for column in columns[:8] if library == "pandas" else ():
+                varied = f"{text}.assign(**{{{column!r}: {text}[{column!r}].shift()}})"
+                weight = 0.5 + leads.relevance([column])
+                yield Edit(f"NaN in {column}", (script.replacing(node, varied),), Aspect.VALUE, weight, False)
+
+
+def subclasses(script: Script, leads: Leads) -> Iterator[Edit]:
+    """Only where the changed lines ask what class they have."""
+    for node in script.expressions() if leads.is_about_classes else ():
+        if isinstance(node, ast.Call) and (name := script.text(node.func)) in script.scenario.classes:
+            for label, body in SUBCLASSES:
+                splices = (
+                    script.before(script.function.body[0], f"class Custom({name}):\n    {body}"),
+                    script.replacing(node.func, "Custom"),
+                    *([script.appending(node, "own=1")] if "own=" in body else []),
+                )
+                yield Edit(f"{label} in place of {name}", splices, weight=3.0, legitimate=body == "pass")
+
+
+def _short(source: str) -> str:
+    return source if len(source) < 40 else f"{source.partition('(')[0]}(...)"
