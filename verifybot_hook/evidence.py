@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
+from typing import TYPE_CHECKING
 
 from .records import PropertyResult
+
+if TYPE_CHECKING:
+    from .worker.protocol import Fault
 
 MODULE, DATA = "<module>", "<data>"
 
@@ -35,6 +39,7 @@ class Definition:
     docstring: str
     ast_hash: str  # Normalised, with docstring and decorators.
     scope: Scope = Scope.FUNCTION
+    internal: bool = False  # It is in a private module, and no package passes it on.
 
     @property
     def is_function(self) -> bool:
@@ -50,7 +55,26 @@ class Definition:
 
     @property
     def private(self) -> bool:
-        return any(part.startswith("_") and not part.endswith("__") for part in self.qualname.split("."))
+        return self.internal or is_private(self.qualname)
+
+
+def is_private(dotted: str) -> bool:
+    return any(part.startswith("_") and not part.endswith("__") for part in dotted.split("."))
+
+
+@dataclass(frozen=True)
+class StaleUse:
+    """A line that looks as if it still uses a name in a way that the change has ended."""
+
+    name: str  # Such as `Repo.get`.
+    what: str  # Completes "which this change ...".
+    line: int
+    source: str  # The expression, as `ast.unparse` writes it.
+    lookup: str = ""  # Source that fails in the user's module as the use would. Empty if unknown.
+    is_unique: bool = False  # Nothing else in the project, or built in, has an attribute of this name.
+
+    def __str__(self) -> str:
+        return f"{self.name}, which this change {self.what}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,11 +89,17 @@ class Target:
     statements: tuple[range, ...] = ()  # The lines of each changed statement that can run.
     # Names whose meaning changed, or that guard a function as its decorators do. Tests of their users count.
     redefined: tuple[str, ...] = ()
+    stale: tuple[StaleUse, ...] = ()
 
     @property
     def wanted(self) -> frozenset[int]:
         """A statement is known by the line on which it starts."""
         return frozenset(span.start for span in self.statements)
+
+    @property
+    def comes_first(self) -> bool:
+        """An edited function, or one that may have been left behind."""
+        return self.new.is_function and (not self.uses or bool(self.stale))
 
     @property
     def address(self) -> str:
@@ -85,13 +115,62 @@ class Trust(IntEnum):
 
 
 class Ground(Enum):
-    PROMISE = auto()
+    """What a failure goes against."""
+
+    PROMISE = auto()  # A test, an example, an annotation or an assertion.
+    PROSE = auto()  # A sentence in the docstring.
     ALWAYS_WRONG = auto()
-    NEW_CRASH = auto()
+    NEW_CRASH = auto()  # The old code returned.
+    REQUEST = auto()  # The old code answered it, or refused it.
     BROKEN_LAW = auto()
     MODEL = auto()
-    CHANGE = auto()
-    SUSPICION = auto()
+    CHANGE = auto()  # The old code's result.
+    SUSPICION = auto()  # Nothing in particular.
+
+
+class Fact(Enum):
+    """What a check saw around a failure. `judge.rules` says what each means for the commit."""
+
+    # Our surroundings.
+    OLD_INTERPRETER = auto()  # It is older than `requires-python`.
+    MAY_BE_INJECTED = auto()  # The project may put the undefined name among the built-ins.
+    OUT_OF_TIME = auto()  # Before the inputs next to this one were tried.
+    TESTS_ONLY_ADVISE = auto()
+    OUR_PATCH = auto()  # The new code is a repair that `fix` is trying.
+    # The rest of the change.
+    TEST_EDITED = auto()  # The one that the failure comes from.
+    ITS_TESTS_EDITED = auto()  # One that reaches the function is new or edited, or one is gone.
+    TEST_EXPECTS = auto()  # An edited test expects this exception, broken law or changed path.
+    DOCSTRING_EDITED = auto()  # It has words that it lacked.
+    DOCSTRING_NAMES_ERROR = auto()
+    DOCS_EDITED = auto()  # A changed line of a document names the function.
+    INPUT_RETIRED = auto()  # A value in the input was in a test or example that is gone or rewritten.
+    STATEMENT_DELETED = auto()  # The broken example or sentence is one that the change deletes.
+    BOTH_HALVES_EDITED = auto()  # Of a writer and its reader.
+    MENDS_A_PROMISE = auto()
+    # The input and its neighbours.
+    OLD_STOPPED_EARLIER = auto()
+    OLD_FAILS_NEARBY = auto()
+    OLD_REJECTS_VALUE = auto()
+    ZERO_CHANGED = auto()
+    NEVER_RETURNS = auto()  # A fully annotated plain function raises on every input.
+    ANY_CLIENT = auto()  # Only what a client sends was varied, and other values are answered.
+    NO_NAMESAKE = auto()  # The missing attribute can be no other object's.
+    GUARDED = auto()  # The line did not run, and stands under a `try` or a test of the platform.
+    # Examples, sentences and types.
+    OLD_KEPT_IT = auto()
+    WHOLE_DOCSTRING = auto()
+    MACHINE_DEPENDENT = auto()
+    OTHER_KIND_OF_VALUE = auto()
+    NONE_FOR_BOOL = auto()
+    TYPE_OVERRULED = auto()
+    ARGUMENTS_MISFIT = auto()
+    INVENTED_OBJECT = auto()
+    # A model's property.
+    PRIVATE_CALL = auto()
+    NEVER_HELD = auto()
+    CONTRADICTED = auto()  # By a call in the project's tests or docs.
+    NOT_CONFIRMED = auto()  # By the reviewer.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,11 +186,16 @@ class Failure:
     before: str | None = None
     now: str | None = None
     line: int | None = None
+    fault: Fault | None = None
     inherited: bool = False  # The old code fails in the same way.
-    excuse: str | None = None  # A reason, in words, why it must not block.
+    facts: frozenset[Fact] = frozenset()
+    remark: str = ""  # Words for the one fact that needs them, such as the reviewer's.
     recipe: str = ""  # The input as source, to be stored and tried first next time.
     test: str | None = None  # The project's test that it comes from.
     shown_under: str | None = None  # The address of the target whose failure has the same cause.
+
+    def knowing(self, *facts: Fact | None, remark: str = "") -> Failure:
+        return replace(self, facts=self.facts.union(filter(None, facts)), remark=remark or self.remark)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from .changes import Change
 from .config import Config
 from .evidence import MODULE, Target
 from .gaming import signs
-from .judge import judge
+from .judge import Causes, judge
 from .memory import Memory
 from .records import Checked, Event, Finished, FunctionReport, Notice, Report, Started, Verdict
 from .store import accepted_ids
@@ -53,7 +53,7 @@ def _examine(
     from .checks import Checks
     from .execution import Pool
 
-    reports, accepted = [], accepted_ids(change.new)
+    reports, accepted, causes = [], accepted_ids(change.new), Causes(config.fail_on)
     with Pool(change, config, memory.store) as pool:
         traced: list[Event] = []
         assistant = Assistant(pool, traced.append)
@@ -63,12 +63,11 @@ def _examine(
             for target, evidence in assistant.strengthen(batch, started + config.budget):
                 while traced:
                     yield traced.pop(0)
-                reports.append(judge(target, evidence, config.fail_on, accepted))
+                reports.append(judge(target, causes.fold(target, evidence), config.fail_on, accepted))
                 memory.keep(target, evidence, reports[-1])
                 yield Checked(reports[-1])
-        weak = [
-            Notice(message=f"Tested code was confined by {pool.sandbox.confinement}.")
-        ] * pool.sandbox.weak
+        confined = Notice(message=f"Tested code was confined by {pool.sandbox.confinement}.")
+        weak = [confined] if pool.sandbox.weak else []
     return Report(
         functions=tuple(reports), notices=(*found.notices, *assistant.notices, *weak), usage=assistant.usage
     )
@@ -87,7 +86,9 @@ def _worth_telling(reports: Sequence[FunctionReport], targets: Sequence[Target])
     covered = {
         (target.new.path, target.new.line)
         for target in targets
-        if target.uses and all({name, name.partition(".")[0], MODULE} & checked for name in target.uses)
+        if target.uses
+        and not target.stale
+        and all({name, name.partition(".")[0], MODULE} & checked for name in target.uses)
     }
     return [
         each

@@ -31,6 +31,8 @@ class Finding:
     accepted: bool = False
     test: str | None = None  # `path::name`, if it comes from one of the project's tests.
     shown_under: str | None = None  # PATH::NAME of the function whose finding has the same cause.
+    rule: str | None = None  # The name of the rule that decided whether it blocks.
+    expected: bool = False  # The change's own tests or docs expect this difference, so reports only count it.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..evidence import Evidence, Target
-from ..judge import finding_id, why_advice
+from ..judge import blocks, finding_id
 from ..records import Event, Notice, Usage
 from ..store import accepted_ids
 from . import written
@@ -75,7 +75,7 @@ class Assistant:
     def _is_settled(self, target: Target, evidence: Evidence) -> bool:
         """Whether tokens would be wasted on it: it is no function, or the engine has shown it wrong."""
         return not target.new.is_function or any(
-            why_advice(failure, self._pool.config.fail_on) is None
+            blocks(failure, self._pool.config.fail_on)
             and finding_id(target, failure.kind) not in accepted_ids(self._pool.change.new)
             for failure in evidence.failures
         )

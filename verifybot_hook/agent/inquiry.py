@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..checks.given.given_tests import Counterexample, contradicting_call, search
 from ..errors import VerifyBotError
-from ..evidence import Evidence, Failure, Ground, Target, Trust
+from ..evidence import Evidence, Fact, Failure, Ground, Target, Trust
 from ..execution import WorkerDied, WorkerError
 from . import written
 from .client import Client, Unavailable
@@ -127,8 +127,8 @@ class Inquiry:
         # Its callers may guarantee what a private function's signature does not say.
         private_parts = [part for part in function.qualname.split(".") if re.fullmatch(r"_.*(?<!__)", part)]
         direct = any(re.search(rf"\b{part}\b", example.reproduce) for part in private_parts)
-        excuse = "it calls a private function directly" if direct else self._excuse(result, example)
-        if excuse and not self._notebook.cut_short:
+        fact, remark = (Fact.PRIVATE_CALL, "") if direct else self._doubt(result, example)
+        if (fact or example.inherited) and not self._notebook.cut_short:
             self._doubted.add(result.written.name)
         return Failure(
             kind="model-property",
@@ -140,30 +140,30 @@ class Inquiry:
             before=example.before,
             now=example.now,
             inherited=example.inherited,
-            excuse=excuse,
-        )
+        ).knowing(fact, remark=remark)
 
-    def _excuse(self, result: Result, example: Counterexample) -> str | None:
-        """Why this failure must not block. What can be settled by running comes before the reviewer."""
+    def _doubt(self, result: Result, example: Counterexample) -> tuple[Fact | None, str]:
+        """What speaks against this failure. What can be settled by running comes before the reviewer."""
         pool, target, test = self._pool, self._target, result.written.test
         if example.inherited:
-            return "the previous version fails it too"
+            return None, ""
         held_before = False
         if target.old:
             [trial] = search(pool, target, [test], self._deadline, side="old")
             if trial.failed:
-                return "the property does not hold on the previous version either"
+                return Fact.NEVER_HELD, ""
             if trial.out_of_time and not trial.checked:
                 self._notebook.cut_short = True
-                return "there was no time to try it on the previous version"
+                return Fact.OUT_OF_TIME, ""
             held_before = trial.checked > 0
         if call := contradicting_call(pool, target, test, self._notebook.evidence.seen_calls):
-            return f"the property also fails on {call}, from the project's own tests or docs"
+            return Fact.CONTRADICTED, call
         try:
-            return review(pool, self._client, target, example, self._deadline, held_before=held_before)
+            doubt = review(pool, self._client, target, example, self._deadline, held_before=held_before)
+            return Fact.NOT_CONFIRMED if doubt else None, doubt or ""
         except Unavailable as reason:
             self._notebook.cut_short = True
-            return f"no reviewer saw it, as {reason}"
+            return Fact.NOT_CONFIRMED, f"no reviewer saw it, as {reason}"
 
     def _save(self) -> None:
         function, notebook = self._target.new, self._notebook

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ..config import Config
 from ..errors import VerifyBotError
-from ..evidence import MODULE, Definition, Target
+from ..evidence import MODULE, Definition, StaleUse, Target
 from ..records import FunctionReport, Verdict
 from ..store import Store
 from ..worker.outline import FunctionUnit
@@ -19,8 +19,9 @@ from .closure import Closures
 from .data_files import read_by_code
 from .edits import Comparison, Pick, all_lines, real_functions
 from .layout import is_included, is_test_path, is_wanted
-from .modules import LARGEST_FILE, Module, Parser
+from .modules import LARGEST_FILE, SYNTAX_ERROR, Module, Parser
 from .project import Project, digest
+from .stale import stale_uses
 from .states import refuse_committed_environment
 from .tree import Tree
 from .users import Reach, callers
@@ -184,6 +185,7 @@ class _Survey:
         self._left_out &= request.new.tracked  # pre-commit never names a deleted file.
         self._seeds = [path for path in self._sources if path not in self._left_out]
         self._edited_methods: dict[str, list[str]] = {}
+        self._stale: dict[tuple[str, int], list[StaleUse]] = {}
         self.callers: dict[Definition, list[Definition]] = {}
         self.comparison = Comparison(self.new, self.old, self.others, self._sources)
 
@@ -201,11 +203,16 @@ class _Survey:
     def unreadable(self) -> Iterator[FunctionReport]:
         for path in (*self._seeds, *self.request.whole):
             module = self.new.module(path)
-            if module.problem:
+            if module.problem and not self._stopped_parsing(path):
                 line, reason = module.problem_line, module.problem
                 yield FunctionReport(
                     path=path, qualname=MODULE, line=line, verdict=Verdict.UNVERIFIED, reason=reason
                 )
+
+    def _stopped_parsing(self, path: str) -> bool:
+        """A new file that does not parse may be a template or a sample, which nothing imports."""
+        was_code = bool(self.old.module(path).text) and not RUN_ON_IMPORT.search(path)
+        return was_code and (self.new.module(path).problem or "").startswith(SYNTAX_ERROR)
 
     def picks(self) -> Iterator[Pick]:
         whole = [pick for path, names in self.request.whole.items() for pick in self._whole(path, names)]
@@ -219,8 +226,16 @@ class _Survey:
                 )
         yield from (*edited, *whole)
 
+        taken = {(pick.path, pick.function["line"]) for pick in (*edited, *whole) if pick.function}
+        self._stale = stale_uses(comparison, seeds, self._is_open)
+        for (path, line), uses in self._stale.items():
+            if (path, line) not in taken:
+                function = next(each for each in self.new.module(path).functions if each["line"] == line)
+                names, lines = sorted({use.name for use in uses}), frozenset(use.line for use in uses)
+                yield Pick(path, function, comparison.before(path, function), lines, tuple(names))
+
         reach = Reach(comparison, seeds, self._is_open)
-        yield from reach.users({(p.path, p.function["line"]) for p in (*edited, *whole) if p.function})
+        yield from reach.users(taken | self._stale.keys())
 
         # The functions of a new file show whether it imports.
         covered = {pick.path for pick in edited if pick.path not in self.old.tree.tracked}
@@ -236,8 +251,16 @@ class _Survey:
             )
 
     def file_targets(self) -> Iterator[Target]:
-        """Data files, and modules that are gone or empty. Only the project's tests can speak for them."""
+        """Data files, and modules that are gone, empty or no longer Python."""
         request, old = self.request, self.old.tree
+        for path in filter(self._stopped_parsing, self._seeds):
+            text = self.new.data_definition(path).ast_hash
+            now = replace(
+                self.new.module_definition(path), ast_hash=text, line=self.new.module(path).problem_line
+            )
+            yield Target(
+                new=now, old=self.old.module_definition(path), changed_lines=frozenset(), closure_hash=text
+            )
         paths = [
             path for path in request.changed if path in old.tracked and is_included(path, request.config)
         ]
@@ -299,6 +322,7 @@ class _Survey:
             uses=pick.uses,
             statements=tuple(self._statements(pick)),
             redefined=tuple(sorted(self._redefined(pick))) if self.request.old else (),
+            stale=tuple(self._stale.get((pick.path, new.line), ())) if pick.function else (),
         )
 
     def _statements(self, pick: Pick) -> list[range]:

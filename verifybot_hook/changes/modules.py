@@ -20,6 +20,7 @@ from ..worker import outline
 from ..worker.outline import FunctionUnit, Outline, Unit
 
 LARGEST_FILE = 2 << 20
+SYNTAX_ERROR = "syntax error"
 WORTH_STORING = 1 << 10  # Below this, parsing is as quick as loading.
 
 
@@ -92,7 +93,7 @@ class Parser:
                 self._modules[key] = Module("", [], [], str(problem))
             except SyntaxError as error:
                 place = f" on line {error.lineno}" if error.lineno else ""
-                reason = f"syntax error{place}: {error.msg}. Correct it, so that the file can be tested"
+                reason = f"{SYNTAX_ERROR}{place}: {error.msg}. Correct it, so that the file can be tested"
                 self._modules[key] = Module("", [], [], reason, error.lineno or 1)
         return self._modules[key]
 

@@ -6,9 +6,10 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from pathlib import PurePosixPath
 from posixpath import dirname, join
 
-from ..evidence import DATA, MODULE, Definition, Scope
+from ..evidence import DATA, MODULE, Definition, Scope, is_private
 from ..worker.outline import FunctionUnit, Unit
 from .layout import Layout
 from .modules import NOTHING, Module, Parser
@@ -48,7 +49,15 @@ class Project:
             signature=function["signature"],
             docstring=function["docstring"],
             ast_hash=function["full_hash"],
+            internal=self._is_internal(path, function["names"][0]),
         )
+
+    def _is_internal(self, path: str, qualname: str) -> bool:
+        """A class's objects may be handed out whatever its module is called."""
+        if "." in qualname or not is_private(self.layout.module_name(path)):
+            return False
+        packages = [self.module(f"{folder}/__init__.py") for folder in PurePosixPath(path).parents]
+        return not any(re.search(rf"\b{qualname}\b|import \*", package.text) for package in packages)
 
     def module_definition(self, path: str) -> Definition:
         module = self.module(path)

@@ -41,8 +41,12 @@ class Reach:
                 continue  # Neither a release nor a move changes behaviour.
             self._changed[path, name] = path, name
             owner, _, last = name.rpartition(".")
-            if last in CONSTRUCTORS:
+            # Whoever names the class may rely on a special method, or on knowing all of an enum's members.
+            if last in CONSTRUCTORS or (owner and last.endswith("__") and name not in module.meanings):
                 self._changed[path, f"{owner}()"] = path, name
+        for owner in self._comparison.changed_classes(path):
+            if any(base.endswith(("Enum", "Flag", "Choices")) for base in module.units[owner][0]["uses"]):
+                self._changed[path, f"{owner}()"] = path, owner
         # A constant that is computed from a changed one has changed too. They are defined in order.
         for unit in module.others if self._changed else ():
             causes = (self._cause(symbol) for symbol, _ in self._project.uses(path, unit))

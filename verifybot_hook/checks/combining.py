@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..evidence import Evidence
+from ..judge import blocks
 
 
 def with_variations(tests: Evidence, varied: Evidence) -> Evidence:
@@ -19,9 +20,14 @@ def with_variations(tests: Evidence, varied: Evidence) -> Evidence:
     )
 
 
-def combined(recipes: Evidence, tests: Evidence, imports_broken: bool) -> Evidence:
-    if imports_broken:  # That is why its tests fail, and it is said once.
-        return recipes
+def with_lookups(found: Evidence, first_pass: Evidence) -> Evidence:
+    """A call or a test that shows the same fault says more than looking its name up."""
+    shown = {tuple(*each.fault.trace[-1:]) for each in found.failures if each.fault and blocks(each)}
+    kept = [each for each in first_pass.failures if not (each.fault and each.fault.trace[-1] in shown)]
+    return replace(found, failures=(*found.failures, *kept))
+
+
+def combined(recipes: Evidence, tests: Evidence) -> Evidence:
     given = {each.test for each in recipes.failures}
     wanted = recipes.lines_wanted | tests.lines_wanted
     recipes_suffice = not recipes.obstacle and wanted <= recipes.lines_run

@@ -5,10 +5,7 @@ from __future__ import annotations
 from ..changes import Change
 from ..evidence import Evidence, Failure, Ground, Target, Trust
 from ..execution import Pool
-from ..worker.protocol import Effect, Fault
-
-# Anything else may come from the sandbox: a missing service, setting or file.
-CODE_FAULTS = {"NameError", "ImportError", "SyntaxError", "AttributeError", "TypeError"}
+from ..worker.protocol import Effect, Fault, Need
 
 
 def check(pool: Pool, target: Target, seconds: float) -> Evidence | None:
@@ -30,12 +27,11 @@ def check(pool: Pool, target: Target, seconds: float) -> Evidence | None:
 def explain(pool: Pool, target: Target, fault: Fault, imported_before: bool) -> Evidence:
     module, lost = target.new.module, _lost_module(pool.change, fault)
     where = " at {}:{}".format(*fault.trace[-1]) if fault.trace else ""
-    sure = CODE_FAULTS & set(fault.bases) and not (
-        fault.need or fault.deliberate or "NoneType" in fault.message
-    )
-    replay = pool.replay(target, "", "new") if (sure or lost) and imported_before else None
+    is_ours = fault.need is None and not (fault.unset and (fault.deliberate or "None" in fault.message))
+    replay = pool.replay(target, "", "new") if (is_ours or lost) and imported_before else None
     if not (replay and (replay.failed or pool.imports["new", target.new.path].cycle)):
-        cause = fault.need or f"raises {fault}{where}; mend that, or choose an interpreter with --python"
+        need = fault.need or (None if is_ours else Need(Effect.VARIABLE, fault.unset[-1]))
+        cause = need or f"raises {fault}{where}; mend that, or choose an interpreter with --python"
         obstacle = f"importing {module} fails. {lost}" if lost else f"importing {module} {cause}"
         slow = fault.need is not None and fault.need.effect is Effect.SLOW_IMPORT
         return Evidence(obstacle=obstacle, lines_wanted=target.wanted, cut_short=slow)
@@ -48,6 +44,7 @@ def explain(pool: Pool, target: Target, fault: Fault, imported_before: bool) -> 
         call=f"import {module}",
         reproduce=f"{startup}import importlib\n\nimportlib.import_module({module!r})\n",
         now=f"raises {fault}",
+        fault=fault,
         line=next((line for path, line in reversed(fault.trace) if path == target.new.path), None),
     )
     return Evidence(failures=(failure,), lines_wanted=target.wanted)

@@ -15,7 +15,8 @@ from ..execution import Pool
 from ..execution.pool import THREADS
 from ..inputs import draws
 from ..records import Notice
-from .combining import combined, with_variations
+from . import first_pass, surroundings
+from .combining import combined, with_lookups, with_variations
 from .recipes.examination import Allowance, Examination
 from .recipes.material import Gatherer
 from .tests import TestCheck, summary
@@ -26,6 +27,7 @@ MOST_STEPS = 5_000_000
 USER_STEPS = 250_000  # For one of several functions that only use what changed.
 EDITED = 12  # An edited function gets this many times the effort of one that only uses what changed.
 GRACE_SECONDS = 0.5
+SHARE_FOR_AN_IMPORT = 0.6
 
 
 class Checks:
@@ -55,31 +57,48 @@ class Checks:
         # Threads take the functions in order, so each knows how much is still to come.
         ahead = list(itertools.accumulate(map(_weight, reversed(targets))))[::-1]
 
+        by_file = defaultdict(list)
+        for target in (each for each in targets if each.new.scope is not Scope.DATA):
+            by_file[target.new.path].append(target)
+
+        def first_passes() -> dict[Target, Evidence]:
+            """In one thread, so that one worker imports the project."""
+            share = 1.0 if len(by_file) == 1 else SHARE_FOR_AN_IMPORT
+            passes = (first_pass.check(self.pool, group, self.deadline, share) for group in by_file.values())
+            return {target: evidence for each in passes for target, evidence in each.items()}
+
         def with_recipes(target: Target, remaining: int) -> Evidence:
-            if target.new.scope is Scope.DATA:
-                return Evidence()
+            first = looked_up.result().get(target, Evidence())
+            if not target.new.is_function or first.obstacle or _fails_to_import(first):
+                return first
             share = min(1.0, THREADS * _weight(target) / remaining)
             allowance = Allowance(self.deadline, share, _steps(self.pool, target, total))
             return Examination(self.pool, gatherers[target], target, allowance).run()
 
         threading.Thread(target=draws.prepare, daemon=True).start()  # While the workers start.
         testing, searching = ThreadPoolExecutor(len(self._tests) or 1), ThreadPoolExecutor(THREADS)
-        told = set[str]()
         try:
             running = {tests: testing.submit(_with_tests, tests) for tests in self._tests}
+            looked_up = searching.submit(first_passes)
             for target, evidence in zip(targets, searching.map(with_recipes, targets, ahead), strict=True):
                 gc.collect(1)  # The pool has turned automatic collection off.
-                broken_imports = {each.message for each in evidence.failures if each.kind == "import"}
-                if broken_imports & told:
-                    evidence = replace(evidence, failures=(), obstacle="its module fails to import")
-                told |= broken_imports
-                tests = gatherers[target].recordings.tests
+                tests, first = gatherers[target].recordings.tests, looked_up.result().get(target, Evidence())
                 varied = running[tests].result().evidence(target)
-                tested = with_variations(summary.summarise(tests, target), varied)
-                yield target, combined(evidence, tested, imports_broken=bool(broken_imports))
+                if not any(
+                    _fails_to_import(looked_up.result()[each]) for each in by_file.get(target.new.path, ())
+                ):
+                    tested = with_variations(summary.summarise(tests, target), varied)
+                    evidence = with_lookups(combined(evidence, tested), first)
+                failures = (surroundings.noted(self.pool, target, each) for each in evidence.failures)
+                yield target, replace(evidence, failures=tuple(failures))
         finally:
             for threads in (testing, searching):
                 threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _fails_to_import(evidence: Evidence) -> bool:
+    """That is why its tests fail too, and it is said once."""
+    return any(each.kind == "import" for each in evidence.failures)
 
 
 def _with_tests(tests: TestCheck) -> VariationCheck:
@@ -98,7 +117,7 @@ def examine(pool: Pool, target: Target, deadline: float, extra_inputs: Sequence[
 
 
 def _weight(target: Target) -> int:
-    return EDITED if target.new.is_function and not target.uses else 1
+    return EDITED if target.comes_first else 1
 
 
 def _steps(pool: Pool, target: Target, total_weight: int) -> int:

@@ -19,7 +19,7 @@ from ..evidence import Evidence, Target
 from ..execution import WorkerDied, WorkerError, place_of
 from ..fix.bench import Bench, OutOfTime, Suite
 from ..gaming import syntax
-from ..judge import finding_id, why_advice
+from ..judge import blocks, finding_id
 from ..store import Store, accepted_ids
 from ..worker.protocol import RunRecipes
 from . import layout, scripts, tests
@@ -89,8 +89,7 @@ def _tests(bench: Bench, target: Target, evidence: Evidence) -> Iterator[Test]:
     blocking = [
         failure
         for failure in evidence.failures
-        if why_advice(failure, bench.config.fail_on) is None
-        and finding_id(target, failure.kind) not in accepted
+        if blocks(failure, bench.config.fail_on) and finding_id(target, failure.kind) not in accepted
     ]
     # A test of a hang that is still there would hang too. One that fails a test has its test already.
     live = [

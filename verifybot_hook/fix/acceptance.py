@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from ..changes import Change, Tree
 from ..changes.derived import edit_of
-from ..evidence import Evidence, Failure, Ground, Target, Trust
-from ..judge import why_advice
+from ..evidence import Evidence, Fact, Failure, Ground, Target
+from ..judge import blocks, is_fault
 from . import cheats, patches
 from .bench import Bench, Suite
 from .patches import Texts
-from .problems import Problem, is_fault, told
+from .problems import Problem, told
 
 MOST_DIFFERENCES = 5
 MOST_REACHED = 3
@@ -50,11 +50,7 @@ def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
     compared = bench.examine(edit, edit.targets)
     for target, evidence in compared:
         for failure in evidence.failures:
-            # What may excuse a person's new crash does not excuse one of ours.
-            crashes = failure.ground is Ground.NEW_CRASH and failure.trust > Trust.GUESSED
-            if (crashes or why_advice(failure, "violation") is None) and not _restores(
-                bench, target, failure
-            ):
+            if blocks(failure.knowing(Fact.OUR_PATCH)) and not _restores(bench, target, failure):
                 raise Refused(f"it breaks {target.new.qualname}: {told(failure)}", failure.reproduce)
     addresses = {problem.subject, *(target.address for target in edit.targets)}
     targets = {target.address: target for target in patched.targets if target.address in addresses}
@@ -128,7 +124,7 @@ def _is_wrong(bench: Bench, problem: Problem, target: Target, failure: Failure) 
         each.kind == failure.kind and (each.inherited or each.before is None) for each in problem.failures
     )
     sure = is_fault(failure) and failure.ground is not Ground.SUSPICION
-    return why_advice(failure, bench.config.fail_on) is None or (asked_for and sure)
+    return blocks(failure, bench.config.fail_on) or (asked_for and sure)
 
 
 def _is_another_fault(

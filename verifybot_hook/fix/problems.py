@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..evidence import Definition, Evidence, Failure, Ground, Target, Trust
-from ..judge import finding_id, why_advice
+from ..evidence import Definition, Evidence, Failure, Target
+from ..judge import blocks, finding_id, is_fault
 from ..store import accepted_ids
 from .bench import Bench, Result, Suite
 
@@ -43,11 +43,6 @@ def told(failure: Failure) -> str:
     return f"{failure.message} {failure.call}{outcome if failure.now else ''}"
 
 
-def is_fault(failure: Failure) -> bool:
-    """Whether it is wrong, though it may be too old or too unsure to block a commit."""
-    return failure.ground is not Ground.CHANGE and not failure.excuse and failure.trust > Trust.GUESSED
-
-
 def from_check(bench: Bench, named: bool) -> Iterator[Problem]:
     """What blocks, then the tests that the change breaks. In a `named` function, advice counts too."""
     accepted = accepted_ids(bench.tree)
@@ -55,7 +50,7 @@ def from_check(bench: Bench, named: bool) -> Iterator[Problem]:
     faults: dict[Target, list[Failure]] = {}
     for target, evidence in found:
         failures = [each for each in evidence.failures if finding_id(target, each.kind) not in accepted]
-        blocking = [each for each in failures if why_advice(each, bench.config.fail_on) is None]
+        blocking = [each for each in failures if blocks(each, bench.config.fail_on)]
         faults[target] = blocking or [each for each in failures if named and is_fault(each)]
     broken = {target.address for target, failures in faults.items() if failures}
     met: set[str] = set()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ..evidence import Ground
+from ..evidence import Fact, Ground
 from ..inputs.recipe import Node
 from ..worker.protocol import Outcome
 
@@ -59,11 +59,15 @@ class Law:
     raising_breaks: bool = False
     stated_now: bool = False  # This change makes the promise, so it is new even if the old code broke it.
     without_history: Ground | None = None  # For a law: its ground where no old code shows that it held.
-    excuse: str | None = None
+    facts: tuple[Fact, ...] = ()
     inputs: Callable[[], Node | None] | None = None  # Recipes that it needs, besides calls of the function.
     # A recipe to try, given a trial in which the versions differ, with their results as source.
     inputs_from: Callable[[Trial], Node | None] | None = None
     about_objects: bool = False  # It needs only the recipe's objects, even if the call on them raised.
+
+    @property
+    def is_stated(self) -> bool:
+        return self.ground in (Ground.PROMISE, Ground.PROSE)
 
     def applies_after(self, outcome: Outcome) -> bool:
         raised = self.about_objects and outcome.fault is not None and outcome.entered

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..evidence import Ground
+from ..evidence import Fact, Ground
 from ..inputs.recipe import Node, bare, code
 from ..inputs.subject import Subject
 from ..inputs.tidying import resolved, settled, words
@@ -32,6 +32,7 @@ SORTED = (
     "list(result) in (sorted({of}), sorted({of}, key=lambda item: "
     "item.lower() if type(item) is str else item))"
 )
+NUMBERS = "(isinstance({of}, list) and all(type(item) in (int, float) for item in {of}))"
 FIGURE = r"-?\d+(?:\.\d+)?"
 PARAGRAPH = r"((?:.+\n?)(?:(?![ \t]*(?::\w|\w+:$)).*\S.*\n?)*)"
 # As Google's, NumPy's and Sphinx's styles write it, without the type.
@@ -130,12 +131,12 @@ CLAIMS = (
         "is the largest item",
         rf"{RETURNS} the (?:largest|maximum|biggest|greatest)(?: {ITEMS})? "
         rf"(?:in|of|from) {THING}(?: of {ITEMS})?$",
-        "not isinstance({of}, list) or result == max({of})",
+        f"not {NUMBERS} or result == max({{of}})",
     ),
     Claim(
         "is the smallest item",
         rf"{RETURNS} the (?:smallest|minimum|lowest)(?: {ITEMS})? (?:in|of|from) {THING}(?: of {ITEMS})?$",
-        "not isinstance({of}, list) or result == min({of})",
+        f"not {NUMBERS} or result == min({{of}})",
     ),
     Claim(
         "is the sum",
@@ -227,10 +228,21 @@ def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | 
     return Law(
         claim.name,
         "claim",
-        Ground.PROMISE,
+        Ground.PROSE,
         f'Its docstring {said} "{sentence}", and this result is not so.',
         pose,
+        facts=(Fact.STATEMENT_DELETED,)
+        if deleted
+        else (Fact.WHOLE_DOCSTRING,)
+        if _is_all(subject, claim)
+        else (),
     )
+
+
+def _is_all(subject: Subject, claim: Claim) -> bool:
+    """The docstring, its examples apart, is the claim's own wording, with no word that stands for any."""
+    prose = " ".join(re.sub(r"[`*]", "", subject.new.docstring.partition(">>>")[0]).lower().split())
+    return re.fullmatch(re.sub(r"(?<!\(\?!)\.\*", "(?!)", claim.wording), prose.removesuffix(".")) is not None
 
 
 def _argument(recipe: Node, index: int, name: str) -> Node | None:

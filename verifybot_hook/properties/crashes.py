@@ -35,8 +35,7 @@ def undefined_name(trial: Trial, subject: Subject) -> Symptom | None:
     if not fault or fault.type != "NameError" or fault.from_input or fault.deliberate or not fault.trace:
         return None
     line = line_of(fault, subject)
-    # gettext installs `_` as a built-in when the program starts; `global` may define a name later.
-    set_later = fault.name in (*subject.survey["late_globals"], "_", "ngettext", "get_ipython", "display")
+    set_later = fault.name in subject.survey["late_globals"]
     from_text = re.search(r"\b(?:eval|exec)\(", subject.new.source)
     if line != fault.trace[-1][1] or set_later or from_text or "free variable" in fault.message:
         return None
@@ -64,6 +63,8 @@ def new_crash(trial: Trial, subject: Subject) -> Symptom | None:
     if new.ending is Ending.DIED and old.returned:
         return Symptom("crash", Ground.NEW_CRASH, "death", None, f"It {new.need}. It returned before.")
     if not new.fault or not new.entered or new.fault.from_input:
+        return None
+    if new.fault.name in subject.survey["late_globals"] and new.fault.type == "NameError":
         return None
     name, line = new.fault.type, line_of(new.fault, subject)
     if old.returned and new.fault.deliberate:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..evidence import Ground
+from ..evidence import Fact, Ground
 from ..inputs import examples
 from ..inputs.examples import Example
 from ..inputs.recipe import HELPERS, Node, code, const, steps
@@ -46,14 +46,8 @@ def laws(subject: Subject) -> Iterator[Law]:
             "Contradicts an example that this change deletes from its docstring.",
             probes=deleted,
             raising_breaks=True,
-            excuse=_why_deleting_is_fine(subject, added),
+            facts=(Fact.STATEMENT_DELETED,),
         )
-
-
-def _why_deleting_is_fine(subject: Subject, added: list[Probe]) -> str | None:
-    if added:
-        return "the docstring has new examples in its place"
-    return "a private function's examples bind only the project itself" if subject.new.private else None
 
 
 def _probes(subject: Subject, docstring: str) -> dict[str, Probe]:
@@ -85,6 +79,8 @@ def _probe(example: Example, subject: Subject) -> Probe | None:
         check = code("reads_as(result, {})", const(written), helpers=["reads_as"])
         return Probe(steps(*before, shown), check, written)
     check = _returns(written, example.informal)
+    if re.search(r"doctest:.*\+(?:NORMALIZE_WHITESPACE|ELLIPSIS)", subject.new.docstring):
+        check = code("{} or reads_as(repr(result), {})", check, const(written), helpers=["reads_as"])
     gives_a_value = subject.is_called_by(last) and re.search(r"\breturn \S", subject.new.source)
     if not (example.informal or (gives_a_value and examples.is_literal(written))):
         check = code("{} or reads_as({}, {})", check, shown, const(written), helpers=["reads_as"])

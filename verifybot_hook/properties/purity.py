@@ -37,7 +37,7 @@ def laws(subject: Subject) -> Iterator[Law]:
     # A name such as add_item suggests a change, unless the docs put the result first.
     meant = CHANGING_VERB.match(text) and not subject.new.docstring.startswith("Return")
     if promised or not (meant or SAYS_IT_CHANGES.search(text)):
-        ground = Ground.PROMISE if promised else Ground.BROKEN_LAW
+        ground = Ground.PROSE if promised else Ground.BROKEN_LAW
         for index, parameter in enumerate(subject.signature.parameters[:4]):
             message = f"Changes its argument `{parameter.name}`."
             yield Law(

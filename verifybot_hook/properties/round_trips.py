@@ -133,3 +133,8 @@ def _laws(subject: Subject, writer: Definition, reader: str) -> Iterator[Law]:
         raising_breaks=True,
         without_history=Ground.SUSPICION,
     )
+
+
+def partners(subject: Subject) -> set[str]:
+    """The names of the writers whose output it reads."""
+    return {writer.rpartition(".")[2] for writer, reader in _pairs(subject) if reader == subject.new.name}

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from . import environment, server
+from . import environment, server, surroundings
 from .confinement import guard
 from .loading import in_project, relative
 from .protocol import Effect, Fault, Need
@@ -52,7 +52,7 @@ def explain(error: BaseException, longest: int = LONGEST_MESSAGE) -> Fault:
         recipe_line=next((line for file, line, _ in frames if file == RECIPE), 0),
         trace=[(relative(file), line) for file, line in ours[:20] + ours[20:][-10:]],
         need=_need(error, message, ours),
-        unset=list(environment.unset) if environment.suggests_no_value(message) else [],
+        unset=list(environment.unset) if raised or environment.suggests_no_value(message) else [],
     )
 
 
@@ -97,6 +97,8 @@ def _need(error: BaseException, message: str, trace: list[tuple[str, int]]) -> N
         return guard.needs[-1]
     if variable := environment.blamed(message, trace):
         return Need(Effect.VARIABLE, variable)
+    if need := surroundings.lacking(error, message):
+        return need
     if isinstance(error, EOFError):
         return Need(Effect.INPUT)
     if isinstance(error, MemoryError):

@@ -52,6 +52,7 @@ class Effect(Enum):
     VARIABLE = "needs the environment variable {}; give it a value in `env`, or name it in `pass-env`"
     PACKAGE = "needs the package {}; install it, or name the project's interpreter with --python"
     FILE = "needs a file or device that the sandbox lacks ({})"
+    START_UP = "needs `{}`, which start-up code has not filled in; add a test that starts the program"
     MEMORY = "runs out of memory"
     NAMESAKE = "has the name of another module, from {}; rename it"
     DEATH = "{}"
@@ -130,10 +131,16 @@ class TakeSurvey(Request[Survey | None]):
     line: int
 
 
-class FindUndefined(Request[list[tuple[str, int]]]):
-    """The reply is each global name that a function reads and its module lacks, with its line."""
+class Undefined(Record):
+    """A global name that a function reads and its module lacks."""
 
-    place: Place
+    name: str
+    line: int
+    is_guarded: bool  # By a `try`, or a test of the platform or version.
+
+
+class FindUndefined(Request[list[Undefined]]):
+    module: str
 
 
 class Describe(Request[dict[str, Any]]):

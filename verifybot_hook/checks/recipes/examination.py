@@ -16,9 +16,9 @@ from ...inputs.building import Builder
 from ...inputs.catalog import Catalog
 from ...inputs.sources import Material, recorded, seeds
 from ...inputs.subject import Subject, owner_of
-from ...records import PropertyResult
 from ...worker.protocol import Describe, Effect, Fault, Need, Survey, TakeSurvey
 from .. import imports
+from ..first_pass import LEAST_SECONDS, OUT_OF_TIME
 from ..given import project_tests
 from . import reproducers
 from .material import Gatherer
@@ -27,13 +27,11 @@ from .proving import prove
 from .search import Search
 from .summary import summarise
 
-LEAST_SECONDS = 0.3
 SHARE_FOR_TESTS = 0.7
 PLAIN_TYPES = re.compile(
     r"(?:(?:\w+\.)?(?:int|float|str|bytes|bool|None|Decimal|date|datetime|time|timedelta|Path|Optional|"
     r"list|dict|set|tuple|Sequence|Iterable|Mapping|DataFrame|Series|ndarray)(?: \| )?)+"
 )
-OUT_OF_TIME = "the budget ran out first; raise --budget"
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Examination:
         if self.allowance.left < LEAST_SECONDS:
             return self._stopped(OUT_OF_TIME, cut_short=True)
         try:
-            return self._import() or self._examine(extra_inputs)
+            return self._examine(extra_inputs)
         except WorkerDied as death:
             return self._stopped(OUT_OF_TIME if death.timed_out else f"it {death}", cut_short=True)
         except WorkerError as error:
@@ -64,22 +62,6 @@ class Examination:
 
     def _stopped(self, obstacle: str, cut_short: bool = False) -> Evidence:
         return Evidence(obstacle=obstacle, cut_short=cut_short, lines_wanted=self.target.wanted)
-
-    def _import(self) -> Evidence | None:
-        """The evidence, if importing the module settles the matter."""
-        # An import that never ends must leave time for the other files.
-        alone = len(self.gatherer.paths) == 1
-        seconds = self.allowance.left * (1 if alone else 0.6)
-        with self.gatherer.importing:
-            broken = imports.check(self.pool, self.target, seconds)
-        if broken:
-            return broken
-        if not self.target.new.is_function:
-            return Evidence(
-                properties=(PropertyResult(name="imports", held=True, inputs=1),),
-                lines_wanted=self.target.wanted,
-            )
-        return None
 
     def _examine(self, extra_inputs: Sequence[str]) -> Evidence:
         pool, target, allowance = self.pool, self.target, self.allowance
@@ -120,6 +102,7 @@ class Examination:
         catalog = Catalog(
             lambda module, name: pair.new.worker.request(Describe(module, name), allowance.left + 1)
         )
+        catalog.internal.update([target.new.name] if target.new.internal else [])
         builder = Builder(catalog, Random(target.address))
         subject = Subject(target, survey, catalog, builder, self.gatherer.callers(target))
         old_survey = self._survey(pair.old.worker, target.old) if pair.old and target.old else None

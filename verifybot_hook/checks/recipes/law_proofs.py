@@ -34,7 +34,7 @@ class LawProof(Proof):
                 continue
             script = reproducers.asserting(check.probe, check.hung)
             if self.replays(script, check.old is Answer.HELD, check.hung):
-                return self.excuses.weigh_law(self._failure(check, score, ground, script), check, score)
+                return self.circumstances.of_law(self._failure(check, score, ground, script), check, score)
         return None
 
     def _by_chance(self, check: Check) -> bool:
@@ -89,7 +89,7 @@ class LawProof(Proof):
             before=str(trial.old) if trial and check.old is Answer.HELD else None,
             now=str(trial.new) if trial else "never returns" if check.hung else None,
             inherited=inherited and not law.stated_now,
-            excuse=law.excuse,
+            fault=trial.new.fault if trial else None,
             recipe=standalone(inlined(check.origin.recipe)) if check.origin else "",
         )
 

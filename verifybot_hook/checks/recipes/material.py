@@ -18,6 +18,10 @@ from .recordings import Recordings
 
 MOST_TEXTS = 12
 MOST_READ = 200
+# These show calls that worked once.
+HISTORY = re.compile(
+    r"(?:change|histor|news|releas|migrat|upgrad|whats.?new).*\.(?:md|rst|txt)$", re.IGNORECASE
+)
 
 
 class Gatherer:
@@ -32,7 +36,6 @@ class Gatherer:
             if target.new.is_function and not target.uses:
                 self.edited[target.new.package].add(target.new.name)
         self.recordings = Recordings(tests)
-        self.importing = threading.Lock()  # So that one worker imports the project, and not one a thread.
         self._locks = {target.new.path: threading.Lock() for target in targets}
         self._recorded: dict[Target, Recording] = {}
         self._mentions: dict[str, list[str]] = {}
@@ -57,6 +60,7 @@ class Gatherer:
         path, names = target.new.path, self._names(target)
         recording = self._recording(target, seconds)
         others = [each for each in self._mentions[path] if not (is_test_path(each) and each.endswith(".py"))]
+        others = [each for each in others if not HISTORY.search(each)]
         texts = _by_name(self.change.new, others, names, target.new)[:MOST_TEXTS]
         stored = self.pool.store.get("counterexamples", target.address)
         return Material(

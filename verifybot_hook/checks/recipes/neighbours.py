@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ...evidence import Fact
 from ...inputs.catalog import Catalog
 from ...inputs.recipe import Node, steps
 from ...inputs.trust import Departure, departures, trust_in
@@ -13,10 +14,10 @@ from ...worker.protocol import Fault
 from .search import Search
 
 
-def doubt_about(search: Search, trial: Trial, fault: Fault) -> str | None:
+def fact_about(search: Search, trial: Trial, fault: Fault) -> Fact | None:
     catalog, set_up = search.subject.catalog, trial.recipe.children[:-1]
     if set_up and not all(each.old and each.old.returned for each in search.pair.run([steps(*set_up)])):
-        return "the old code stopped at an earlier step"
+        return Fact.OLD_STOPPED_EARLIER
 
     nearby = [
         each for each in search.corpus.mutator.neighbours(trial.recipe, 250) if _keeps_types(each, catalog)
@@ -24,18 +25,18 @@ def doubt_about(search: Search, trial: Trial, fault: Fault) -> str | None:
     trials = [(each, each.old) for each in search.pair.run(nearby[:140]) if each.old and each.old.entered]
     elsewhere = any(trust_in(each, catalog) for each in search.tally.old_crashes[str(fault)])
     if elsewhere or any(str(old.fault) == str(fault) for _, old in trials):
-        return "the old code fails in the same way on inputs like this one"
+        return Fact.OLD_FAILS_NEARBY
 
     known = [*(each for each, _ in trials), *(each.trial for each in search.suspects)]
     with_zero = [each for each in known if each.new.returned and re.search(r"\b0\b", each.recipe.source)]
     by_zero = "ZeroDivisionError" in fault.bases or "DivisionUndefined" in fault.message
     if by_zero and any(changed_result(each, search.subject) for each in with_zero):
-        return "this change treats zero differently throughout"
+        return Fact.ZERO_CHANGED
 
     odd = _unvouched(trial.recipe, catalog)
     olds = [old for each, old in trials if odd and _unvouched(each.recipe, catalog) == odd]
     if len(olds) >= 3 and sum(not old.returned for old in olds) * 2 >= len(olds):
-        return "the old code rejected this value in most other calls"
+        return Fact.OLD_REJECTS_VALUE
     return None
 
 

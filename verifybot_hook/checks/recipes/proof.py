@@ -12,13 +12,13 @@ from ...inputs.recipe import Node
 from ...inputs.trust import trust_in
 from ...properties.base import Trial
 from ...properties.differences import USES_SETS
-from .excuses import Excuses
+from .circumstances import Circumstances
 from .search import Search
 
 
 class Proof:
     def __init__(self, pool: Pool, search: Search) -> None:
-        self.pool, self.search, self.excuses = pool, search, Excuses(pool.change, search)
+        self.pool, self.search, self.circumstances = pool, search, Circumstances(pool.change, search)
         self.subject, self.pair, self.target = search.subject, search.pair, search.subject.target
 
     def run_trusted(self, recipes: Sequence[Node], least: Trust, most: int | None = None) -> list[Trial]:

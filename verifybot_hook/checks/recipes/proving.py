@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from ...evidence import Failure, Ground, Trust
 from ...execution.pool import Pool
 from ...inputs.shrinking import size
-from ...judge import why_advice
+from ...judge import blocks
+from .. import stale_uses
 from .law_proofs import LawProof
 from .search import Search
 from .suspects import BLOCKING, Suspect
@@ -31,29 +31,20 @@ def prove(pool: Pool, search: Search) -> list[Failure]:
     found: dict[str, Failure] = {}
     edited = not search.subject.target.uses
     for attempt, candidate in enumerate(_candidates(pool, search)):
-        grave = sum(map(_blocks, found.values()))
+        grave = sum(map(blocks, found.values()))
         full = len(found) >= (grave + 1 if grave or not edited else MOST_SHOWN)
         if attempt > MOST_ATTEMPTS or (full and grave) or (attempt and search.pair.late):
             break
         if _adds_little(candidate, list(found.values()), full) or not (failure := candidate.prove()):
             continue
-        if (
-            search.pair.late
-            and failure.trust is Trust.VALID
-            and failure.ground in (Ground.NEW_CRASH, Ground.BROKEN_LAW)
-        ):
-            failure = replace(failure, excuse="the budget ran out before inputs like this one were tried")
+        failure = stale_uses.recognised(search.subject.target, failure)
         # Nobody asked about the old faults of a function that they did not touch.
-        if (not full or _blocks(failure)) and (edited or not failure.inherited):
+        if (not full or blocks(failure)) and (edited or not failure.inherited):
             # Two calls that give the same long results tell the reader one thing.
             results = f"{failure.before} {failure.now}"
             gist = results if len(results) > 30 else failure.call
             found.setdefault(failure.message if failure.kind == "undefined-name" else gist, failure)
-    return sorted(found.values(), key=lambda failure: not _blocks(failure))[:MOST_SHOWN]
-
-
-def _blocks(failure: Failure) -> bool:
-    return why_advice(failure, "violation") is None
+    return sorted(found.values(), key=lambda failure: not blocks(failure))[:MOST_SHOWN]
 
 
 def _adds_little(candidate: Candidate, found: list[Failure], full: bool) -> bool:
@@ -61,7 +52,7 @@ def _adds_little(candidate: Candidate, found: list[Failure], full: bool) -> bool
         return candidate.kind != "undefined-name"
     if any(failure.kind == candidate.kind for failure in found):
         several = candidate.kind == "crash" or (candidate.kind == "changed-result" and not full)
-        return not several or any(map(_blocks, found))
+        return not several or any(map(blocks, found))
     return full and candidate.kind == "changed-result"
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Sequence
 
-from ...evidence import Ground, Trust
+from ...evidence import Trust
 from ...inputs.recipe import Node, steps, var
 from ...inputs.sources import Seed
 from ...inputs.subject import Subject
@@ -75,7 +75,7 @@ class Search:
         """How many inputs to try after the last that showed something new."""
         tally = self.tally
         trusted = {each.symptom.ground for each in self.suspects if each.trust and not each.may_improve}
-        binding = [s for law, s in self.scores.items() if law.ground is Ground.PROMISE or s.held_before > 30]
+        binding = [s for law, s in self.scores.items() if law.is_stated or s.held_before > 30]
         proven = not trusted.isdisjoint(BLOCKING) or any(s.broke and not s.broke_before for s in binding)
         if proven or (tally.endings["refused"] > 100 and not tally.endings["returned"]):
             return 0

@@ -24,7 +24,7 @@ def summarise(search: Search, failures: Sequence[Failure], late: bool) -> Eviden
     seen = [trial for seed, trial in search.seeds if seed.seen and trial.new.returned and trial.new.entered]
     working = [trial for trial in tally.returning if trust_in(trial.recipe, search.subject.catalog)]
     kept = [check for score in scores.values() if not score.broke for check in score.held]
-    examples = [c for law, s in scores.items() if law.probes and not law.excuse for c in (*s.broke, *s.held)]
+    examples = [c for law, s in scores.items() if law.probes and not law.facts for c in (*s.broke, *s.held)]
     return Evidence(
         failures=tuple(failures),
         properties=tuple(_properties(search, {failure.kind for failure in failures})),

@@ -39,7 +39,7 @@ class SymptomProof(Proof):
         for recipe in forms.values():
             for trial in filter(shows, self.pair.run([recipe], STEPS if hangs else SEEN_STEPS, detail=True)):
                 if (hangs or self._steady(trial)) and (failure := self._confirmed(suspect, trial)):
-                    return self.excuses.weigh(failure, suspect, trial)
+                    return self.circumstances.of_symptom(failure, suspect, trial)
         return None
 
     def _differs_anyway(self, recipe: Node) -> bool:
@@ -105,6 +105,7 @@ class SymptomProof(Proof):
             before=str(old) if old and old.entered else None,
             now=str(trial.new),
             line=symptom.line,
+            fault=trial.new.fault,
             inherited=old is not None and not passes_before and str(old) == str(trial.new),
             recipe=standalone(inlined(trial.recipe)),
         )

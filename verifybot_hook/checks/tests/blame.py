@@ -17,6 +17,9 @@ def blame(
     places, fault = places_in(result.reach), result.fault
     edited = [each for each in reaching if not each.target.uses]
     for path, line in reversed(fault.trace) if fault else ():
+        for user in (each.target for each in reaching if each.target.new.path == path):
+            if any(use.line == line for use in user.stale):
+                return user
         for new in (each.target for each in edited if each.target.new.is_function):
             if path == new.new.path and any(line in span for span in new.statements):
                 return new

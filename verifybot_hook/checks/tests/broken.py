@@ -99,9 +99,7 @@ def lack(now: TestResult, before: TestResult | None, change: Change) -> Need | N
     return refused[0] if refused else Need(Effect.VARIABLE, suspect[0]) if suspect else None
 
 
-def failure_of(
-    breakage: Breakage, target: Target, others: int, excuse: str | None, passed_before: bool
-) -> Failure:
+def failure_of(breakage: Breakage, target: Target, others: int, passed_before: bool) -> Failure:
     now, fault, new = breakage.now, breakage.now.fault, target.new
     more = f", and {others} more" if others else ""
     if now.status is TestStatus.TIMED_OUT or fault is None:
@@ -127,6 +125,6 @@ def failure_of(
         if fault and fault.type == "AssertionError"
         else outcome,
         line=inside[-1] if inside else None,
-        excuse=excuse,
+        fault=fault,
         test=now.name,
     )

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ...evidence import Failure, Target
+from ...evidence import Fact, Failure, Target
 from ...execution import Pool, WorkerDied
+from ...judge import blocks
 from ...store.test_map import TestMap
 from ...worker.protocol import FileRun, Need, Reach, RunTests, TestResult, bare_name
 from . import reproducers
@@ -25,7 +26,6 @@ SHARE_WHILE_UNREACHED = 0.88
 ENOUGH_TO_RECORD = 25
 PROOFS_A_TARGET = 4
 MOST_COMPARED = 30  # Failing tests of one batch.
-EDITED = "this change edits the test"
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Tested:
 
     @property
     def is_broken(self) -> bool:
-        return any(not failure.excuse for failure in self.failures)
+        return any(map(blocks, self.failures))
 
 
 class TestCheck:
@@ -138,12 +138,12 @@ class TestCheck:
 
     def _share(self) -> float:
         """Variations need a test to start from, so an edited function with none comes first."""
-        edited = [target for target in self.tested if target.new.is_function and not target.uses]
+        edited = [target for target in self.tested if target.comes_first]
         return SHARE if all(map(self.has_tests, edited)) else SHARE_WHILE_UNREACHED
 
     def _has_enough(self, overdue: bool) -> bool:
         """Tests not known to matter get a little time, and more while an edited function has none."""
-        edited = [target for target in self.tested if target.new.is_function and not target.uses]
+        edited = [target for target in self.tested if target.comes_first]
         return self.found_broken or (overdue and all(map(self.has_tests, edited)))
 
     def _run_batch(self, batch: Batch) -> list[Batch]:
@@ -234,7 +234,7 @@ class TestCheck:
     def _prove(self, target: Target, pairs: Sequence[tuple[TestResult, TestResult | None]]) -> None:
         """Each pair is a test's result now, and before if it had one."""
         tested = self.tested[target]
-        advised = 'the `tests` setting is "advise"' if self.pool.config.tests == "advise" else None
+        advised = Fact.TESTS_ONLY_ADVISE if self.pool.config.tests == "advise" else None
         for result, before in sorted(pairs, key=lambda pair: is_edited(pair[0], self.edits)):
             edited = is_edited(result, self.edits)
             if not self._wants_proof(target) or (tested.failures and (edited or advised)):
@@ -245,8 +245,8 @@ class TestCheck:
                 if before and not edited
                 else self._still_fails(result)
             ):
-                excuse = EDITED if edited else advised
-                tested.failures[:] = [failure_of(breakage, target, len(pairs) - 1, excuse, not edited)]
+                failure = failure_of(breakage, target, len(pairs) - 1, passed_before=not edited)
+                tested.failures[:] = [failure.knowing(Fact.TEST_EDITED if edited else advised)]
 
     def is_unsettled(self, target: Target) -> bool:
         """Whether time ran out while a failure of its tests was being looked into."""

@@ -62,7 +62,7 @@ def select(
     )  # The likeliest tests of each file, with their ranks.
     for target, score, names in zip(targets, scores, weights, strict=True):
         best = sorted(score, key=lambda file: (-score[file], file))
-        delay = 0 if target.new.is_function and not target.uses else LIKELY_FILES - 2
+        delay = 0 if target.comes_first else LIKELY_FILES - 2
         for place, file in enumerate(best, delay):
             ranks[file] = min(ranks[file], place)
         texts = {file: change.new.text(file) or "" for file in best[:LIKELY_FILES] if file in unknown}

@@ -123,11 +123,9 @@ class VariationCheck:
 
     def _explorations(self) -> Iterator[Exploration]:
         tests = self._tests
-        targets = sorted(tests.tested, key=lambda target: (bool(target.uses), not target.new.is_function))
+        targets = sorted(tests.tested, key=lambda target: (not target.comes_first, bool(target.uses)))
         chosen = choosing.to_vary(tests, targets[:MOST_TESTS])[:MOST_TESTS]
-        untested = [
-            each for each in targets if each.new.is_function and not (each.uses or tests.has_tests(each))
-        ]
+        untested = [each for each in targets if each.comes_first and not tests.has_tests(each)]
         for position, result in enumerate([*chosen, None]):
             if position == min(1, len(chosen)):
                 yield from (each for target in untested[:8] for each in self._through_routes(target))

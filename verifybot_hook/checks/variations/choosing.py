@@ -97,7 +97,7 @@ def _best_for(tests: TestCheck, target: Target) -> list[TestResult]:
         is_same = any(set(each.reach.entered) == set(result.reach.entered) for each in chosen)
         return merits[result.name] - twins - is_same
 
-    while waiting and len(chosen) < (1 if target.uses else TESTS_A_TARGET):
+    while waiting and len(chosen) < (1 if target.uses and not target.stale else TESTS_A_TARGET):
         chosen.append(max(waiting, key=gain))
         waiting = [each for each in waiting if each is not chosen[-1]]
     return chosen

@@ -1,4 +1,4 @@
-"""Chooses the next variations of one test: likely edits first, then more on top of those that led somewhere."""
+"""Chooses the next variations of one test: likely edits first, then more on those that led somewhere."""
 
 from __future__ import annotations
 

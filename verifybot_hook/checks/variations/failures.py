@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 
-from ...changes import is_test_path
-from ...evidence import Failure, Ground, Target, Trust
+from ...evidence import Fact, Failure, Ground, Target, Trust
 from ...inputs.variations import Aspect
-from ...judge import why_advice
+from ...judge import blocks
 from ...worker.protocol import StepKind, TestResult, bare_name
+from .. import intent, stale_uses
 from ..tests import TestCheck
 from ..tests.blame import is_edited
 from ..tests.selection import test_bodies
@@ -19,6 +19,7 @@ class Context:
     def __init__(self, tests: TestCheck) -> None:
         self.tests, self.change = tests, tests.change
         self.old_crashes: set[tuple[str, str]] = set()  # By test.
+        self._facts: dict[Target, list[Fact]] = {}
 
     def note(self, run: Run) -> None:
         if run.old and run.old.stopped_at and (fault := run.old.result.fault):
@@ -29,32 +30,28 @@ class Context:
         return bare_name(result.name) in test_bodies(text or "")
 
     def blocks(self, failure: Failure) -> bool:
-        return why_advice(failure, self.tests.pool.config.fail_on) is None
+        return blocks(failure, self.tests.pool.config.fail_on)
 
-    def edits_its_tests(self, target: Target) -> bool:
-        """One that reaches it is new or edited, or a test is gone."""
-        tests, old = self.tests, self.tests.pool.tree("old")
-        if any(is_edited(result, tests.edits) for result in tests.tested[target].passed):
-            return True
-        files = [path for path in self.change.changed_paths if is_test_path(path) and path.endswith(".py")]
-        return any(
-            test_bodies(old.text(path) or "").keys() - test_bodies(self.change.new.text(path) or "").keys()
-            for path in files
+    def facts_about(self, target: Target) -> list[Fact]:
+        if target not in self._facts:
+            edited = any(is_edited(each, self.tests.edits) for each in self.tests.tested[target].passed)
+            self._facts[target] = [
+                *intent.facts_about(self.change, target),
+                *([Fact.ITS_TESTS_EDITED] if edited or intent.removes_a_test(self.change) else []),
+                *([Fact.TESTS_ONLY_ADVISE] if self.tests.pool.config.tests == "advise" else []),
+            ]
+        return self._facts[target]
+
+    def expects(self, target: Target, run: Run) -> bool:
+        """Rewritten tests, which pass, run every changed line that this variation does."""
+        path, tests = target.new.path, self.tests
+        edited = [each for each in tests.tested[target].passed if is_edited(each, tests.edits)]
+        rewritten = [each for each in edited if intent.rewrites(self.change, each.name)]
+        expected = {line for each in rewritten for line in each.reach.lines.get(path, ())}
+        return (
+            bool(rewritten)
+            and target.changed_lines.intersection(run.new.result.reach.lines.get(path, ())) <= expected
         )
-
-    def edits_its_docs(self, target: Target) -> bool:
-        if target.old and target.old.docstring != target.new.docstring:
-            return True
-        words = {word for word in re.split(r"[\W_]+", target.new.qualname.lower()) if len(word) > 3}
-        for path in self.change.changed_paths:
-            if path.endswith((".md", ".rst", ".txt")):
-                now, before = (
-                    set((tree.text(path) or "").split("\n"))
-                    for tree in (self.change.new, self.tests.pool.tree("old"))
-                )
-                if any(word in line.lower() for line in now ^ before for word in words):
-                    return True
-        return False
 
 
 def failure_of(run: Run, symptom: Symptom, target: Target, context: Context) -> Failure:
@@ -65,12 +62,10 @@ def failure_of(run: Run, symptom: Symptom, target: Target, context: Context) -> 
     trace = fault.trace if fault and symptom.step == run.new.stopped_at else ()
     inside = [line for path, line in trace if path == new.path and new.first_line <= line <= new.last_line]
     is_legitimate = all(edit.legitimate for edit in run.edits)
-    ground = symptom.ground
-    if symptom.kind == "crash" and not _had_a_route(run, symptom):
-        ground = Ground.NEW_CRASH if _anyone_can_crash(run, target, bool(inside)) else Ground.SUSPICION
-    return Failure(
+    is_new = symptom.kind == "crash" and not _had_a_route(run, symptom)
+    failure = Failure(
         kind=symptom.kind,
-        ground=ground,
+        ground=Ground.SUSPICION if is_new else symptom.ground,
         trust=(Trust.VALID if labels else Trust.SEEN) if is_legitimate else Trust.GUESSED,
         message=f"{symptom.message} Seen in {where}.",
         call="",
@@ -78,8 +73,13 @@ def failure_of(run: Run, symptom: Symptom, target: Target, context: Context) -> 
         before=symptom.before,
         now=symptom.now,
         line=inside[-1] if inside else None,
-        excuse=_excuse(run, symptom, target, context),
+        fault=fault if trace else None,
         test=test,
+    )
+    return stale_uses.recognised(target, failure).knowing(
+        *context.facts_about(target),
+        *_facts(run, symptom, target, context),
+        Fact.ANY_CLIENT if is_new and _anyone_can_crash(run, target, bool(inside)) else None,
     )
 
 
@@ -91,30 +91,32 @@ def _had_a_route(run: Run, symptom: Symptom) -> bool:
 
 
 def _anyone_can_crash(run: Run, target: Target, raised_inside: bool) -> bool:
-    """New code fails on a parameter that a client chooses, and answers when that is left alone or is another."""
+    """New code fails on a parameter that a client chooses, and answers when that is another."""
     is_request = run.kind_of(run.script.scenario.act) is StepKind.REQUEST
     only_sent = all(edit.aspect is Aspect.REQUEST for edit in run.edits if edit.label)
     works = run.parent is not None and 200 <= status(run.parent.new, run.script.scenario.act) < 400
     return is_request and only_sent and works and raised_inside and target.old is None
 
 
-def _excuse(run: Run, symptom: Symptom, target: Target, context: Context) -> str | None:
-    fault = run.new.result.fault
-    if context.tests.pool.config.tests == "advise":
-        return 'the `tests` setting is "advise"'
-    if symptom.kind == "lost-guard":
-        if context.edits_its_tests(target) or context.edits_its_docs(target):
-            return "this change edits its tests or docs, so it may be meant"
-    elif symptom.ground is Ground.NEW_CRASH and run.kind_of(symptom.step) is StepKind.CALL:
-        if context.edits_its_docs(target) or is_edited(run.new.result, context.tests.edits):
-            return "this change edits its tests or docs, so it may be meant"
-        if fault and (run.new.result.name, str(fault)) in context.old_crashes:
-            return "the old code fails in the same way on inputs like this one"
-    elif (
-        symptom.kind == "crash"
-        and run.old
+def _facts(run: Run, symptom: Symptom, target: Target, context: Context) -> Iterator[Fact]:
+    fault, is_call = (
+        run.new.result.fault,
+        run.kind_of(symptom.step or run.script.scenario.act) is StepKind.CALL,
+    )
+    if symptom.ground is Ground.CHANGE and context.expects(target, run):
+        yield Fact.TEST_EXPECTS
+    if symptom.kind not in ("crash", "hang"):
+        return
+    # Each version runs its own fixtures, so the old one's answer may be to another question.
+    if (
+        run.old
         and is_edited(run.new.result, context.tests.edits)
-        and run.has(Aspect.VALUE, Aspect.STATE)
+        and (is_call or run.has(Aspect.VALUE, Aspect.STATE))
     ):
-        return "this change edits its tests or docs, so it may be meant"
-    return None
+        yield Fact.TEST_EDITED
+    if is_call and fault and (run.new.result.name, str(fault)) in context.old_crashes:
+        yield Fact.OLD_FAILS_NEARBY
+    if is_call and intent.is_retired(
+        context.change, target, " ".join(s.text for e in run.edits for s in e.splices)
+    ):
+        yield Fact.INPUT_RETIRED

@@ -110,7 +110,7 @@ def crash(run: Run, noise: Collection[str]) -> Symptom | None:
         ending = f"assert not isinstance({step}.exception, Exception)"
     else:
         message, ending = "The request ends in a server error.", f"assert {step}.status_code < 500"
-    return Symptom("crash", Ground.NEW_CRASH, detail, step, message, before, _outcome(new, step), ending)
+    return Symptom("crash", Ground.REQUEST, detail, step, message, before, _outcome(new, step), ending)
 
 
 def lost_guard(run: Run, noise: Collection[str]) -> Symptom | None:
@@ -132,7 +132,7 @@ def lost_guard(run: Run, noise: Collection[str]) -> Symptom | None:
             message = "A request that was refused now succeeds."
             outcomes = _outcome(old, step), _outcome(new, step)
             return Symptom(
-                "lost-guard", Ground.NEW_CRASH, "refusal", step, message, *outcomes, refusal.assertion
+                "lost-guard", Ground.REQUEST, "refusal", step, message, *outcomes, refusal.assertion
             )
     return None
 
@@ -154,7 +154,7 @@ def leak(run: Run, noise: Collection[str]) -> Symptom | None:
         return None
     message = "The response shows rows of another owner, which it left out before."
     outcomes = repr(found.before), repr(found.now)
-    return Symptom("lost-guard", Ground.NEW_CRASH, "rows", step, message, *outcomes, found.assertion)
+    return Symptom("lost-guard", Ground.REQUEST, "rows", step, message, *outcomes, found.assertion)
 
 
 def changed(run: Run, noise: Collection[str]) -> Symptom | None:

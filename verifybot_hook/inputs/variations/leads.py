@@ -38,7 +38,7 @@ class Leads:
         for target in targets:
             now, before = _lines(target.new), _lines(target.old)
             changed = [line for line in (*now, *before) if (line in now) != (line in before)]
-            self._note("\n".join([*changed, *target.uses]), CHANGED)
+            self._note("\n".join([*changed, *target.uses, *_conditions(target)]), CHANGED)
             self.is_about_classes |= bool(re.search(r"\bcls\b|__class__|__module__|type\(self", str(changed)))
             if target.new.is_function:
                 whole = "\n".join([*now, *before])
@@ -78,6 +78,13 @@ def _raise_to(table: dict[Key, float], keys: Iterable[Key], weight: float) -> No
 
 def _lines(version: Definition | None) -> dict[str, None]:
     return dict.fromkeys(map(str.strip, PROSE.sub("", version.source).split("\n"))) if version else {}
+
+
+def _conditions(target: Target) -> list[str]:
+    """The `if` lines above its changed lines: an input must get past them."""
+    last = max(target.changed_lines, default=0) - target.new.first_line
+    lines = target.new.source.split("\n")[:last] if target.stale else []
+    return [line for line in lines if line.lstrip().startswith(("if ", "elif "))]
 
 
 def _keys(source: str) -> list[str]:

@@ -6,6 +6,7 @@ import ast
 import collections.abc as abc
 import enum
 import inspect
+import re
 import sys
 import types
 import typing
@@ -25,6 +26,8 @@ SCALARS = {
     "pathlib": ["Path"],
     "uuid": ["UUID"],
     "numpy": ["ndarray"],
+    "pandas": ["DataFrame", "Series"],
+    "polars": ["DataFrame"],
 }
 STAND_INS = {
     "SupportsIndex": "int", "SupportsInt": "int", "Integral": "int", "SupportsFloat": "float",
@@ -94,6 +97,8 @@ def _shape(annotation: Any, names: dict[str, Any], depth: int) -> Shape:
         key, value = map(inner, parts or (Any, Any))
         return {"type": "dict", "key": key, "value": value, "abstract": _abc(origin)}
     if origin is tuple:
+        if re.search(r"[\[ ]\*|Unpack\[", repr(annotation)):  # Its length is open.
+            return {"type": "tuple", "item": {"type": "unknown"}}
         if not parts or parts[-1] is ...:
             return {"type": "tuple", "item": inner(parts[0]) if parts else ANY}
         return {"type": "tuple", "items": [inner(part) for part in parts]}
@@ -119,7 +124,7 @@ def _callable(parts: tuple[Any, ...], inner: abc.Callable[[Any], Shape]) -> Shap
 
 def _class(kind: Any, inner: abc.Callable[[Any], Shape]) -> Shape:
     if kind.__name__ in SCALARS.get(kind.__module__.partition(".")[0], ()):
-        return {"type": kind.__name__}
+        return {"type": kind.__name__, "library": kind.__module__.partition(".")[0]}
     place = loading.address(kind)
     if issubclass(kind, enum.Enum) and place:
         return {

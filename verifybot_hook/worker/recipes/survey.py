@@ -14,6 +14,7 @@ from typing import Any
 from .. import loading
 from ..protocol import Survey
 from .guesses import guess, key_of
+from .undefined import late_globals
 
 CALLABLES = (types.FunctionType, classmethod, staticmethod)
 INVERSE = re.compile(
@@ -45,10 +46,7 @@ def survey(module: str, qualname: str, line: int) -> Survey | None:
             ast.unparse(getattr(each, "func", each)).rpartition(".")[2] for each in node.decorator_list
         ],
         "result_assertions": _result_assertions(node),
-        "late_globals": [
-            *re.findall(r"\w+", " ".join(re.findall(r"\bglobal (.*)", loading.read(file)))),
-            *_sometimes_bound(loading.syntax(file)),
-        ],
+        "late_globals": late_globals(file),
         "inverses": _documented_inverses(vars(owner) if isinstance(owner, type) else names),
         "makes_functions": _makes_functions(node),
         "names": {
@@ -88,17 +86,6 @@ def _constants(node: loading.Function, names: dict[str, Any], owner: Any, follow
                 code = value.__code__
                 if callee := loading.function_at(code.co_filename, code.co_firstlineno):
                     yield from _constants(callee, value.__globals__, owner, follow=False)
-
-
-def _sometimes_bound(module: ast.Module) -> Iterator[str]:
-    """Names that a module has only with an optional package, on some platform, or when run as a script."""
-    for block in module.body:
-        if isinstance(block, ast.Try | ast.If) and not loading.is_for_type_checkers(block):
-            for node in ast.walk(block):
-                if isinstance(node, ast.alias):
-                    yield node.asname or node.name.partition(".")[0]
-                elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                    yield node.id
 
 
 def _keys(node: loading.Function) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Looks in the rest of the change, and around the input, for what excuses a failure or makes it graver."""
+"""Looks in the rest of the change, and around the input, for the facts that the judge asks about."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 from ...changes import Change
-from ...evidence import Failure, Ground, Trust
+from ...evidence import Fact, Failure, Ground, Trust
 from ...inputs.fitting import Fit, fit
 from ...inputs.subject import owner_of
 from ...inputs.tidying import resolved
@@ -15,13 +15,15 @@ from ...inputs.trust import trust_in
 from ...properties import symptom_of
 from ...properties.base import Trial
 from ...properties.crashes import documented
+from ...properties.differences import same_outcome
+from ...properties.round_trips import partners
 from ...worker.protocol import Fault
+from .. import intent
 from .law_checks import Answer, Check, Score
-from .neighbours import doubt_about
+from .neighbours import fact_about
 from .search import Search
 from .suspects import Suspect
 
-EXPECTED = "a changed test expects this"
 LOCAL = re.compile(
     r"\b(?:mktime|localtime|fromtimestamp|astimezone|tzlocal|getcwd|cwd|abspath|expanduser|environ|locale|"
     r"platform)\b"
@@ -29,7 +31,7 @@ LOCAL = re.compile(
 SLIPS = ("TypeError", "AttributeError", "UnboundLocalError")
 
 
-class Excuses:
+class Circumstances:
     def __init__(self, change: Change, search: Search) -> None:
         self.change, self.search, self.subject = change, search, search.subject
 
@@ -43,46 +45,68 @@ class Excuses:
         passed = [(seed.test, trial) for seed, trial in self.search.seeds if seed.test and seed.test_passed]
         return [trial for test, trial in passed if test in self._changed_tests]
 
-    def weigh(self, failure: Failure, suspect: Suspect, trial: Trial) -> Failure:
-        fault = trial.new.fault
-        if failure.ground is Ground.NEW_CRASH and failure.trust is Trust.VALID and self._mends_a_promise():
-            return replace(
-                failure, excuse="the old code broke its own docs, so it is no guide to what is valid"
-            )
+    def of_symptom(self, failure: Failure, suspect: Suspect, trial: Trial) -> Failure:
+        fault, failure = trial.new.fault, self._with_intent(failure)
+        if failure.ground is Ground.CHANGE:
+            return failure.knowing(Fact.TEST_EXPECTS if self._expects_the_path(trial) else None)
+        if self._mends_a_promise():
+            failure = failure.knowing(Fact.MENDS_A_PROMISE)
         if fault is None:
             return failure
-        if failure.ground is Ground.SUSPICION and self._always_trips(failure, fault):
+        if failure.ground is Ground.SUSPICION and self._always_raises(failure, fault):
             message = f"Raises {fault.type}, and returns for no input at all."
-            return replace(failure, ground=Ground.ALWAYS_WRONG, message=message)
-        if failure.kind == "crash" and failure.ground is not Ground.SUSPICION:
-            unseen = failure.trust is Trust.VALID and not self._broken_test(suspect)
-            excuse = self._announced(fault) or (doubt_about(self.search, trial, fault) if unseen else None)
-            return replace(failure, excuse=excuse)
-        return failure
-
-    def weigh_law(self, failure: Failure, check: Check, score: Score) -> Failure:
-        if failure.ground is Ground.BROKEN_LAW and any(each.origin in self._expected for each in score.broke):
-            return replace(failure, excuse=EXPECTED)
-        if check.old is Answer.HELD:
+            return replace(failure, message=message).knowing(Fact.NEVER_RETURNS)
+        if failure.kind != "crash" or failure.ground is Ground.SUSPICION:
             return failure
-        if failure.kind == "return-type":
-            return replace(failure, excuse=self._doubt_type(failure, check))
-        if check.law.probes and LOCAL.search(f"{check.probe.recipe.source} {self.subject.new.source}"):
-            return replace(failure, excuse="the example may depend on its author's machine")
-        if check.law.probes and _unlike(check.probe.written, failure.now or ""):
-            return replace(failure, excuse="the example may not be meant to the letter")
-        return failure
-
-    def _announced(self, fault: Fault) -> str | None:
-        """The change itself says that this exception is to be raised."""
         new, old = self.subject.new, self.subject.target.old
         if old and documented(fault, new.docstring) and not documented(fault, old.docstring):
-            return f"the docstring now names {fault.type}"
-        for trial in self._expected:
-            raised, before = trial.new.fault, trial.old and trial.old.fault
-            if raised and raised.type == fault.type and not (before and before.type == fault.type):
-                return EXPECTED
-        return None
+            return failure.knowing(Fact.DOCSTRING_NAMES_ERROR, remark=fault.type)
+        if self._expects_the_error(fault):
+            return failure.knowing(Fact.TEST_EXPECTS)
+        if failure.trust is Trust.VALID and not self._broken_test(suspect):
+            failure = failure.knowing(fact_about(self.search, trial, fault))
+            return failure.knowing(Fact.OUT_OF_TIME if self.search.pair.late else None)
+        return failure
+
+    def of_law(self, failure: Failure, check: Check, score: Score) -> Failure:
+        failure = self._with_intent(failure).knowing(*check.law.facts)
+        if any(each.origin in self._expected for each in score.broke):
+            failure = failure.knowing(Fact.TEST_EXPECTS)
+        if failure.ground is Ground.BROKEN_LAW and self.search.pair.late:
+            failure = failure.knowing(Fact.OUT_OF_TIME)
+        if check.old is Answer.HELD:
+            return failure.knowing(None if score.broke_before else Fact.OLD_KEPT_IT)
+        if failure.kind == "return-type":
+            return failure.knowing(self._about_type(failure, check))
+        if check.law.probes and LOCAL.search(f"{check.probe.recipe.source} {self.subject.new.source}"):
+            return failure.knowing(Fact.MACHINE_DEPENDENT)
+        if check.law.probes and _unlike(check.probe.written, failure.now or ""):
+            return failure.knowing(Fact.OTHER_KIND_OF_VALUE)
+        return failure
+
+    def _with_intent(self, failure: Failure) -> Failure:
+        target, is_paired = (
+            self.subject.target,
+            not partners(self.subject).isdisjoint(self.search.suspects.others),
+        )
+        return failure.knowing(
+            *intent.facts_about(self.change, target),
+            Fact.INPUT_RETIRED if intent.is_retired(self.change, target, failure.call) else None,
+            Fact.BOTH_HALVES_EDITED if is_paired else None,
+        )
+
+    def _expects_the_error(self, fault: Fault) -> bool:
+        faults = [(trial.new.fault, trial.old and trial.old.fault) for trial in self._expected]
+        return any(
+            now and now.type == fault.type and not (before and before.type == fault.type)
+            for now, before in faults
+        )
+
+    def _expects_the_path(self, trial: Trial) -> bool:
+        """Edited tests show a difference on every changed line that this input runs."""
+        differing = [each for each in self._expected if each.old and not same_outcome(each.old, each.new)]
+        run = self.search.tally.changed_lines.intersection(trial.new.lines or ())
+        return bool(differing) and run <= {line for each in differing for line in each.new.lines or ()}
 
     def _broken_test(self, suspect: Suspect) -> str | None:
         """A test that the change leaves alone, and that now fails with this symptom."""
@@ -93,11 +117,11 @@ class Excuses:
         return None
 
     def _mends_a_promise(self) -> bool:
-        promises = [score for law, score in self.search.scores.items() if law.ground is Ground.PROMISE]
+        promises = [score for law, score in self.search.scores.items() if law.is_stated]
         return any(score.mended and not score.broke for score in promises)
 
-    def _always_trips(self, failure: Failure, fault: Fault) -> bool:
-        """A plain function that slips whatever it is given cannot be right."""
+    def _always_raises(self, failure: Failure, fault: Fault) -> bool:
+        """It raises on every input that fits its annotations."""
         subject, tally = self.subject, self.search.tally
         worked = any(trust_in(each.recipe, subject.catalog) is not None for each in tally.returning)
         # None is what a global holds until the program has set itself up.
@@ -106,21 +130,21 @@ class Excuses:
         plain = subject.signature.exact and not owner_of(subject.new)
         return slip and here and plain and not (worked or tally.effects)
 
-    def _doubt_type(self, failure: Failure, check: Check) -> str | None:
+    def _about_type(self, failure: Failure, check: Check) -> Fact | None:
         """With no old result to show that the promise was ever meant for this call."""
         if failure.now == "None" and self.subject.signature.returns["type"] == "bool":
-            return "None may stand for False"
+            return Fact.NONE_FOR_BOOL
         if re.search(r"\bcast\(|#\s*type:\s*ignore", self.subject.new.source):
-            return "its author has overruled the type checker"
+            return Fact.TYPE_OVERRULED
         recipe, catalog = check.probe.recipe, self.subject.catalog
         given = [(resolved(recipe, value), each.declared) for _, _, each, value in catalog.arguments(recipe)]
         if any(declared and fit(value, declared, catalog) is Fit.NO for value, declared in given):
-            return "the arguments do not fit their annotations either"
+            return Fact.ARGUMENTS_MISFIT
         owner = owner_of(self.subject.new)
         calls = [node for _, node in check.probe.recipe.walk() if node.kind == "call"]
         invented = owner and any(node.name == owner[1] and node.children[1:] for node in calls)
         if self.change.old and invented and failure.trust is not Trust.SEEN:
-            return "the project may never build such an object"
+            return Fact.INVENTED_OBJECT
         return None
 
 

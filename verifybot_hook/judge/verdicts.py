@@ -1,0 +1,101 @@
+"""Turns a target's evidence into its findings and its verdict."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Collection
+
+from ..evidence import Evidence, Failure, Target
+from ..records import Finding, FunctionReport, Verdict
+from .rules import UNPROVED, Rule, Ruling, rule_for
+
+# A finding that was accepted under one of these kinds is still accepted under its more exact one.
+EARLIER_KINDS = {
+    "stale-use": ("crash", "undefined-name", "new-exception"),
+    "changed-effect": ("changed-result",),
+    "broken-test": ("crash", "new-exception", "changed-result", "hang"),
+}
+LINES_NAMED = 5
+
+
+def declares_refactor(title: str) -> bool:
+    return re.match(r"\s*(refactor|perf|style)(\([^)\n]*\))?:", title, re.IGNORECASE) is not None
+
+
+def finding_id(target: Target, kind: str) -> str:
+    facts = (target.new.path, target.new.qualname, kind, target.new.ast_hash)
+    return hashlib.sha256("\0".join(facts).encode(errors="surrogateescape")).hexdigest()[:12]
+
+
+def judge(target: Target, evidence: Evidence, fail_on: str, accepted: Collection[str]) -> FunctionReport:
+    ruled = [(failure, rule_for(failure, fail_on)) for failure in evidence.failures]
+    findings = [_finding(target, *pair, accepted) for pair in ruled if pair[1].ruling is not Ruling.NOT_RUN]
+    findings.sort(key=lambda finding: not finding.blocking)
+    undecided = (
+        rule.reason_for(each) for each, rule in ruled if rule.ruling in (Ruling.NOT_RUN, Ruling.UNPROVED)
+    )
+    reason = next(undecided, UNPROVED if evidence.unsettled else None)
+    if all(failure.kind == "changed-signature" for failure in evidence.failures):  # That is no call of it.
+        reason = reason or _why_unverified(target, evidence)
+    if any(finding.blocking for finding in findings):
+        verdict, reason = Verdict.FAILED, None
+    elif reason:
+        verdict = Verdict.UNVERIFIED
+    else:
+        verdict = Verdict.PASSED if all(finding.accepted for finding in findings) else Verdict.REVIEW
+    return FunctionReport(
+        path=target.new.path,
+        qualname=target.new.qualname,
+        line=target.new.line,
+        verdict=verdict,
+        reason=reason,
+        properties=evidence.properties,
+        findings=tuple(findings),
+        changed_lines=len(evidence.lines_wanted),
+        changed_lines_run=len(evidence.lines_wanted & evidence.lines_run),
+        confidence=evidence.confidence,
+        notes=evidence.notes,
+    )
+
+
+def _finding(target: Target, failure: Failure, rule: Rule, accepted: Collection[str]) -> Finding:
+    kinds = (failure.kind, *EARLIER_KINDS.get(failure.kind, ()))
+    is_accepted = any(finding_id(target, kind) in accepted for kind in kinds)
+    return Finding(
+        id=finding_id(target, failure.kind),
+        kind=failure.kind,
+        blocking=rule.ruling is Ruling.BLOCKS and not is_accepted,
+        call=failure.call,
+        reproduce=failure.reproduce,
+        message=failure.message,
+        before=failure.before,
+        now=failure.now,
+        line=failure.line,
+        note=rule.reason_for(failure) or None,
+        accepted=is_accepted,
+        test=failure.test,
+        shown_under=failure.shown_under,
+        rule=rule.name,
+        expected=rule.ruling is Ruling.COUNTED,
+    )
+
+
+def _why_unverified(target: Target, evidence: Evidence) -> str | None:
+    missed = sorted(evidence.lines_wanted - evidence.lines_run)
+    for use in target.stale:
+        if use.line not in evidence.lines_run and (missed or evidence.obstacle):
+            return f"line {use.line} may still use {use}, and nothing ran it; look at it, or add a test"
+    if evidence.obstacle:
+        return evidence.obstacle
+    if missed:
+        lines = ", ".join([*map(str, missed[:LINES_NAMED]), *(["..."] if len(missed) > LINES_NAMED else [])])
+        place = f"lines {lines}" if len(missed) > 1 else f"line {lines}"
+        if evidence.cut_short:
+            return f"no input reached {place}; raise --budget"
+        if evidence.tests:
+            return f"its tests pass, but none reaches {place}; extend one so that it does"
+        return f"no input reached {place}; add a test or a doctest that does"
+    if target.new.is_function and not any(each.inputs for each in evidence.properties):
+        return "nothing could be checked; add an annotation, a doctest or a test"
+    return None

@@ -1,0 +1,67 @@
+"""Finds the global names that an imported module's functions read, and that it lacks."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import dis
+import re
+import sys
+from collections.abc import Iterator
+from types import CodeType
+
+from .. import loading
+from ..protocol import Undefined
+
+PLATFORM = re.compile(
+    r"version|platform|os\.name|\bPY\w*|WIN|(?:globals|locals|dir|vars)\(|builtins|TYPE_CHECKING",
+    re.IGNORECASE,
+)
+
+
+def find(module: str) -> list[Undefined]:
+    file = loading.file_of(module)
+    tree = loading.syntax(file)
+    known = {*vars(sys.modules[module]), *vars(builtins), *late_globals(file)}
+    reads = dict.fromkeys(_reads(compile(tree, file, "exec", dont_inherit=True), known))
+    return [Undefined(name, line, _is_guarded(tree, line)) for name, line in reads]
+
+
+def late_globals(file: str) -> list[str]:
+    """Names that a module has only after some call, with an optional package, or on some platform."""
+    names = re.findall(r"\w+", " ".join(re.findall(r"\bglobal (.*)", loading.read(file))))
+    for block in loading.syntax(file).body:
+        if isinstance(block, ast.Try | ast.If) and not loading.is_for_type_checkers(block):
+            for node in ast.walk(block):
+                if isinstance(node, ast.alias):
+                    names.append(node.asname or node.name.partition(".")[0])
+                elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                    names.append(node.id)
+                elif isinstance(node, loading.Function | ast.ClassDef):
+                    names.append(node.name)
+    return names
+
+
+def _reads(code: CodeType, known: set[str]) -> Iterator[tuple[str, int]]:
+    for inner in code.co_consts:
+        # Python 3.14 compiles annotations to functions, which run only when asked.
+        if isinstance(inner, CodeType) and inner.co_name != "__annotate__":
+            yield from _reads(inner, known)
+    if not known.issuperset(code.co_names):
+        starts, line = dict(dis.findlinestarts(code)), code.co_firstlineno
+        for instruction in dis.get_instructions(code):
+            line = starts.get(instruction.offset) or line
+            if instruction.opname == "LOAD_GLOBAL" and instruction.argval not in known:
+                yield instruction.argval, line
+
+
+def _is_guarded(tree: ast.Module, line: int) -> bool:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.If | ast.IfExp) and node.lineno <= line <= (node.end_lineno or 0):
+            if PLATFORM.search(ast.unparse(node.test)):
+                return True
+        elif isinstance(node, ast.Try) and node.lineno <= line <= (node.body[-1].end_lineno or 0):
+            caught = [ast.unparse(each.type) if each.type else "Exception" for each in node.handlers]
+            if re.search(r"NameError|\b(?:Base)?Exception\b", " ".join(caught)):
+                return True
+    return False
