@@ -143,6 +143,8 @@ class Builder:
         return (
             self._collection(shape, depth)
             if "item" in shape or "items" in shape or kind == "dict"
+            else self._frame(shape)
+            if kind in ("DataFrame", "Series")
             else self._standard(kind)
         )
 
@@ -185,6 +187,18 @@ class Builder:
         if shape["type"] == "datetime" and self.random.random() < 0.3:
             parts.append(Node("keyword", "tzinfo", self.value({"type": "tzinfo"})))
         return call(ref("datetime", shape["type"]), *parts)
+
+    def _frame(self, shape: Shape) -> Node:
+        """Its columns are the keys that the function reads."""
+        rows, pick = self.random.choice((0, 1, 2, 3, 3, 4)), self.random.choice
+
+        def column() -> Node:
+            item = {"type": pick(("int", "int", "float", "float", "str"))}
+            return Node("list", None, *(self.value(item) for _ in range(rows)))
+
+        columns = (Node("pair", None, const(name), column()) for name in list(self.keys)[:8] or ["a", "b"])
+        data = column() if shape["type"] == "Series" else Node("dict", None, *columns)
+        return call(ref(shape["library"], shape["type"]), data)
 
     def _standard(self, kind: str) -> Node:
         pick = self.random.choice

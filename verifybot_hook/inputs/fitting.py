@@ -116,6 +116,8 @@ def _made(node: Node, shape: Shape, catalog: Catalog) -> Fit:
         return (
             Fit.MAYBE if any(module == "builtins" and name != "object" for module, name in bases) else Fit.NO
         )
+    if kind in ("DataFrame", "Series"):
+        return Fit.MAYBE  # The annotation does not say which columns and dtypes it needs.
     if node.name == kind or (kind, node.name) in (("tzinfo", "timezone"), ("ndarray", "array")):
         return Fit.YES
     return Fit.MAYBE

@@ -11,9 +11,11 @@ SYMPTOMS: tuple[Callable[[Trial, Subject], Symptom | None], ...] = (
     crashes.undefined_name,
     crashes.failed_assertion,
     crashes.new_crash,
+    crashes.unawaited,
     crashes.hang,
     crashes.first_crash,
     differences.changed_result,
+    differences.changed_effect,
 )
 
 # Each yields the laws of its kind that apply to a function.

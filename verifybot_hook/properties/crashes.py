@@ -62,7 +62,7 @@ def new_crash(trial: Trial, subject: Subject) -> Symptom | None:
         return None
     if new.ending is Ending.DIED and old.returned:
         return Symptom("crash", Ground.NEW_CRASH, "death", None, f"It {new.need}. It returned before.")
-    if not new.fault or not new.entered or new.fault.from_input:
+    if not new.fault or not new.entered or new.fault.from_input or new.unawaited:
         return None
     if new.fault.name in subject.survey["late_globals"] and new.fault.type == "NameError":
         return None
@@ -85,6 +85,17 @@ def new_crash(trial: Trial, subject: Subject) -> Symptom | None:
     return None
 
 
+def unawaited(trial: Trial, subject: Subject) -> Symptom | None:
+    new, old = trial.new, trial.old
+    if not (new.unawaited and new.entered and old and old.returned) or old.unawaited:
+        return None
+    path, line = new.unawaited[0]
+    message = f"Drops a coroutine without awaiting it, at {path}:{line}."
+    return Symptom(
+        "unawaited", Ground.ALWAYS_WRONG, None, line if path == subject.new.path else None, message
+    )
+
+
 def hang(trial: Trial, subject: Subject) -> Symptom | None:
     new, old = trial.new, trial.old
     if not new.stalled or not new.entered:
@@ -100,11 +111,13 @@ def hang(trial: Trial, subject: Subject) -> Symptom | None:
 
 def first_crash(trial: Trial, subject: Subject) -> Symptom | None:
     """With no old version, a crash may only mean that the input was never meant to work."""
-    fault = trial.new.fault
-    if trial.old is None and trial.new.ending is Ending.DIED:
+    fault, old = trial.new.fault, trial.old
+    if old is None and trial.new.ending is Ending.DIED:
         return Symptom("crash", Ground.SUSPICION, "death", None, f"It {trial.new.need}.")
+    # The old code may lack a part of the input, such as a new member of an enum.
+    is_new = old is None or (not old.entered and old.fault and old.fault.type == "AttributeError")
     if (
-        trial.old
+        not is_new
         or not fault
         or fault.deliberate
         or fault.from_input
@@ -126,7 +139,11 @@ def first_crash(trial: Trial, subject: Subject) -> Symptom | None:
         return None
     # Text that does not parse and a key that is not there are refused this way on purpose.
     refusal = {"ValueError", "KeyError", "DecimalException", "error"} & set(fault.bases)
-    if refusal and not re.search("math domain|expected a|empty|to unpack .*got 0", fault.message):
+    if (
+        refusal
+        and old is None
+        and not re.search("math domain|expected a|empty|to unpack .*got 0", fault.message)
+    ):
         return None
     return Symptom(
         "crash", Ground.SUSPICION, fault.type, line, f"Raises {fault.type}, which its docs do not mention."

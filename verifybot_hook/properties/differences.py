@@ -7,10 +7,11 @@ import re
 from ..evidence import Ground
 from ..inputs.subject import Subject
 from ..worker.helpers import alike
-from ..worker.protocol import Outcome
+from ..worker.protocol import FILES, OUTPUT, Outcome
 from .base import Symptom, Trial
 
 USES_SETS = re.compile(r"\b(frozen)?set\(|\{[^:{}\"']+ for ")
+EFFECTS = {OUTPUT: "Prints something else than before.", FILES: "Writes other files than before."}
 
 
 def same_outcome(left: Outcome, right: Outcome) -> bool:
@@ -29,12 +30,31 @@ def changed_result(trial: Trial, subject: Subject) -> Symptom | None:
         return None
     if _from_a_set(old, new, subject):
         return None
+    last = trial.recipe.children[-1]
+    if last.kind == "var" and last.value not in new.classes:
+        return Symptom("changed-effect", Ground.CHANGE, message="Leaves its argument otherwise than before.")
     return Symptom(
         "changed-result",
         Ground.CHANGE,
         frozenset(new.lines or ()),
         message="Gives another result than before.",
     )
+
+
+def changed_effect(trial: Trial, subject: Subject) -> Symptom | None:
+    """A global that only the new code fills is its own bookkeeping."""
+    new, old = trial.new, trial.old
+    if (
+        not (old and old.returned and new.returned and old.entered and new.entered)
+        or old.effects == new.effects
+    ):
+        return None
+    for name in dict.fromkeys([OUTPUT, FILES, *old.effects]):
+        before, now = old.effects.get(name), new.effects.get(name)
+        if before != now and (name == FILES or not alike(before, now)):
+            message = EFFECTS.get(name, f"Leaves {name} otherwise than before.")
+            return Symptom("changed-effect", Ground.CHANGE, name, message=message)
+    return None
 
 
 def _from_a_set(old: Outcome, new: Outcome, subject: Subject) -> bool:

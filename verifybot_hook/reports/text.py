@@ -92,7 +92,7 @@ def _brief(finding: Finding) -> str:
 def _advice(report: Report) -> list[Row]:
     rows = [
         Row("CHANGED" if wording.is_change(finding) else "ADVICE", _place(function), _brief(finding))
-        for function in wording.having(report, Verdict.REVIEW)
+        for function in wording.advised(report)
         for finding in wording.open_findings(function)[:FINDINGS_PER_FUNCTION]
     ]
     return sorted(rows, key=lambda row: row.label != "CHANGED")
@@ -123,6 +123,7 @@ def _properties(report: Report) -> Iterator[Row]:
         if function.verdict is Verdict.SKIPPED:
             yield Row("SKIPPED", _place(function), one_line(f"{function.qualname}: {function.reason}"))
             continue
+        has_failed = function.verdict is Verdict.FAILED
         details = [
             f"  held on {wording.plural(result.inputs, 'input')}: {one_line(result.name)}"
             for result in function.properties
@@ -131,4 +132,5 @@ def _properties(report: Report) -> Iterator[Row]:
         passed = function.verdict is Verdict.PASSED
         if details or passed:
             text = one_line(function.qualname) + wording.aside(function)
-            yield Row("PASSED" if passed else "HELD", _place(function), text, tuple(details))
+            label = "PASSED" if passed else "DETAILS" if has_failed else "HELD"
+            yield Row(label, _place(function), text, tuple(details))

@@ -10,7 +10,7 @@ from ..evidence import DATA, MODULE
 from ..records import Finding, FunctionReport, Notice, Report, Verdict
 from . import Origin
 
-CHANGE_KINDS = frozenset({"changed-result", "new-exception"})
+CHANGE_KINDS = frozenset({"changed-result", "changed-effect", "new-exception", "slower"})
 
 
 def plural(count: int, noun: str) -> str:
@@ -22,9 +22,9 @@ def having(report: Report, verdict: Verdict) -> list[FunctionReport]:
 
 
 def open_findings(function: FunctionReport) -> list[Finding]:
-    """Those not accepted or shown under another function, with the ones that block first."""
+    """Those not accepted, expected or shown under another function, with the ones that block first."""
     return sorted(
-        (f for f in function.findings if not (f.accepted or f.shown_under)),
+        (f for f in function.findings if not (f.accepted or f.expected or f.shown_under)),
         key=lambda finding: not finding.blocking,
     )
 
@@ -56,6 +56,11 @@ def message_of(finding: Finding) -> str:
 
 def flat_call(finding: Finding) -> str:
     return "; ".join(line.strip() for line in finding.call.split("\n") if line.strip())
+
+
+def advised(report: Report) -> list[FunctionReport]:
+    """A function can have advice although some of it did not run."""
+    return [each for each in report.functions if each.verdict in (Verdict.REVIEW, Verdict.UNVERIFIED)]
 
 
 def session(finding: Finding) -> list[str]:
@@ -130,14 +135,16 @@ def tally(report: Report) -> str:
     if not report.functions:
         return "No functions to check"
     review, passed = having(report, Verdict.REVIEW), having(report, Verdict.PASSED)
-    echoes = sum(not open_findings(function) for function in review)
-    changed = sum(all(map(is_change, open_findings(function))) for function in review) - echoes
+    quiet = [function for function in review if not open_findings(function)]
+    expected = sum(any(finding.expected for finding in function.findings) for function in quiet)
+    changed = sum(all(map(is_change, open_findings(function))) for function in review) - len(quiet)
     cached = sum(function.cached for function in passed)
     counts = {
         "failed": len(having(report, Verdict.FAILED)),
         "changed": changed,
-        "with advice": len(review) - changed - echoes,
-        "with the same cause": echoes,
+        "changed as its tests or docs expect": expected,
+        "with advice": len(review) - changed - len(quiet),
+        "with the same cause": len(quiet) - expected,
         "not run": len(having(report, Verdict.UNVERIFIED)),
         "skipped": len(having(report, Verdict.SKIPPED)),
         f"passed ({cached:,} cached)" if cached else "passed": len(passed),

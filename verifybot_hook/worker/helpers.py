@@ -8,14 +8,22 @@ import decimal
 import enum
 import io
 import itertools
+import linecache
 import math
+import os
 import re
+import sys
+import tempfile
 import types
+import zlib
 from typing import Any
 
 
 def describe(value: Any, depth: int = 0) -> Any:
-    """A value as plain data, without addresses, set order or private attributes."""
+    """A value as plain data, without addresses, set order or private attributes.
+
+    "<unread>" stands for a part that was left out.
+    """
     kind = type(value)
     if value is None or kind is bool:
         return value
@@ -27,16 +35,18 @@ def describe(value: Any, depth: int = 0) -> Any:
         # Each side has a scratch folder of its own, which shows in `__file__` and the working directory.
         unstable = r" at 0x[0-9a-fA-F]+|(?<=verifybot-run-).*?(?:tree|worker)-[\d/\\a-z-]*\d"
         text = re.sub(unstable, "", value) if " at 0x" in value or "verifybot-run-" in value else value
-        return text if len(text) < 20_000 else f"{text[:10_000]}{len(text)}{text[-10_000:]}"
+        return text if len(text) < 20_000 else f"{text[:20_000]}{zlib.crc32(ascii(text).encode())}"
     if depth > 8:
-        return "..."
+        return "<unread>"
     if kind in (list, tuple):
-        return [kind.__name__, len(value), *[describe(item, depth + 1) for item in value[:200]]]
+        items = [describe(item, depth + 1) for item in value[:20_000]]
+        return [kind.__name__, len(value), *abridged(items, len(value))]
     if kind in (set, frozenset):
-        return ["set", len(value), *sorted([describe(item, depth + 1) for item in value], key=str)[:200]]
+        items = sorted([describe(item, depth + 1) for item in value], key=str)
+        return ["set", len(value), *abridged(items, len(value))]
     if kind in (dict, collections.defaultdict):
-        pairs = [describe(pair, depth)[2:] for pair in itertools.islice(value.items(), 200)]
-        return ["dict", *sorted(pairs, key=str)]
+        pairs = [describe(pair, depth)[2:] for pair in itertools.islice(value.items(), 20_000)]
+        return ["dict", *abridged(sorted(pairs, key=str), len(value))]
     if kind is decimal.Decimal:
         return ["Decimal", str(value.normalize() + 0 if value.is_finite() else value)]
     if isinstance(value, enum.Enum):
@@ -48,25 +58,61 @@ def describe(value: Any, depth: int = 0) -> Any:
     if isinstance(
         value, types.FunctionType | types.BuiltinFunctionType | types.MethodType | types.ModuleType
     ):
-        return ["callable"]
+        return ["callable", "<unread>"]
     if isinstance(value, collections.abc.Iterator):
-        return ["iterator"] if depth < 0 else describe(list(itertools.islice(value, 20)), depth + 2)
-    return [kind.__name__, public_state(value, depth)]
+        items = [] if depth < 0 else list(itertools.islice(value, 64))
+        return describe(items + ["<unread>"] * (depth < 0 or len(items) == 64), max(depth, 0) + 2)
+    if frame_library(value):
+        return [kind.__name__, {name: describe(part, 2) for name, part in frame_parts(value).items()}]
+    return [kind.__name__, public_state(value, depth) or {"": "<unread>"}]
+
+
+def abridged(items: list[Any], count: int) -> list[Any]:
+    """The first descriptions, and a checksum of the rest that float noise does not change."""
+    if count <= 200:
+        return items
+    rest = ascii(items[200:])
+    if count > len(items) or "{" in re.sub(r"'[^']*'", "", rest):  # An object may have gained an attribute.
+        return [*items[:200], "<unread>"]
+    rounded = re.sub(
+        r"(?<=[ \[])-?\d[\d.e+-]*(?=[,\]])",
+        lambda n: (
+            f"{round(float(n[0]), 9) + 0:.7g}"
+            if "." in n[0] and not n[0].endswith(".0")
+            else n[0].removesuffix(".0")
+        ),
+        rest,
+    )
+    return [*items[:200], str(zlib.crc32(rounded.encode()))]
+
+
+def frame_parts(frame: Any) -> dict[str, Any]:
+    """A frame, series or array as lists, by the attributes that show them."""
+    library = frame_library(frame)
+    parts: dict[str, Any] = {"shape": list(frame.shape)}
+    if library == "pandas":
+        parts["index"] = list(map(str, frame.index))
+    if not hasattr(type(frame), "columns"):
+        cells = frame.to_list() if library == "polars" else frame.tolist()
+        return parts | {"dtype": str(frame.dtype), "cells()": cells}
+    columns = frame.get_columns() if library == "polars" else [column for _, column in frame.items()]
+    parts |= {"columns": list(map(str, frame.columns)), "dtypes": list(map(str, frame.dtypes))}
+    return parts | {"cells()": [column.to_list() for column in columns]}
 
 
 def public_state(value: Any, depth: int) -> dict[str, Any]:
     kind = value.__class__
     slots = [name for base in kind.__mro__ for name in getattr(base, "__slots__", ())]
     names = [name for name in [*getattr(value, "__dict__", ()), *slots] if not name.startswith("_")]
-    readers: dict[str, Any] = {name: lambda value, name=name: getattr(value, name) for name in names[:30]}
+    readers: dict[str, Any] = {name: lambda value, name=name: getattr(value, name) for name in names}
     if isinstance(value, collections.abc.Mapping):
-        readers["items()"] = lambda value: dict(itertools.islice(value.items(), 50))
+        readers["items()"] = lambda value: dict(itertools.islice(value.items(), 20_001))
     elif isinstance(value, collections.abc.Set):
         readers["items()"] = set
     elif hasattr(kind, "tolist"):
         readers["items()"] = kind.tolist
     elif hasattr(kind, "__len__") and hasattr(kind, "__iter__") and not isinstance(value, str | bytes):
-        readers["items()"] = lambda value: list(itertools.islice(value, 50))
+        readers["items()"] = lambda value: list(itertools.islice(value, 20_001))
     if depth <= 0 or not readers:
         if kind.__str__ is not object.__str__ and "items()" not in readers:
             readers["str()"] = str
@@ -172,3 +218,64 @@ def frame_library(value: Any) -> str:
         if library in ("pandas", "polars", "numpy") and kind.__name__ in ("DataFrame", "Series", "ndarray"):
             return library
     return ""
+
+
+def files_in(folder: str) -> dict[str, Any]:
+    found = {}
+    for home, _, names in os.walk(folder):
+        for path in (os.path.join(home, name) for name in sorted(names)):
+            with (
+                contextlib.suppress(OSError),
+                open(path, errors="backslashreplace", encoding="utf-8") as file,
+            ):
+                found[os.path.relpath(path, folder).replace(os.sep, "/")] = describe(file.read(1_000_000))
+    return found
+
+
+def output_of(call: Any) -> Any:
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", "\n")) as output:
+        call()
+    output.seek(0)
+    return describe(output.read())
+
+
+def files_of(call: Any) -> dict[str, Any]:
+    """What a call writes in an empty working directory."""
+    home = os.getcwd()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        try:
+            call()
+        finally:
+            os.chdir(home)
+        return files_in(folder)
+
+
+def steps_of(call: Any) -> int:
+    """The lines that a call runs, the items of each list that those lines search, and those it returns."""
+    steps, searched = [0], {}
+
+    def count(frame: Any, event: str, _: Any) -> Any:
+        if event == "line":
+            place = frame.f_code.co_filename, frame.f_lineno
+            if place not in searched:
+                # A comprehension's line runs once for each item, and only its condition does so too.
+                text = re.sub(r".*\bfor\b.*?\bin\b.*?(\bif\b|$)", "", linecache.getline(*place))
+                found = re.findall(
+                    r"\bin ((?:self\.)?\w+)(?![\w.(\[])|((?:self\.)?\w+)\.(?:index|count)\(", text
+                )
+                searched[place] = [max(pair) for pair in found]
+            steps[0] += 1
+            for name in searched[place]:
+                with contextlib.suppress(Exception):
+                    value = eval(name, frame.f_globals, frame.f_locals)
+                    steps[0] += len(value) if type(value) in (list, tuple) else 0
+        return count
+
+    earlier = sys.gettrace()
+    sys.settrace(count)
+    try:
+        result = call()
+    finally:
+        sys.settrace(earlier)
+    return steps[0] + (len(result) if type(result) in (list, tuple, set, dict) else 0)

@@ -33,6 +33,9 @@ class Record:
         dataclass(cls)
 
 
+OUTPUT, FILES = "<output>", "<files>"
+
+
 class Request(Record, Generic[Reply]):
     pass
 
@@ -165,7 +168,8 @@ class Outcome(Record):
     ending: Ending
     value: Any = None
     state: dict[str, Any] = field(default_factory=dict)
-    effects: dict[str, Any] = field(default_factory=dict)  # By an expression that shows each.
+    effects: dict[str, Any] = field(default_factory=dict)  # Under OUTPUT, FILES or a global's name.
+    partial: bool = False  # Some of the value could not be read, so it may differ unseen.
     unawaited: Sequence[Line] = ()
     hidden: int = 0
     fault: Fault | None = None

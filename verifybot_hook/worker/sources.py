@@ -10,7 +10,7 @@ import sys
 import types
 from typing import Any
 
-from . import loading
+from . import frames, helpers, loading
 
 LONGEST = 3000
 MOST_ITEMS = 80
@@ -74,6 +74,8 @@ class Writer:
                 return f"({owner}).{value.__name__}" if owner[-1].isdigit() else f"{owner}.{value.__name__}"
         if kind.__module__ in BY_REPR:
             return self._by_repr(value)
+        if helpers.frame_library(value) and (text := frames.source_of(value, self)):
+            return text
         if kind is re.Pattern:
             return f"{self.name('re', 'compile')}({value.pattern!r}, {value.flags})"
         if dataclasses.is_dataclass(kind):
@@ -114,7 +116,9 @@ def standalone(value: Any) -> str | None:
 def show(value: Any) -> str:
     try:
         text = repr(value)
-        if value.__class__.__repr__ is object.__repr__:
+        if helpers.frame_library(value) and (source := standalone(value)):
+            text = source.rpartition("\n")[2]
+        elif value.__class__.__repr__ is object.__repr__:
             public = [f"{k}={v!r}" for k, v in getattr(value, "__dict__", {}).items() if k[:1] != "_"]
             text = f"<{' '.join([type(value).__name__, *public])}>"
     except Exception:

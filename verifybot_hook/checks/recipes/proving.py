@@ -11,6 +11,7 @@ from ...execution.pool import Pool
 from ...inputs.shrinking import size
 from ...judge import blocks
 from .. import stale_uses
+from .growth import GrowthProof
 from .law_proofs import LawProof
 from .search import Search
 from .suspects import BLOCKING, Suspect
@@ -72,6 +73,7 @@ def _candidates(pool: Pool, search: Search) -> Iterator[Candidate]:
     for suspect in suspects:
         if not _is_urgent(suspect) and (suspect.trust or suspect.symptom.ground is not Ground.SUSPICION):
             yield symptom(suspect)
+    yield Candidate("slower", False, GrowthProof(pool, search).prove)
 
 
 def _is_urgent(suspect: Suspect) -> bool:

@@ -14,8 +14,17 @@ from ...inputs.recipe import HELPERS, Import, Node, code, const, import_lines, w
 from ...inputs.tidying import inlined, settled, words
 from ...properties.base import Probe, Trial
 from ...worker import helpers
+from ...worker.protocol import FILES, OUTPUT
 
 HANG_SECONDS = 1.5
+UNAWAITED = """\
+import contextlib, gc, warnings
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter('always')
+    with contextlib.suppress(Exception):
+{body}
+    gc.collect()
+assert not [each for each in caught if 'never awaited' in str(each.message)]"""
 
 
 def display(recipe: Node) -> str:
@@ -64,6 +73,24 @@ def expecting_old(trial: Trial) -> Iterator[str]:
         yield asserting(
             Probe(recipe, code("alike(describe(result), {})", before, helpers=["alike", "describe"]))
         )
+
+
+def awaiting(recipe: Node) -> str:
+    return _script(recipe.imports, UNAWAITED.format(body=textwrap.indent(inlined(recipe).source, " " * 8)))
+
+
+def expecting_effect(recipe: Node, name: str, before: object, module: str) -> str:
+    """`name` is OUTPUT, FILES or that of a global."""
+    source = inlined(recipe).source
+    if name not in (OUTPUT, FILES):
+        assertion = f"assert alike(describe(module.{name}), {before!r}), module.{name}"
+        check = f"if hasattr(module, {name!r}):\n    {assertion}"
+        imports = recipe.imports | {(HELPERS, "alike"), (HELPERS, "describe"), ("sys", "")}
+        return _script(imports, f"{source}\nmodule = sys.modules[{module!r}]\n{check}")
+    helper, nothing = ("output_of", '""') if name == OUTPUT else ("files_of", "{}")
+    expected = nothing if before is None else repr(before)
+    body = f"def _call():\n{textwrap.indent(source, '    ')}\n\n\nresult = {helper}(_call)"
+    return _script(recipe.imports | {(HELPERS, helper)}, f"{body}\nassert result == {expected}, result")
 
 
 def after(startup: str, script: str) -> str:

@@ -13,9 +13,10 @@ from . import reproducers
 from .search import Search
 
 ADD_A_TEST = "add a test or a doctest that calls it"
+UNREAD = "its results could be compared only in part"
 COMPARISONS = {
     "no new crash or hang": {"crash", "hang"},
-    "same results as before": {"changed-result", "new-exception"},
+    "same results as before": {"changed-result", "changed-effect", "new-exception"},
 }
 
 
@@ -32,6 +33,7 @@ def summarise(search: Search, failures: Sequence[Failure], late: bool) -> Eviden
         lines_run=frozenset(tally.run),
         obstacle=_obstacle(search),
         cut_short=search.cut_short or late,
+        notes=(UNREAD,) if tally.compared and tally.endings["returned"] and not tally.compared_whole else (),
         seen_calls=tuple(standalone(inlined(trial.recipe)) for trial in seen[:30]),
         examples=tuple(reproducers.asserting(check.probe) for check in examples),
         checks=(
@@ -43,13 +45,15 @@ def summarise(search: Search, failures: Sequence[Failure], late: bool) -> Eviden
 
 def _properties(search: Search, broken: set[str]) -> Iterator[PropertyResult]:
     tally = search.tally
-    if calls := sum(tally.endings[ending] for ending in ("returned", "declined", "raised")):
+    if calls := tally.endings["returned"] + tally.endings["declined"]:
         yield PropertyResult(name="uses no undefined name", held="undefined-name" not in broken, inputs=calls)
     # A suspicion that was not followed up, since something graver was found, is still no success.
     unsettled = {each.symptom.kind for each in search.suspects} if broken else set()
-    for name, kinds in COMPARISONS.items():
-        if kinds & broken or (tally.compared and not kinds & unsettled):
-            yield PropertyResult(name=name, held=not kinds & broken, inputs=tally.compared)
+    for (name, kinds), inputs in zip(
+        COMPARISONS.items(), (min(calls, tally.compared), tally.compared_whole), strict=True
+    ):
+        if kinds & broken or (inputs and not kinds & unsettled):
+            yield PropertyResult(name=name, held=not kinds & broken, inputs=inputs or tally.compared)
     for name in dict.fromkeys(law.name for law in search.scores):
         named = [(law, score) for law, score in search.scores.items() if law.name == name]
         inputs, held = sum(score.inputs for _, score in named), not any(score.broke for _, score in named)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from ...evidence import Failure, Ground, Trust
 from ...inputs.recipe import Node, attr, standalone, steps
@@ -10,13 +11,16 @@ from ...inputs.shrinking import shrink
 from ...inputs.tidying import inlined, settled
 from ...inputs.trust import trust_in
 from ...properties import symptom_of
-from ...properties.base import Trial
+from ...properties.base import Symptom, Trial
 from ...properties.differences import same_outcome
 from ...worker.helpers import alike
+from ...worker.protocol import FILES, OUTPUT
 from . import reproducers
 from .pair import SEEN_STEPS, STEPS
 from .proof import Proof
 from .suspects import Suspect
+
+COMPARED = ("changed-result", "changed-effect")
 
 
 class SymptomProof(Proof):
@@ -31,14 +35,16 @@ class SymptomProof(Proof):
             return next((trial.recipe for trial in trials if shows(trial)), None)
 
         small = shrink(suspect.trial.recipe, first_failing, 40 if hangs else 400)
-        if symptom.kind == "changed-result" and self._differs_anyway(small):
+        if symptom.kind in COMPARED and self._differs_anyway(small):
             return None
         # The smallest may fail only because of what earlier inputs left behind, or be merely slow.
         fallback = [] if hangs and symptom.ground is Ground.SUSPICION else [suspect.trial.recipe]
         forms = {each.source: each for each in (*self._pointed(small), small, *fallback)}
         for recipe in forms.values():
             for trial in filter(shows, self.pair.run([recipe], STEPS if hangs else SEEN_STEPS, detail=True)):
-                if (hangs or self._steady(trial)) and (failure := self._confirmed(suspect, trial)):
+                if (hangs or self._steady(trial, _effect(symptom))) and (
+                    failure := self._confirmed(suspect, trial)
+                ):
                     return self.circumstances.of_symptom(failure, suspect, trial)
         return None
 
@@ -47,7 +53,9 @@ class SymptomProof(Proof):
         shorter = [recipe.put((index,)) for index in range(len(recipe.children) - 1)]
         trials = self.pair.run([recipe, *shorter])
         return any(
-            same_outcome(each.new, whole.new) and same_outcome(each.old, whole.old)
+            same_outcome(each.new, whole.new)
+            and same_outcome(each.old, whole.old)
+            and each.new.effects == whole.new.effects
             for whole in trials[:1]
             for each in trials[1:]
             if whole.old and each.old and not (each.new.entered or each.old.entered)
@@ -63,7 +71,7 @@ class SymptomProof(Proof):
                     for name in filter(str.isidentifier, names[:1]):
                         yield steps(*recipe.children[:-1], attr(result, name))
 
-    def _steady(self, trial: Trial) -> bool:
+    def _steady(self, trial: Trial, effect: str | None) -> bool:
         """What differs between two runs of the same code is no difference."""
         new, old = trial.new, trial.old
         chancy = new.used or (old and old.used)
@@ -72,6 +80,11 @@ class SymptomProof(Proof):
             if not repeated or not same_outcome(new, repeated[0].new):
                 return False
             again = repeated[0].old
+            runs = [(new, repeated[0].new), *([(old, again)] if old and again else [])]
+            if effect and any(
+                first.effects.get(effect) != second.effects.get(effect) for first, second in runs
+            ):
+                return False
             # Beside a crash, it only matters that the old code returns.
             if (
                 old
@@ -84,7 +97,7 @@ class SymptomProof(Proof):
     def _confirmed(self, suspect: Suspect, trial: Trial) -> Failure | None:
         symptom, old, hangs = suspect.symptom, trial.old, suspect.symptom.kind == "hang"
         recipe = settled(trial.recipe, trial.wrap)
-        compares = symptom.kind == "changed-result" or (symptom.ground, symptom.kind) == (
+        compares = symptom.kind in COMPARED or (symptom.ground, symptom.kind) == (
             Ground.PROMISE,
             "crash",
         )
@@ -92,6 +105,13 @@ class SymptomProof(Proof):
         passes_before = old is not None and (old.returned or compares)
         if symptom.kind == "undefined-name" and not passes_before:
             scripts = [reproducers.finding_names(recipe)]
+        before, now = str(old) if old and old.entered else None, str(trial.new)
+        if symptom.kind == "unawaited":
+            scripts, before, now = [reproducers.awaiting(recipe)], "it is awaited", "it is never awaited"
+        if old and (effect := _effect(symptom)):
+            module = self.subject.new.module
+            scripts = [reproducers.expecting_effect(recipe, effect, old.effects.get(effect), module)]
+            before, now = (_told(effect, each.effects.get(effect)) for each in (old, trial.new))
         script = next((each for each in scripts if self.replays(each, passes_before, hangs)), None)
         if script is None:
             return None
@@ -102,10 +122,29 @@ class SymptomProof(Proof):
             message=symptom.message,
             call=reproducers.display(recipe),
             reproduce=script,
-            before=str(old) if old and old.entered else None,
-            now=str(trial.new),
+            before=before,
+            now=now,
             line=symptom.line,
             fault=trial.new.fault,
             inherited=old is not None and not passes_before and str(old) == str(trial.new),
             recipe=standalone(inlined(trial.recipe)),
         )
+
+
+def _effect(symptom: Symptom) -> str | None:
+    return str(symptom.detail) if symptom.kind == "changed-effect" and symptom.detail else None
+
+
+def _told(effect: str, described: object) -> str:
+    if effect in (OUTPUT, FILES):
+        return f"{'prints' if effect == OUTPUT else 'writes'} {repr(described) if described else 'nothing'}"
+    return f"leaves {effect} alone" if described is None else f"{effect} is {_plain(described)!r}"
+
+
+def _plain(described: Any) -> object:
+    match described:
+        case ["dict", *pairs] if all(isinstance(pair, list) for pair in pairs):
+            return {str(_plain(key)): _plain(value) for key, value in pairs}
+        case ["list" | "tuple" | "set", int(), *items]:
+            return list(map(_plain, items))
+    return described

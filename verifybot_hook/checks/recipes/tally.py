@@ -24,6 +24,7 @@ class Tally:
         self.endings: Counter[str] = Counter()
         self.effects: Counter[str] = Counter()  # What the sandbox did not allow.
         self.compared = 0
+        self.compared_whole = 0  # Both versions returned or declined, and all of the result could be read.
         self.returning: list[Trial] = []
         self.old_crashes: dict[str, list[Node]] = defaultdict(list)
 
@@ -48,6 +49,7 @@ class Tally:
         if not new.finished:
             return False
         self.compared += bool(old and old.entered)
+        self.compared_whole += bool(old and old.entered and _answered(new) and _answered(old))
         if new.returned and new.novel == "inside" and len(self.returning) < 100:
             self.returning.append(trial)
         known = len(self.run) + len(self._run_before)
@@ -64,6 +66,10 @@ class Tally:
             else ()
         )
         self.run.update(self._starts.get(line, line) for line in outcome.lines or () if line not in tripped)
+
+
+def _answered(outcome: Outcome) -> bool:
+    return (outcome.returned and not outcome.partial) or bool(outcome.fault and outcome.fault.deliberate)
 
 
 def _deleted_lines(subject: Subject, old_survey: Survey) -> set[int]:

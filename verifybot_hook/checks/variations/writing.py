@@ -8,20 +8,12 @@ import textwrap
 from ...inputs.variations import Edit
 from ...inputs.variations.script import INDENT
 from ...worker.protocol import OUTPUT, bare_name
-from ..recipes.reproducers import helper_source
+from ..recipes.reproducers import UNAWAITED, helper_source
 from ..tests import reproducers
 from .stage import Stage
 from .symptoms import Refusal, Run, Symptom
 
 CAPTURING = "import contextlib, io\noutput = contextlib.redirect_stdout(io.StringIO()).__enter__()"
-UNAWAITED = """\
-import contextlib, gc, warnings
-with warnings.catch_warnings(record=True) as caught:
-    warnings.simplefilter('always')
-    with contextlib.suppress(Exception):
-{body}
-    gc.collect()
-assert not [each for each in caught if 'never awaited' in str(each.message)]"""
 REFUSING = """\
 try:
 {body}

@@ -11,7 +11,7 @@ import re
 import sys
 from typing import Any
 
-from .. import loading
+from .. import helpers, loading
 
 CONTAINERS = (list, dict, set, collections.defaultdict, collections.OrderedDict, collections.deque)
 CHANGED = r"\b(\w+)(?:\[[^\n]*\] [-+|]?= |\.(?:append|add|extend|insert|update|setdefault)\()"
@@ -19,20 +19,38 @@ LARGEST = 500
 
 
 class Leftovers:
-    """The function's mutable defaults, and the module's containers that its own code adds to."""
+    """The function's mutable defaults, and the module's variables that its own code changes."""
 
     def __init__(self, module: str, qualname: str, first_line: int) -> None:
         found: list[Any] = []
         with contextlib.suppress(Exception):
             function = inspect.unwrap(loading.resolve(module, qualname))
             found += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        self._globals = vars(sys.modules[module])
+        names: list[str] = []
+        assigned: list[str] = []
         if node := loading.function_at(loading.file_of(module), first_line):
-            found += map(vars(sys.modules[module]).get, re.findall(CHANGED, ast.unparse(node)))
+            names = re.findall(CHANGED, ast.unparse(node))
+            assigned = [
+                name for each in ast.walk(node) if isinstance(each, ast.Global) for name in each.names
+            ]
+        found += map(self._globals.get, names)
         self._kept = [(each, copy.copy(each)) for each in found if type(each) in CONTAINERS]
         self._kept = [(each, original) for each, original in self._kept if len(each) <= LARGEST]
+        self._names = {id(self._globals.get(name)): name for name in names}
+        self._numbers = {
+            name: value for name in assigned if type(value := self._globals.get(name)) in (int, float)
+        }
+
+    def globals_changed(self) -> dict[str, Any]:
+        """Private ones are the module's own affair."""
+        names = [self._names.get(id(each), "_") for each, original in self._kept if _differs(each, original)]
+        names += [name for name, value in self._numbers.items() if _differs(self._globals.get(name), value)]
+        return {name: helpers.describe(self._globals.get(name)) for name in names if not name.startswith("_")}
 
     def undo(self) -> bool:
-        """True if there was anything."""
+        """True if a container had changed."""
+        self._globals.update(self._numbers)
         changed = [(each, original) for each, original in self._kept if _differs(each, original)]
         for each, original in changed:
             each.clear()

@@ -15,12 +15,13 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from .. import helpers, loading, pins, server
+from .. import coroutines, helpers, loading, pins, server
 from ..confinement import guard
 from ..faults import RECIPE, explain
 from ..protocol import Ending, Outcome, Place
 from ..sources import show, standalone
 from ..tracing import OutOfSteps, Tracer, sketch
+from .effects import Effects
 from .leftovers import CONTAINERS, Leftovers
 
 MOST_ITEMS = 64
@@ -45,7 +46,9 @@ class Runner:
         with contextlib.suppress(Exception):
             self.clear_cache = loading.resolve(module, qualname).cache_clear
         self.leftovers = Leftovers(module, qualname, first_line)
+        self.effects = Effects()
         self.seconds = 0.0
+        coroutines.watch()
         pins.pin_clock()
         self._excuse_imports()
         if hasattr(signal, "setitimer"):
@@ -91,6 +94,8 @@ class Runner:
         tracer, self.wrap = self.tracer, ""
         tracer.start(steps)
         guard.needs.clear()
+        coroutines.dropped.clear()
+        self.effects.start()
         pins.reset(variation)
         if self.clear_cache:
             self.clear_cache()
@@ -112,8 +117,8 @@ class Runner:
             tracer.inside.add((type(error).__name__, tracer.line))
         if need := guard.needs[0] if guard.needs else outcome.fault and outcome.fault.need:
             outcome = Outcome(Ending.REFUSED, need=need)
-        if self.leftovers.undo():
-            outcome.left = True
+        outcome.effects = self.effects.collect() | self.leftovers.globals_changed()
+        outcome.left, outcome.unawaited = self.leftovers.undo(), coroutines.dropped[:1]
         self._add_coverage(outcome, names, detail)
         return outcome
 
@@ -130,11 +135,12 @@ class Runner:
             outcome.shown, outcome.source = show(result), standalone(result)
         try:
             outcome.value = helpers.describe(result)
+            outcome.partial = "<unread>" in str(outcome.value)
             variables = {name: value for name, value in _variables(names) if name != "result"}
             outcome.state = {name: helpers.describe(value, -1) for name, value in variables.items()}
             outcome.hidden = _digest_private_state(variables.values())
         except Exception:
-            outcome.value = ["unreadable"]
+            outcome.value, outcome.partial = ["<unread>"], True
 
     def _settle(self, result: Any) -> Any:
         """Lazy results have not run yet."""
