@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 
 from .agent import settings_key
-from .changes import Change
+from .changes import Change, readings
 from .config import Config
 from .evidence import Evidence, Target
 from .interpreters import find_interpreter
@@ -24,11 +25,16 @@ class Memory:
         self.change, self.config = change, config
         self.store = Store(change.store_folder, config.cache)
         self._environments: dict[str, str] = {}
+        self._edits: dict[str, set[str] | None] = {}
+        self._passes: dict[Target, FunctionReport] = {}
 
     def recall(self, target: Target) -> FunctionReport | None:
-        saved = self.store.get("passes", self._key(target))
+        saved = self.store.get("passes", self._key(target)) or {}
         try:
-            return saved and FunctionReport(
+            edits = self._edits_since(saved["reading"])
+            if edits is None or target.new.name in edits:
+                return None
+            return FunctionReport(
                 **saved["facts"],
                 path=target.new.path,
                 qualname=target.new.qualname,
@@ -37,19 +43,12 @@ class Memory:
                 cached=True,
                 properties=tuple(PropertyResult(**each) for each in saved["properties"]),
             )
-        except (KeyError, TypeError):
+        except (AttributeError, KeyError, TypeError):  # A missing or damaged entry.
             return None
 
     def keep(self, target: Target, evidence: Evidence, report: FunctionReport) -> None:
         if report.verdict is Verdict.PASSED and not report.findings and not evidence.cut_short:
-            facts = {
-                name: getattr(report, name) for name in ("changed_lines", "changed_lines_run", "confidence")
-            }
-            self.store.put(
-                "passes",
-                self._key(target),
-                {"facts": facts, "properties": [asdict(each) for each in report.properties]},
-            )
+            self._passes[target] = report
         if recipes := [failure.recipe for failure in evidence.failures if failure.recipe]:
             known = self.store.get("counterexamples", target.address) or []
             self.store.put(
@@ -63,6 +62,28 @@ class Memory:
             Store(self.change.store_folder, True).put(
                 "findings", finding.id, {"path": report.path, "qualname": report.qualname, **facts}
             )
+
+    def keep_passes(self, opened: Collection[str]) -> None:
+        """At the end of the run, when all that it opened is known."""
+        if not self._passes or not self.config.cache:
+            return
+        reading = readings.take(self.change, opened)
+        name = hashlib.sha256(ascii(reading).encode()).hexdigest()
+        self.store.put("readings", name, reading)
+        for target, report in self._passes.items():
+            facts = {
+                each: getattr(report, each) for each in ("changed_lines", "changed_lines_run", "confidence")
+            }
+            properties = [asdict(each) for each in report.properties]
+            self.store.put(
+                "passes", self._key(target), {"facts": facts, "properties": properties, "reading": name}
+            )
+
+    def _edits_since(self, name: str) -> set[str] | None:
+        if name not in self._edits:
+            reading = self.store.get("readings", name)
+            self._edits[name] = readings.edits_since(reading, self.change) if reading else None
+        return self._edits[name]
 
     def _key(self, target: Target) -> str:
         folder = target.new.path.rpartition("/")[0]
@@ -85,8 +106,7 @@ class Memory:
 
 
 @functools.cache
-def _our_version() -> int:
-    """Installed from a git URL, two commits can share a version number, so the files are measured."""
-    package = Path(__file__).parent
-    sizes = sorted((file.name, file.stat().st_size) for file in package.rglob("*.py"))
-    return int.from_bytes(hashlib.sha256(repr(sizes).encode()).digest()[:8])
+def _our_version() -> str:
+    """Installed from a git URL, two commits can share a version number, so the files are read."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()

@@ -51,6 +51,7 @@ def _examine(
     """The engine and the agent are imported here, since a cached run needs neither."""
     from .agent import Assistant
     from .checks import Checks
+    from .checks.imports import ignored_sources
     from .execution import Pool
 
     reports, accepted, causes = [], accepted_ids(change.new), Causes(config.fail_on)
@@ -66,10 +67,15 @@ def _examine(
                 reports.append(judge(target, causes.fold(target, evidence), config.fail_on, accepted))
                 memory.keep(target, evidence, reports[-1])
                 yield Checked(reports[-1])
+        opened = pool.sandbox.opened_files()
+        if not (uncommitted := list(ignored_sources(change, opened))):  # A cached pass would not say it.
+            memory.keep_passes(opened)
         confined = Notice(message=f"Tested code was confined by {pool.sandbox.confinement}.")
         weak = [confined] if pool.sandbox.weak else []
     return Report(
-        functions=tuple(reports), notices=(*found.notices, *assistant.notices, *weak), usage=assistant.usage
+        functions=tuple(reports),
+        notices=(*found.notices, *uncommitted, *assistant.notices, *weak),
+        usage=assistant.usage,
     )
 
 

@@ -3,12 +3,13 @@
 from .change import Change
 from .layout import is_test_path
 from .repository import find_root, git, store_folder
-from .selections import between, from_source, named, since, staged, worktree
+from .selections import amended, between, from_source, named, since, staged, worktree
 from .tree import Tree
 
 __all__ = [
     "Change",
     "Tree",
+    "amended",
     "between",
     "find_root",
     "from_source",

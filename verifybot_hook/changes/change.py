@@ -67,6 +67,10 @@ class Change:
     def module_name(self, path: str) -> str:
         return self._survey.holding(path).layout.module_name(path)
 
+    def module(self, path: str, *, old: bool = False) -> Module:
+        with self._survey.lock:
+            return (self._survey.old if old else self._survey.new).module(path)
+
     def callers(self, definition: Definition) -> list[Definition]:
         """The nearest public callers, nearest first."""
         with self._survey.lock:

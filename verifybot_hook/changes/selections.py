@@ -41,6 +41,15 @@ def staged(cwd: Path, config: Config, files: Files | None = None) -> Change:
     return build(replace(request, whole=whole))
 
 
+def amended(cwd: Path, config: Config) -> Change | None:
+    """The index against HEAD's parent, with HEAD's message. None if HEAD has no parent."""
+    repository = _open(cwd)
+    if not (parent := repository.commit("HEAD^")):
+        return None
+    request = _compare(repository, config, repository.index, [parent], None)
+    return build(replace(request, description=repository.messages(parent, "HEAD")))
+
+
 def since(cwd: Path, config: Config, base: str, files: Files | None = None) -> Change:
     fork_point = _open(cwd).merge_base(base, "HEAD")
     if fork_point is None:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
+
 from ..changes import Change
+from ..changes.modules import Module
 from ..evidence import Evidence, Failure, Ground, Target, Trust
 from ..execution import Pool
+from ..records import Notice
 from ..worker.protocol import Effect, Fault, Need
 
 
@@ -55,3 +59,20 @@ def _lost_module(change: Change, fault: Fault) -> str | None:
         was_there = change.old and change.old.read(path) is not None
         return f"This change removes {path}." if was_there else f"{path} is not in the commit: git add it."
     return None
+
+
+def ignored_sources(change: Change, opened: Collection[str]) -> Iterator[Notice]:
+    """Files that git ignores and that the change begins to import. A fresh clone will lack them."""
+    for file in sorted(each for each in opened if each.endswith(".py") and each not in change.new.tracked):
+        name = file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+        if change.old is None or change.new.read(file) is None:
+            continue
+        for path in (each for each in change.changed_paths if each.endswith(".py")):
+            if name in _imported(change.module(path)) - _imported(change.module(path, old=True)):
+                message = f"{path} imports {file}, which git ignores, so a fresh clone will lack it."
+                yield Notice(message=f"{message} Add it with `git add -f`, or narrow .gitignore.", path=path)
+
+
+def _imported(module: Module) -> set[str]:
+    units = (*module.others, *module.functions)
+    return {part for unit in units for source in unit["imports"].values() for part in source.split(".")}

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import api, changes, saved_text
+from ..config import Config
 from ..judge import declares_refactor
 from ..reports import Origin
 from .console import Console
@@ -31,11 +32,23 @@ def run(args: argparse.Namespace) -> int:
     config = config_from(args)
     change = replace(changes.staged(Path.cwd(), config), description=message)
     with Console(args) as console:
-        status = console.show(api.run(change, config, console.on_event, refactor=True), Origin.STAGED)
+        report = api.run(change, config, console.on_event, refactor=True)
+        if report.blocks and (amended := _as_amendment(message, config)):
+            whole = api.run(amended, config, console.on_event, refactor=True)
+            report = report if whole.blocks else whole
+        status = console.show(report, Origin.STAGED)
     if status:
         sys.stdout.flush()
         print("The message declares a refactor. If behaviour is meant to change, reword it.", file=sys.stderr)
     return status
+
+
+def _as_amendment(message: str, config: Config) -> changes.Change | None:
+    """git does not tell a hook of `--amend`. A refactor may bring back what the one before it altered."""
+    change = changes.amended(Path.cwd(), config)
+    if change is None or not declares_refactor(change.description):
+        return None
+    return replace(change, description=message)
 
 
 def _read_message(path: Path) -> str:

@@ -28,6 +28,7 @@ PASSED_ON = (
     "DJANGO_SETTINGS_MODULE",
 )  # fmt: skip
 NO_PROGRESS = struct.pack("q", -1)
+OPENED = "opened"  # The log that `worker.opened` writes.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +104,7 @@ class Process:
         settings = {
             "channel": self._theirs.fileno(),
             "progress": self._folder / "progress",
+            "opened": plan.shared / OPENED,
             "home": self._home,
             "kept": plan.kept,
             "root": plan.root,
@@ -138,7 +140,7 @@ class Process:
                 return
             command = worker_command(plan.python, "server", settings)
             if seatbelt.available():
-                writable = [self._home, self._folder / "progress", plan.kept]
+                writable = [self._home, self._folder / "progress", plan.shared / OPENED, plan.kept]
                 command = seatbelt.wrap(command, writable, plan.secrets, loopback=plan.tests is not None)
             self._parent = spawn(command, self._home / "start", environment, errors, self._theirs.fileno())
             self.id = self._parent.pid

@@ -21,7 +21,7 @@ from ..errors import VerifyBotError
 from ..interpreters import Interpreter
 from . import hypothesis_copy, seatbelt
 from .origin import Origin, Preload
-from .process import Plan, Process, TestAccess, environment_for
+from .process import OPENED, Plan, Process, TestAccess, environment_for
 from .spawning import last_words
 from .worker import Death, Worker, WorkerDied
 
@@ -112,6 +112,12 @@ class Sandbox:
             self._plan(interpreter, tree), import_roots=import_roots, hash_seed=hash_seed, tests=tests
         )
         return Worker(lambda: self._launch(plan))
+
+    def opened_files(self) -> set[str]:
+        """Of the project, by any worker so far."""
+        if self._folder is None or not (log := self._folder / "shared" / OPENED).exists():
+            return set()
+        return set(map(os.fsdecode, log.read_bytes().split(b"\0")[:-1]))
 
     def warm_up(self, interpreter: Interpreter, tree: Snapshot) -> None:
         """Begins the imports that workers share, and returns at once."""

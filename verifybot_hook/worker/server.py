@@ -11,7 +11,7 @@ from importlib import import_module
 from os import _exit, getpid  # Bound now, because tested code may patch the module.
 from typing import Any, NoReturn
 
-from . import bytecode, finder
+from . import bytecode, finder, opened
 from .confinement import guard, kernel, namespaces
 from .operations import OPERATIONS
 from .scratch_copy import copy_tree
@@ -41,6 +41,7 @@ def main(settings_file: str, customize: Callable[[], None], descriptor: int | No
         _progress = memoryview(mmap.mmap(shared.fileno(), 8)).cast("q")
     TREE, KEPT, _for_tests = settings["tree"], settings["kept"], settings["copy"] is not None
     wire = Wire(settings["channel"] if descriptor is None else descriptor)
+    log = opened.open_log(settings["opened"])
 
     policy = guard.Policy(
         [settings["home"], KEPT], settings["readable"], settings["secrets"], _for_tests, settings["services"]
@@ -54,6 +55,7 @@ def main(settings_file: str, customize: Callable[[], None], descriptor: int | No
         copy_tree(TREE, settings["copy"], set(settings["tracked"]))
         TREE = settings["copy"]
         os.chdir(TREE)
+    opened.watch(log, [TREE, settings["tree"], settings["root"]])
     os.dup2(1, 2)  # Standard error was kept only to explain a failure to start.
     bytecode.install(KEPT)
     finder.install(settings["root"], TREE, settings["import_roots"], settings["extra_path"])
