@@ -31,10 +31,13 @@ def check(pool: Pool, target: Target, seconds: float) -> Evidence | None:
 def explain(pool: Pool, target: Target, fault: Fault, imported_before: bool) -> Evidence:
     module, lost = target.new.module, _lost_module(pool.change, fault)
     where = " at {}:{}".format(*fault.trace[-1]) if fault.trace else ""
-    is_ours = fault.need is None and not (fault.unset and (fault.deliberate or "None" in fault.message))
+    # Settings look for many variables in vain. Only those that the failing file names can be the cause.
+    failing = " ".join(pool.change.new.text(path) or "" for path, _ in fault.trace[-2:])
+    unset = [name for name in fault.unset if name.lower() in failing.lower()]
+    is_ours = fault.need is None and not unset
     replay = pool.replay(target, "", "new") if (is_ours or lost) and imported_before else None
     if not (replay and (replay.failed or pool.imports["new", target.new.path].cycle)):
-        need = fault.need or (None if is_ours else Need(Effect.VARIABLE, fault.unset[-1]))
+        need = fault.need or (None if is_ours else Need(Effect.VARIABLE, unset[-1]))
         cause = need or f"raises {fault}{where}; mend that, or choose an interpreter with --python"
         obstacle = f"importing {module} fails. {lost}" if lost else f"importing {module} {cause}"
         slow = fault.need is not None and fault.need.effect is Effect.SLOW_IMPORT

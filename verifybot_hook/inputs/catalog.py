@@ -93,9 +93,8 @@ class Catalog:
         self.objects: dict[Address, list[Node]] = defaultdict(list)  # Recipes that end in an instance.
         self.seen_recipes: set[str] = set()
         self.internal: set[str] = set()  # Names that look public, but that only the project's own code calls.
-        self.stand_ins: dict[
-            str, Shape
-        ] = {}  # Callables that we wrote, and the shape that each was made for.
+        # Callables that we wrote, and the shape that each was made for.
+        self.stand_ins: dict[str, Shape] = {}
 
     def entry(self, place: Address) -> Entry:
         if place not in self._entries:
@@ -111,6 +110,7 @@ class Catalog:
                 tuple(map(tuple, data.get("subclasses", ()))),
                 frozenset(data.get("protocols", ())),
             )
+            self.internal.update(data.get("callbacks", ()))
             self._methods = entry.methods | self._methods
         return self._entries[place]
 

@@ -30,8 +30,9 @@ CONTAINERS = {
 WRAPPERS = {"iterator": ["iter"], "iterable": ["iter", "deque"], "frozenset": ["frozenset"]}
 FOREIGN = {
     "Decimal", "Fraction", "date", "datetime", "deque", "items", "iter", "range", "SimpleNamespace",
-    "UserDict",
+    "UserDict", "OrderedDict", "defaultdict", "Counter",
 }  # fmt: skip
+MAPPINGS = ("OrderedDict", "defaultdict", "Counter")
 READABLE = ("const", "list", "tuple", "set", "dict")
 
 
@@ -58,6 +59,8 @@ def fit(node: Node, shape: Shape, catalog: Catalog) -> Fit:
     if node.kind in READABLE:
         return _container(node, shape, catalog)
     made = _made(node, shape, catalog) if node.kind == "call" else Fit.MAYBE
+    if kind in ("dict", "record") and node.name in MAPPINGS:
+        return made
     return Fit.NO if made == Fit.MAYBE and _concrete(shape) and _standard_object(node) else made
 
 

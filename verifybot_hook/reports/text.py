@@ -85,7 +85,13 @@ def _brief(finding: Finding) -> str:
     call = one_line(wording.flat_call(finding), 200)
     if wording.is_change(finding):
         before, now = wording.outcomes(finding)
-        return f"{call}: {one_line(before, 80)} -> {one_line(now, 80)}"
+        change = f"{one_line(before, 80)} -> {one_line(now, 80)}"
+        if wording.is_variation(finding) or finding.kind in ("changed-effect", "slower"):
+            lead = "" if wording.is_variation(finding) else f"{call}: "
+            return f"{lead}{one_line(finding.message.removesuffix('.'), 200)}: {change}"
+        return f"{call}: {change}"
+    if wording.is_variation(finding):
+        return one_line(wording.advice_of(finding), 300)
     return f"{call}: {one_line(wording.advice_of(finding))}"
 
 

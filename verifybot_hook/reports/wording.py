@@ -54,7 +54,14 @@ def message_of(finding: Finding) -> str:
     return finding.message or f"{finding.kind.replace('-', ' ').capitalize()}."
 
 
+def is_variation(finding: Finding) -> bool:
+    """Its call is a whole test, which is too long for one line. Its message says what was varied."""
+    return finding.test is not None and finding.call.startswith(("def ", "async def "))
+
+
 def flat_call(finding: Finding) -> str:
+    if is_variation(finding):
+        return f"{finding.test}".rpartition("::")[2] + " varied"
     return "; ".join(line.strip() for line in finding.call.split("\n") if line.strip())
 
 

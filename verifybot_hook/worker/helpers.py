@@ -261,9 +261,8 @@ def steps_of(call: Any) -> int:
             if place not in searched:
                 # A comprehension's line runs once for each item, and only its condition does so too.
                 text = re.sub(r".*\bfor\b.*?\bin\b.*?(\bif\b|$)", "", linecache.getline(*place))
-                found = re.findall(
-                    r"\bin ((?:self\.)?\w+)(?![\w.(\[])|((?:self\.)?\w+)\.(?:index|count)\(", text
-                )
+                operand = r"\bin ([\w.]+(?:\[[\w +-]*:[\w +-]*\])?)(?![\w.(\[])"
+                found = re.findall(rf"{operand}|([\w.]+)\.(?:index|count)\(", text)
                 searched[place] = [max(pair) for pair in found]
             steps[0] += 1
             for name in searched[place]:

@@ -461,11 +461,11 @@ class Scenario(Record):
     steps: Mapping[str, StepKind]
     act: str  # The step that matters most to the change.
     constants: Mapping[str, str] = field(default_factory=dict)  # Names that hold plain data, as source.
-    frames: Mapping[str, Sequence[str]] = field(
-        default_factory=dict
-    )  # Expressions, with library and columns.
+    # Expressions, with library and columns.
+    frames: Mapping[str, Sequence[str]] = field(default_factory=dict)
     classes: Sequence[str] = ()  # The project's classes that it calls.
     names: Sequence[str] = ()  # All that it could use: globals, fixtures and attributes of `self`.
+    fixtures: Sequence[str] = ()  # Those that it has through others, and so must ask for to name.
     offers: Sequence[Offer] = ()
     routes: Sequence[Route] = ()
     texts: Sequence[str] = ()  # Values in its rows.

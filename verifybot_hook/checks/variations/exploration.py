@@ -72,7 +72,7 @@ class Exploration:
         answered = act in run.new.seen and status(run.new, act) < 400
         if self._is_new_ground(run):
             self._barren = 0
-            self._branch(run, self._edits[: 2 * CHILDREN], 1.0 if answered else -0.5)
+            self._branch(run, self._edits[: 2 * CHILDREN], 1.0 if answered else -1.5)
         elif is_new and answered:
             self._branch(run, self._edits[:CHILDREN], -1.0)
         # Rows that have come into view may be shown to the wrong owner, or cost a query each.

@@ -218,7 +218,9 @@ SYMPTOMS: tuple[Callable[[Run, Collection[str]], Symptom | None], ...] = (
 def symptom_of(run: Run, noise: Collection[str]) -> Symptom | None:
     """Nothing counts where the sandbox, or the variation's own statements, may be at fault."""
     new, fault = run.new.result, run.new.result.fault
+    known = run.old.result if run.old else run.parent.new.result if run.parent else None
     refused = [need for need in new.needs if not run.old or need not in run.old.result.needs]
-    if new.status is TestStatus.SKIPPED or refused or (fault and (fault.need or fault.unset)):
+    unset = set(fault.unset if fault else ()) - set(known.unset if known else ())
+    if new.status is TestStatus.SKIPPED or refused or unset or (fault and fault.need):
         return None
     return next(filter(None, (look(run, noise) for look in SYMPTOMS)), None)

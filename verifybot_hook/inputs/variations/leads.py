@@ -16,6 +16,7 @@ PROSE = re.compile(r"(?s:\"\"\".*?\"\"\")|(?:^|  )\s*#.*", re.MULTILINE)
 TEXT = re.compile(r"""(?<!\w)[rbf]?("[^"\n]{1,200}"|'[^'\n]{1,200}')""")
 NUMBER = re.compile(r"(?<![\w.])\d{1,6}(?![\w.])")
 KEY = re.compile(r"""(?:\.(?:get|getlist|pop)\(|\w\[)["']([\w-]+)["']|["']([\w-]+)["'] (?:not )?in \w""")
+GUARD = re.compile(r"\bif (?:not )?(?:len\()?[\w.]+\)?(?: == 0| is None| is not None)?(?::| else\b)")
 CAUGHT = re.compile(r"(?:except |suppress)\(?([\w., ]+?)\)?(?: as \w+)?:")
 # Code that formats a text gives a meaning to these characters in it.
 FORMATTING = {"%": re.compile(r"[\w)\]] %=? [\w({]"), "{": re.compile(r"\.format(?:_map)?\(")}
@@ -35,11 +36,15 @@ class Leads:
         self.caught: dict[str, float] = {}  # The exceptions that the old code handled.
         self.keys_read_before: set[str] = set()
         self.is_about_classes = False
+        self.drops_a_guard = (
+            False  # The old code asked about an empty or missing value that the new does not.
+        )
         for target in targets:
             now, before = _lines(target.new), _lines(target.old)
             changed = [line for line in (*now, *before) if (line in now) != (line in before)]
             self._note("\n".join([*changed, *target.uses, *_conditions(target)]), CHANGED)
             self.is_about_classes |= bool(re.search(r"\bcls\b|__class__|__module__|type\(self", str(changed)))
+            self.drops_a_guard |= len(GUARD.findall(str(list(before)))) > len(GUARD.findall(str(list(now))))
             if target.new.is_function:
                 whole = "\n".join([*now, *before])
                 self._note(f"{whole}\n{_constants(whole, read(target.new.path) or '')}", NEARBY)

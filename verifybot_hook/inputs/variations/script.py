@@ -125,6 +125,10 @@ class Script:
         lines = [*body.split("\n"), *(INDENT + line for each in ending for line in each.split("\n"))]
         words = set(re.findall(r"\w+", "\n".join(lines)))
         imports = [INDENT + each for name, each in self.scenario.imports.items() if name in words]
+        for name in self.scenario.fixtures:
+            is_used = re.search(rf"(?<![\w.'\"/]){name}[.\[]", "\n".join(lines))
+            if is_used and not re.search(rf"[( ]{name}\b", head.partition("def ")[2]):
+                head = f"{head.removesuffix('):')}{'' if head.endswith('():') else ', '}{name}):"
         return "\n".join([head, *imports, *lines])
 
 

@@ -107,7 +107,9 @@ def failing_mocks(script: Script, leads: Leads) -> Iterator[Edit]:
 def frames(script: Script, leads: Leads) -> Iterator[Edit]:
     for node in script.expressions():
         text, parent = script.text(node), script.parents[node]
-        is_argument = isinstance(parent, ast.keyword) or node in getattr(parent, "args", ())
+        is_argument = isinstance(parent, ast.keyword) or (
+            isinstance(parent, ast.Call) and node in parent.args
+        )
         if text in script.scenario.frames and is_argument and script.act in script.ancestors(node):
             library, *columns = script.scenario.frames[text]
             for label, form, legitimate in FRAMES[library]:

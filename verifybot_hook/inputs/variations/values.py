@@ -56,7 +56,8 @@ def containers(script: Script, leads: Leads) -> Iterator[Edit]:
             forms = {"an empty list": [], "one item": items[:1], "an item twice": [*items, items[0]]}
             for label, kept in (forms | {"the list reversed": items[::-1]}).items():
                 if kept != items:
-                    yield place.edit(label, f"[{', '.join(kept)}]", 0.8 if kept else 1.5, place.is_sent)
+                    legitimate = place.is_sent or (not kept and leads.drops_a_guard)
+                    yield place.edit(label, f"[{', '.join(kept)}]", 0.8 if kept else 1.5, legitimate)
         elif isinstance(node, ast.Call) and not place.is_sent:
             for keyword in node.keywords:
                 if keyword.arg and (weight := leads.relevance([keyword.arg])):

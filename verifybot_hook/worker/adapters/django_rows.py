@@ -72,6 +72,9 @@ class Rows:
     def literal(self, value: Any) -> str:
         return repr(getattr(value, "value", value))
 
+    def first_key(self, table: Table) -> str:
+        return f"{self._all(table)}.order_by('pk').first().pk"
+
     def delete(self, table: Table) -> str:
         return f"{self._all(table)}.all().delete()"
 

@@ -158,6 +158,10 @@ class Rows:
             return f"{enter} or [row._asdict() for row in {self._session}.execute({select})]"
         return f"[row._asdict() for row in {self._session}.execute({select})]"
 
+    def first_key(self, table: Table) -> str:
+        key = next(iter(table.handle.primary_key)).name
+        return f"{self._session}.execute({table.name}.__table__.select()).first()._asdict()[{key!r}]"
+
     def delete(self, table: Table) -> str:
         """The rows that point at these go too, as SQLite would not insist."""
         doomed = [table.handle]

@@ -46,6 +46,8 @@ class Writer(Protocol):
     def copy(self, table: Table, count: int) -> str:
         """More rows like the first. The last one's key is left in `copied`."""
 
+    def first_key(self, table: Table) -> str: ...
+
     def literal(self, value: Any) -> str: ...
 
 
@@ -63,6 +65,11 @@ def offers_for(table: Table, writer: Writer) -> Iterator[Offer]:
             statements = f"{writer.copy(column.parent, 1)}\n{writer.update(table, column, 'copied')}"
             label = f"every {name} given to another {column.parent.name}"
             yield Offer(OfferKind.OWNER, label, statements, [*about, *words, column.parent.name])
+        if column.parent and column.parent is not table and column.value is None and column.parent.rows:
+            update = writer.update(table, column, writer.first_key(column.parent))
+            yield Offer(
+                OfferKind.FIELD, f"{name}.{about[-1]} set to the first {column.parent.name}", update, about
+            )
         for value, legitimate in _other_values(column, has_stages):
             if value != column.value or table.rows > 1:
                 text = writer.literal(value)

@@ -5,6 +5,7 @@ It stops accidents, not attackers: native code goes around it. `kernel` is the r
 
 from __future__ import annotations
 
+import _socket
 import errno
 import os
 import re
@@ -181,13 +182,15 @@ class _Network:
     def __init__(self, policy: Policy, files: _Files) -> None:
         self._policy, self._files, self._bound = policy, files, list[Any]()
 
-    def new_socket(self, _socket: object, family: int, *_: object) -> None:
+    def new_socket(self, _: object, family: int, *_more: object) -> None:
         # asyncio needs a pair of connected sockets, which are of the family AF_UNIX, 1, except on Windows.
         if family != 1 and sys.platform != "win32" and not _in_tests:
             _refuse(Effect.NETWORK)
 
     def look_up(self, host: Any, *_: object) -> None:
         host = host[0] if isinstance(host, tuple) else host
+        if _in_tests and host == _socket.gethostname():  # `socket.getfqdn`, as e-mail libraries call it.
+            raise OSError(errno.EHOSTUNREACH, "this machine's name is not looked up")
         if not (_in_tests and _is_loopback(host)):
             _refuse(Effect.NETWORK)
 
@@ -196,7 +199,7 @@ class _Network:
             _refuse(Effect.NETWORK)
         self._bound.append(weakref.ref(socket) if hasattr(socket, "__weakref__") else lambda: socket)
 
-    def connect(self, _socket: object, address: Any) -> None:
+    def connect(self, _: object, address: Any) -> None:
         if _makes_socket_pair():
             return
         if not _in_tests:

@@ -14,6 +14,8 @@ from .guesses import BY_CLASS, guess
 from .shapes import Shape, constrained, shape_of
 
 KINDS = ["positional", "either", "rest", "keyword", "named_rest"]
+# Their methods call each other, and are all meant for users too.
+PLAIN_BASES = ("builtins", "collections", "collections.abc", "pathlib", "io")
 
 
 def describe(module: str, qualname: str) -> dict[str, Any]:
@@ -45,6 +47,7 @@ def _class(kind: type) -> dict[str, Any]:
         "ours": True,
         "methods": {name: signature for name, signature in methods.items() if signature},
         "static": static,
+        "callbacks": [name for name in methods if _is_callback(kind, name)],
         "properties": properties,
         "setters": setters,
         "bases": [place for base in kind.__mro__ if (place := loading.address(base))],
@@ -53,6 +56,17 @@ def _class(kind: type) -> dict[str, Any]:
             name for name in dir(kind) if getattr(kind, name, None) is not getattr(object, name, None)
         ],
     }
+
+
+def _is_callback(kind: type, name: str) -> bool:
+    """It overrides a method that a library's base class calls itself, such as a parser's `handle_data`."""
+    bases = [
+        each for each in kind.__mro__ if not loading.from_project(each) and each.__module__ not in PLAIN_BASES
+    ]
+    functions = (member for base in bases for member in vars(base).values() if inspect.isfunction(member))
+    return any(name in vars(base) for base in bases) and any(
+        name in each.__code__.co_names for each in functions
+    )
 
 
 def _reader(member: Any) -> Any:
