@@ -27,5 +27,5 @@ def format_cents(cents: int) -> str:
 
 
 def amount_due(price: int, credit: int) -> int:
-    """What is left to pay. The result is never negative."""
+    """The result is never negative."""
     return max(price - credit, 0)

@@ -27,7 +27,7 @@ def sides(change):
 
 
 def staged(repo, *files, cwd=""):
-    return sides(changes.staged(repo.root / cwd, Config(), files))
+    return sides(changes.staged(repo.root / cwd, Config(), files or None))
 
 
 def seen_by_hook(repo, *options, **run_options):

@@ -15,7 +15,7 @@ def hook(repo, path):
     ("text", "words"),
     [
         (SHORT_TOTAL, ">>> total(3)"),
-        ("def total(:\n", "syntax error"),
+        ("def total(:\n", "SyntaxError"),
         (SHORT_TOTAL.replace("-> int:", "-> int:  # verifybot: skip"), "`verifybot: skip` with no reason"),
     ],
 )

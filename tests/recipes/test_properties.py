@@ -133,7 +133,7 @@ PROMISES = {
     "doctest_broken": edit("example", DOCTEST, "n * 2", "n + 2", call="f(3)"),
     "doctest_kept": edit("passed", DOCTEST, "n * 2", "2 * n"),
     "doctest_updated": Case("review", DOCTEST.replace("n * 2", "n * 3").replace("6", "9"), DOCTEST),
-    "doctest_deleted": Case("example", "def f(n):\n    return n + 2\n", DOCTEST),
+    "doctest_deleted": Case("review", "def f(n):\n    return n + 2\n", DOCTEST),
     "doctest_broken_before": edit("review", DOCTEST.replace("6", "7"), "n * 2", "2 * n"),
     "output_as_comment_kept": Case("passed", DOCTEST.replace("6", "# Output: 6")),
     "output_as_comment_broken": Case("example", DOCTEST.replace("6", "# Output: 7")),

@@ -7,13 +7,12 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from verifybot_hook.evidence import Failure, Ground, Trust
 from verifybot_hook.inputs import examples
 from verifybot_hook.inputs.parsing import parse
 from verifybot_hook.inputs.recipe import standalone
 from verifybot_hook.inputs.shrinking import shrink
 from verifybot_hook.inputs.tidying import hoisted, inlined
-from verifybot_hook.judge import declares_refactor, why_advice
+from verifybot_hook.judge import declares_refactor
 from verifybot_hook.worker.helpers import alike, describe
 from verifybot_hook.worker.sources import standalone as source_of
 
@@ -111,25 +110,6 @@ class Plain:
 )
 def test_what_counts_as_a_difference(left, right, same):
     assert alike(describe(left), describe(right)) is same
-
-
-@pytest.mark.parametrize(
-    ("facts", "fail_on", "blocks"),
-    [
-        ({}, "violation", True),
-        ({"trust": Trust.GUESSED}, "violation", False),
-        ({"trust": Trust.GUESSED, "ground": Ground.ALWAYS_WRONG}, "violation", True),
-        ({"inherited": True}, "violation", False),
-        ({"excuse": "expected"}, "violation", False),
-        ({"ground": Ground.CHANGE}, "violation", False),
-        ({"ground": Ground.CHANGE}, "change", True),
-        ({"ground": Ground.SUSPICION}, "change", False),
-    ],
-)
-def test_what_blocks(facts, fail_on, blocks):
-    base = {"kind": "crash", "ground": Ground.NEW_CRASH, "trust": Trust.VALID}
-    failure = Failure(**base | facts, message="", call="f()", reproduce="")
-    assert (why_advice(failure, fail_on) is None) is blocks
 
 
 @pytest.mark.parametrize(

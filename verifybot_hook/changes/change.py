@@ -15,6 +15,7 @@ from ..evidence import MODULE, Definition, StaleUse, Target
 from ..records import FunctionReport, Verdict
 from ..store import Store
 from ..worker.outline import FunctionUnit
+from . import cycles
 from .closure import Closures
 from .data_files import read_by_code
 from .edits import Comparison, Pick, all_lines, real_functions
@@ -77,6 +78,13 @@ class Change:
             if definition not in self._survey.callers:
                 self._survey.callers[definition] = callers(self._survey.new, definition)
             return self._survey.callers[definition]
+
+    def cycle_closed_by(self, path: str) -> Definition | None:
+        """The module that this one begins to import, and that imports it back."""
+        survey = self._survey
+        with survey.lock:
+            other = cycles.closed_by(path, survey.new, survey.old) if self.old else None
+            return survey.new.module_definition(other) if other in survey.old.tree.tracked and other else None
 
     def lost_file(self, fault: Fault) -> str | None:
         """The module that was not found, if it is the project's own rather than a package to install."""

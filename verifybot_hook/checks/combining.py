@@ -24,7 +24,7 @@ def with_lookups(found: Evidence, first_pass: Evidence) -> Evidence:
     """A call or a test that shows the same fault says more than looking its name up."""
     shown = {tuple(*each.fault.trace[-1:]) for each in found.failures if each.fault and blocks(each)}
     kept = [each for each in first_pass.failures if not (each.fault and each.fault.trace[-1] in shown)]
-    return replace(found, failures=(*found.failures, *kept))
+    return replace(found, failures=(*found.failures, *(each for each in kept if each not in found.failures)))
 
 
 def combined(recipes: Evidence, tests: Evidence) -> Evidence:

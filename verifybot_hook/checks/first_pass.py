@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
-from ..evidence import Evidence, Target
+from ..evidence import Evidence, Scope, Target
 from ..execution import Pool, WorkerDied, WorkerError
 from ..records import PropertyResult
 from ..worker.protocol import FindUndefined
@@ -51,4 +51,6 @@ def _fill(
             found[target] = Evidence(failures=tuple(stale_uses.look_up(pool, target, undefined)))
         else:
             imported = PropertyResult(name="imports", held=True, inputs=1)
-            found[target] = Evidence(properties=(imported,), lines_wanted=target.wanted)
+            cycle = imports.closed_cycle(pool, target, seconds) if target.new.scope is Scope.MODULE else None
+            failures = (cycle,) if cycle else ()
+            found[target] = Evidence(failures=failures, properties=(imported,), lines_wanted=target.wanted)

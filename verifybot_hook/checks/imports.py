@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from ..changes import Change
 from ..changes.modules import Module
-from ..evidence import Evidence, Failure, Ground, Target, Trust
+from ..evidence import Definition, Evidence, Failure, Ground, Target, Trust
 from ..execution import Pool
 from ..records import Notice
 from ..worker.protocol import Effect, Fault, Need
+
+UNUSED_SEED = 99  # Its workers have imported nothing yet.
 
 
 def check(pool: Pool, target: Target, seconds: float) -> Evidence | None:
@@ -28,6 +31,31 @@ def check(pool: Pool, target: Target, seconds: float) -> Evidence | None:
     return explain(pool, target, cycle, imported_before=True) if cycle and is_new_cycle else None
 
 
+def closed_cycle(pool: Pool, target: Target, seconds: float) -> Failure | None:
+    """Another module may now fail if it is imported first. The program may never start with that one."""
+    other = pool.change.cycle_closed_by(target.new.path)
+    if other is None:
+        return None
+    with pool.workers(replace(target, new=other, old=other), ["new", "old"], UNUSED_SEED, seconds):
+        now, before = (pool.imports.get((side, other.path)) for side in ("new", "old"))
+    if not (now and now.cycle and before) or before.fault or before.cycle:
+        return None
+    return Failure(
+        kind="import",
+        ground=Ground.SUSPICION,
+        trust=Trust.SEEN,
+        message=f"A new import closes a cycle: {other.module} now fails unless it is imported second.",
+        call=f"import {other.module}",
+        reproduce=_importing(pool, other),
+        now=f"raises {now.cycle}",
+    )
+
+
+def _importing(pool: Pool, module: Definition) -> str:
+    startup = pool.startup(module.path, in_order=False)
+    return f"{startup}import importlib\n\nimportlib.import_module({module.module!r})\n"
+
+
 def explain(pool: Pool, target: Target, fault: Fault, imported_before: bool) -> Evidence:
     module, lost = target.new.module, _lost_module(pool.change, fault)
     where = " at {}:{}".format(*fault.trace[-1]) if fault.trace else ""
@@ -42,14 +70,13 @@ def explain(pool: Pool, target: Target, fault: Fault, imported_before: bool) -> 
         obstacle = f"importing {module} fails. {lost}" if lost else f"importing {module} {cause}"
         slow = fault.need is not None and fault.need.effect is Effect.SLOW_IMPORT
         return Evidence(obstacle=obstacle, lines_wanted=target.wanted, cut_short=slow)
-    startup = pool.startup(target.new.path, in_order=False)
     failure = Failure(
         kind="import",
         ground=Ground.ALWAYS_WRONG,
         trust=Trust.SEEN,
         message=f"The module fails to import{where}. It imported before. {lost or ''}".strip(),
         call=f"import {module}",
-        reproduce=f"{startup}import importlib\n\nimportlib.import_module({module!r})\n",
+        reproduce=_importing(pool, target.new),
         now=f"raises {fault}",
         fault=fault,
         line=next((line for path, line in reversed(fault.trace) if path == target.new.path), None),

@@ -39,7 +39,7 @@ def is_retired(change: Change, target: Target, call: str) -> bool:
     """Whether the call has a value that the function's tests or examples had, and no longer have."""
     names = re.compile(rf"\b(?:{'|'.join(map(re.escape, target.new.qualname.split('.')))})\b")
     texts = [(target.new.docstring, target.old.docstring if target.old else "")]
-    for versions in _tests(change):
+    for versions in (each for each in _tests(change) if target.new.package in "".join(each)):
         now, before = (" ".join(filter(names.search, _definitions(text))) for text in versions)
         texts.append((now, before))
     kept, had = (_literals(" ".join(side)) for side in zip(*texts, strict=True))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from ..evidence import Evidence, Scope, Target
+from ..evidence import Evidence, Ground, Scope, Target
 from ..execution import Pool
 from ..execution.pool import THREADS
 from ..inputs import draws
@@ -98,7 +98,7 @@ class Checks:
 
 def _fails_to_import(evidence: Evidence) -> bool:
     """That is why its tests fail too, and it is said once."""
-    return any(each.kind == "import" for each in evidence.failures)
+    return any(each.kind == "import" and each.ground is Ground.ALWAYS_WRONG for each in evidence.failures)
 
 
 def _with_tests(tests: TestCheck) -> VariationCheck:

@@ -6,7 +6,7 @@ import re
 
 from ..evidence import Ground
 from ..inputs.subject import Subject
-from ..worker.protocol import Ending, Fault
+from ..worker.protocol import Effect, Ending, Fault
 from .base import Symptom, Trial
 
 QUICK_STEPS = 4000
@@ -62,6 +62,11 @@ def new_crash(trial: Trial, subject: Subject) -> Symptom | None:
         return None
     if new.ending is Ending.DIED and old.returned:
         return Symptom("crash", Ground.NEW_CRASH, "death", None, f"It {new.need}. It returned before.")
+    if new.need and new.need.effect is Effect.MEMORY and new.entered and old.returned:
+        # A larger machine than our limit allows for may have enough.
+        return Symptom(
+            "crash", Ground.SUSPICION, Effect.MEMORY, None, "Runs out of memory. It returned before."
+        )
     if not new.fault or not new.entered or new.fault.from_input or new.unawaited:
         return None
     if new.fault.name in subject.survey["late_globals"] and new.fault.type == "NameError":

@@ -271,6 +271,7 @@ def steps_of(call: Any) -> int:
                     steps[0] += len(value) if type(value) in (list, tuple) else 0
         return count
 
+    call()  # The first run may fill caches and import modules.
     earlier = sys.gettrace()
     sys.settrace(count)
     try:

@@ -17,6 +17,15 @@ from ...worker import helpers
 from ...worker.protocol import FILES, OUTPUT
 
 HANG_SECONDS = 1.5
+MEMORY_LIMIT = """\
+import contextlib
+
+with contextlib.suppress(ImportError, OSError, ValueError):  # So that it does not take all of the machine's.
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+"""
 UNAWAITED = """\
 import contextlib, gc, warnings
 with warnings.catch_warnings(record=True) as caught:

@@ -51,7 +51,7 @@ class Suspects:
             return False
         if symptom.ground is Ground.CHANGE:
             crowded = not known and len(self) > MOST_DIFFERENCES
-            if crowded or self.changed_lines.isdisjoint(trial.new.lines or ()):
+            if crowded or (self.changed_lines and self.changed_lines.isdisjoint(trial.new.lines or ())):
                 return False
         if self._belongs_elsewhere(trial):
             return False

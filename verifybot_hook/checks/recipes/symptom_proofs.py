@@ -14,7 +14,7 @@ from ...properties import symptom_of
 from ...properties.base import Symptom, Trial
 from ...properties.differences import same_outcome
 from ...worker.helpers import alike
-from ...worker.protocol import FILES, OUTPUT
+from ...worker.protocol import FILES, OUTPUT, Effect
 from . import reproducers
 from .pair import SEEN_STEPS, STEPS
 from .proof import Proof
@@ -108,6 +108,8 @@ class SymptomProof(Proof):
         before, now = str(old) if old and old.entered else None, str(trial.new)
         if symptom.kind == "unawaited":
             scripts, before, now = [reproducers.awaiting(recipe)], "it is awaited", "it is never awaited"
+        if symptom.detail is Effect.MEMORY:
+            scripts, now = [reproducers.after(reproducers.MEMORY_LIMIT, scripts[0])], "runs out of memory"
         if old and (effect := _effect(symptom)):
             module = self.subject.new.module
             scripts = [reproducers.expecting_effect(recipe, effect, old.effects.get(effect), module)]
