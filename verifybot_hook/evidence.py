@@ -214,4 +214,5 @@ class Evidence:
     confidence: float | None = None
     notes: tuple[str, ...] = ()
     tests: int = 0  # The project's tests that reach it and pass.
-    unsettled: bool = False  # There was a suspicion, and no time to prove it.
+    unsettled: bool = False  # There was a suspicion that might block, and no time to prove it.
+    hunch: bool = False  # The same, of something that could only be advice.

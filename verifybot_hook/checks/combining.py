@@ -16,6 +16,7 @@ def with_variations(tests: Evidence, varied: Evidence) -> Evidence:
         lines_run=tests.lines_run | varied.lines_run,
         cut_short=tests.cut_short or varied.cut_short,
         unsettled=tests.unsettled or varied.unsettled,
+        hunch=varied.hunch,
         tests=tests.tests or varied.tests,
     )
 
@@ -44,5 +45,6 @@ def combined(recipes: Evidence, tests: Evidence) -> Evidence:
         obstacle=obstacle,
         cut_short=recipes.cut_short or tests.cut_short,
         unsettled=recipes.unsettled or tests.unsettled,
+        hunch=recipes.hunch or tests.hunch,
         tests=tests.tests,
     )

@@ -27,6 +27,7 @@ MOST_STEPS = 5_000_000
 USER_STEPS = 250_000  # For one of several functions that only use what changed.
 EDITED = 12  # An edited function gets this many times the effort of one that only uses what changed.
 GRACE_SECONDS = 0.5
+NO_TIME = "There was no time to prove it; raise --budget."
 SHARE_FOR_AN_IMPORT = 0.6
 
 
@@ -36,6 +37,7 @@ class Checks:
     ) -> None:
         self.pool, self.targets, self.deadline = pool, targets, deadline
         pool.sandbox.deadline = deadline + GRACE_SECONDS
+        self._hunches: list[Notice] = []
         by_interpreter = defaultdict(list)
         for target in targets:
             by_interpreter[pool.interpreter(target.new.path)].append(target)
@@ -43,7 +45,7 @@ class Checks:
 
     @property
     def notices(self) -> list[Notice]:
-        return [notice for tests in self._tests for notice in summary.notices(tests)]
+        return [*self._hunches, *(notice for tests in self._tests for notice in summary.notices(tests))]
 
     def __iter__(self) -> Iterator[tuple[Target, Evidence]]:
         """The tests run in one thread for each interpreter, while the recipes run in the others."""
@@ -89,6 +91,10 @@ class Checks:
                 ):
                     tested = with_variations(summary.summarise(tests, target), varied)
                     evidence = with_lookups(combined(evidence, tested), first)
+                if evidence.hunch and not (evidence.failures or evidence.unsettled):
+                    message = f"{target.new.qualname} may behave otherwise than before. {NO_TIME}"
+                    self._hunches.append(Notice(message=message, path=target.new.path, line=target.new.line))
+                    evidence = replace(evidence, cut_short=True)
                 failures = (surroundings.noted(self.pool, target, each) for each in evidence.failures)
                 yield target, replace(evidence, failures=tuple(failures))
         finally:

@@ -49,7 +49,7 @@ class Effect(Enum):
     WRITE = "changes a file outside its scratch folder"
     READ = "reads a file outside the project"
     SECRET = "reads a file that may hold secrets"
-    DATABASE = "needs a database"
+    DATABASE = "needs a database; add a test that sets one up"
     INPUT = "asks for input"
     SYSTEM = "changes the machine's settings"
     VARIABLE = "needs the environment variable {}; give it a value in `env`, or name it in `pass-env`"

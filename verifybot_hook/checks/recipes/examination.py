@@ -121,11 +121,13 @@ class Examination:
         evidence = summarise(
             search, failures, late=pair.late or target in self.gatherer.recordings.incomplete
         )
-        # A suspicion that there was no time to settle is no pass.
-        unsettled = (
-            pair.late and not failures and (search.suspects or any(s.broke for s in search.scores.values()))
-        )
-        return replace(evidence, unsettled=bool(unsettled))
+        if failures or not pair.late:
+            return evidence
+        # A suspicion that there was no time to settle is no pass, unless it could not have blocked.
+        is_strict = self.pool.config.fail_on == "change"
+        grave = any(is_strict or each.is_urgent for each in search.suspects)
+        unsettled = grave or any(score.broke for score in search.scores.values())
+        return replace(evidence, unsettled=unsettled, hunch=bool(search.suspects))
 
     def _survey(self, worker: Worker, function: Definition) -> Survey | None:
         return worker.request(

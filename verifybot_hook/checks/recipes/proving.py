@@ -64,21 +64,16 @@ def _candidates(pool: Pool, search: Search) -> Iterator[Candidate]:
         )
 
     suspects = sorted(search.suspects, key=_rank)
-    urgent = [each for each in suspects if _is_urgent(each)]
+    urgent = [each for each in suspects if each.is_urgent]
     yield from map(symptom, urgent)
     hangs = any(each.symptom.kind == "hang" for each in urgent)  # Each proof of one takes seconds.
     for law, score in search.scores.items():
         if score.broke and not (hangs and law.probes):
             yield Candidate(law.kind, False, partial(LawProof(pool, search).prove, law))
     for suspect in suspects:
-        if not _is_urgent(suspect) and (suspect.trust or suspect.symptom.ground is not Ground.SUSPICION):
+        if not suspect.is_urgent and (suspect.trust or suspect.symptom.ground is not Ground.SUSPICION):
             yield symptom(suspect)
     yield Candidate("slower", False, GrowthProof(pool, search).prove)
-
-
-def _is_urgent(suspect: Suspect) -> bool:
-    ground = suspect.symptom.ground
-    return ground is Ground.ALWAYS_WRONG or (ground in BLOCKING and suspect.trust > Trust.GUESSED)
 
 
 def _rank(suspect: Suspect) -> tuple[object, ...]:

@@ -22,6 +22,11 @@ class Suspect:
     trust: Trust
 
     @property
+    def is_urgent(self) -> bool:
+        ground = self.symptom.ground
+        return ground is Ground.ALWAYS_WRONG or (ground in BLOCKING and self.trust > Trust.GUESSED)
+
+    @property
     def may_improve(self) -> bool:
         """An undefined name is better shown on an input that the old code handled."""
         old = self.trial.old

@@ -109,7 +109,10 @@ class SymptomProof(Proof):
         if symptom.kind == "unawaited":
             scripts, before, now = [reproducers.awaiting(recipe)], "it is awaited", "it is never awaited"
         if symptom.detail is Effect.MEMORY:
-            scripts, now = [reproducers.after(reproducers.MEMORY_LIMIT, each) for each in scripts], "runs out of memory"
+            scripts, now = (
+                [reproducers.after(reproducers.MEMORY_LIMIT, each) for each in scripts],
+                "runs out of memory",
+            )
         if old and (effect := _effect(symptom)):
             module = self.subject.new.module
             scripts = [reproducers.expecting_effect(recipe, effect, old.effects.get(effect), module)]

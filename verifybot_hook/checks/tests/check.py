@@ -22,7 +22,7 @@ from .selection import Batch, Tier, select
 
 # Of the time that there is. The rest is for proofs and variations.
 SHARE, SHARE_FOR_OTHERS, SHARE_A_TEST, SHARE_A_TURN = 0.55, 0.08, 0.4, 0.1
-SHARE_WHILE_UNREACHED = 0.88
+SHARE_WHILE_LINES_MISSED, SHARE_WHILE_UNREACHED = 0.68, 0.88
 ENOUGH_TO_RECORD = 25
 PROOFS_A_TARGET = 4
 MOST_COMPARED = 30  # Failing tests of one batch.
@@ -139,7 +139,10 @@ class TestCheck:
     def _share(self) -> float:
         """Variations need a test to start from, so an edited function with none comes first."""
         edited = [target for target in self.tested if target.comes_first]
-        return SHARE if all(map(self.has_tests, edited)) else SHARE_WHILE_UNREACHED
+        if not all(map(self.has_tests, edited)):
+            return SHARE_WHILE_UNREACHED
+        missed = any(self.tested[each].lines.isdisjoint(span) for each in edited for span in each.statements)
+        return SHARE_WHILE_LINES_MISSED if missed and self.left_over[0].tier is Tier.REACHING else SHARE
 
     def _has_enough(self, overdue: bool) -> bool:
         """Tests not known to matter get a little time, and more while an edited function has none."""

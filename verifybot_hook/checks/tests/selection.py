@@ -57,9 +57,8 @@ def select(
     ]
     scores = _scores(change, candidates, targets, weights)
     ranks = dict.fromkeys(files, math.inf)
-    named: dict[str, dict[str, float]] = defaultdict(
-        dict
-    )  # The likeliest tests of each file, with their ranks.
+    # The likeliest tests of each file, with their ranks.
+    named: dict[str, dict[str, float]] = defaultdict(dict)
     for target, score, names in zip(targets, scores, weights, strict=True):
         best = sorted(score, key=lambda file: (-score[file], file))
         delay = 0 if target.comes_first else LIKELY_FILES - 2
@@ -71,7 +70,14 @@ def select(
     homes = [each.target.new.path for each in reaching[:TARGETS_WITH_CALLERS]]
     edited, everywhere = set(change.changed_paths), any(each.is_everywhere for each in reaching)
 
-    batches = []
+    # Tests that come with a change were most likely written for it.
+    written: dict[str, list[str]] = defaultdict(list)
+    for file, _, name in (each.partition("::") for each in (change.edited_tests() if change.old else ())):
+        written[file] += [f"{file}::{name.rpartition('.')[2]}"] if name else []
+
+    batches = [
+        Batch(Tier.REACHING, -math.inf, file, sorted(written[file])) for file in files if written[file]
+    ]
     for file in files:
         rank = min(ranks[file], len(files) + min(distance(file, home) for home in homes))
         batches += [Batch(tier, rank, file, names) for tier, names in known[file].items()]

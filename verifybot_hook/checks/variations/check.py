@@ -80,7 +80,8 @@ class VariationCheck:
                 span.start for span in target.statements if not varied.lines.isdisjoint(span)
             ),
             cut_short=self._cut_short,
-            unsettled=bool(varied.suspects) and not varied.failures,
+            unsettled=not varied.is_blocked and any(each.blocks for each in varied.suspects.values()),
+            hunch=bool(varied.suspects) and not varied.failures,
             tests=varied.count,
         )
 
@@ -97,7 +98,7 @@ class VariationCheck:
     def _spare_seconds(self) -> float:
         """Of those left, without what a proof takes."""
         waiting = any(varied.suspects for varied in self._varied.values())
-        reserve = max(LEAST_SECONDS_TO_PROVE, 2 * self._tests.start_up_seconds) * (1.5 if waiting else 1)
+        reserve = max(LEAST_SECONDS_TO_PROVE, 2 * self._tests.start_up_seconds) * (2 if waiting else 1)
         return self._deadline - time.monotonic() - reserve
 
     def _explore(self) -> None:

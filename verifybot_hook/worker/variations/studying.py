@@ -165,7 +165,8 @@ class Survey:
             scenario.routes = [*scenario.routes, *_gathered(adapter.routes(scope))]
         scenario.imports, scenario.texts = scope.imports, list(dict.fromkeys(scope.texts))
         scenario.names = [*global_names, *values]
-        scenario.fixtures = [name for name in fixtures if name not in {*local_names, *global_names}]
+        spelled = {each.id for each in ast.walk(self._function) if isinstance(each, ast.Name)}
+        scenario.fixtures = [name for name in fixtures if name not in {*local_names, *spelled}]
         self._note_data(scope, local_names)
 
     def _note_data(self, scope: Scope, local_names: dict[str, Any]) -> None:

@@ -1,0 +1,162 @@
+"""Bugs that a project's tests miss and their variations show, each beside a change that is left alone."""
+
+import pytest
+from harness_kit import DJANGO, assert_replays, findings, stage_edit
+
+VIEWS, MODELS = "shelf/views.py", "shelf/models.py"
+API = {
+    "app.py": """
+        from fastapi import Depends, FastAPI, Header, HTTPException
+        from sqlalchemy import ForeignKey, select
+        from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+        class Base(DeclarativeBase):
+            pass
+
+        class Account(Base):
+            __tablename__ = "account"
+            id: Mapped[int] = mapped_column(primary_key=True)
+
+        class Note(Base):
+            __tablename__ = "note"
+            id: Mapped[int] = mapped_column(primary_key=True)
+            account_id: Mapped[int] = mapped_column(ForeignKey("account.id"))
+            text: Mapped[str | None]
+
+        app = FastAPI()
+
+        def signed_in(key: str = Header("")):
+            if key != "secret":
+                raise HTTPException(401)
+
+        @app.get("/notes/{account}", dependencies=[Depends(signed_in)])
+        def notes(account: int):
+            rows = app.state.session.scalars(select(Note).where(Note.account_id == account))
+            return [(row.text or "").upper() for row in rows]
+    """,
+    "test_app.py": """
+        import pytest
+        from fastapi.testclient import TestClient
+        from sqlalchemy import StaticPool, create_engine
+        from sqlalchemy.orm import Session
+        from app import Account, Base, Note, app
+
+        @pytest.fixture
+        def session():
+            shared = {"check_same_thread": False}
+            engine = create_engine("sqlite://", poolclass=StaticPool, connect_args=shared)
+            Base.metadata.create_all(engine)
+            app.state.session = Session(engine)
+            app.state.session.add_all([Account(id=1), Note(account_id=1, text="water the plants")])
+            app.state.session.commit()
+            return app.state.session
+
+        @pytest.fixture
+        def client(session):
+            return TestClient(app)
+
+        def test_notes(client):
+            assert client.get("/notes/1", headers={"key": "secret"}).json() == ["WATER THE PLANTS"]
+    """,
+}
+FRAMES = {
+    "usage.py": "def peak(frame):\n    return None if frame.empty else int(frame['kwh'].idxmax())\n",
+    "test_usage.py": """
+        import pandas
+        from usage import peak
+
+        def test_peak():
+            frame = pandas.DataFrame({"kwh": [1.0, 3.0]})
+            assert peak(frame) == 1
+    """,
+}
+MOCKED = {
+    "m.py": """
+        def mean(source):
+            prices = source.prices()
+            return sum(prices) / len(prices) if prices else 0
+    """,
+    "test_m.py": """
+        from unittest.mock import Mock
+        from m import mean
+
+        def test_mean():
+            source = Mock()
+            source.prices.return_value = [2, 4]
+            assert mean(source) == 3
+    """,
+}
+GUARD = API, "app.py", ", dependencies=[Depends(signed_in)]"
+FILTER = API, "app.py", ".where(Note.account_id == account)"
+OWNER = DJANGO, VIEWS, "filter(owner=request.user)"
+AUTHOR = DJANGO, MODELS, " if self.author else self.title"
+CRASH, LEAK = ("crash", "broken-request"), ("lost-guard", "broken-request")
+# By words of the finding's message: the project and its edit, and the finding's kind and rule.
+BUGS = {
+    "Book.author_id set to None": (*AUTHOR, "", *CRASH),
+    "limit='-1'": (DJANGO, VIEWS, "max(1, int(given))", "int(given)", *CRASH),
+    "no headers": (*GUARD, "", *LEAK),
+    "another User": (*OWNER, "all()", *LEAK),
+    "one more query for each row": (DJANGO, VIEWS, '.select_related("author")', "", "slower", "difference"),
+    "Note.text set to None": (API, "app.py", '(row.text or "")', "row.text", *CRASH),
+    "another Account": (*FILTER, "", *LEAK),
+    "an empty list": (MOCKED, "m.py", " if prices else 0", "", "crash", "new-crash"),
+}
+LOOKALIKES = {
+    "an optional field": (*AUTHOR, " if self.author_id else self.title"),
+    "an owner": (*OWNER, "filter(owner_id=request.user.pk)"),
+    "a filter": (*FILTER, ".filter_by(account_id=account)"),
+    "a frame": (FRAMES, "usage.py", "frame.empty", "not frame.size"),
+}
+
+
+@pytest.mark.parametrize("words", BUGS)
+def test_a_variation_shows_the_bug(repo, words):
+    files, path, before, after, kind, rule = BUGS[words]
+    repo.commit(files)
+    stage_edit(repo, path, before, after)
+    result = repo.check()
+    finding = next(each for each in findings(result, kind) if each["test"])
+    assert (finding["rule"], result.status) == (rule, int(rule != "difference"))
+    assert words in finding["message"]
+    assert finding["call"].startswith("def test_")
+    assert_replays(repo, finding)
+
+
+@pytest.mark.parametrize("name", LOOKALIKES)
+def test_a_rewording_passes_its_variations(repo, name):
+    files, *edit = LOOKALIKES[name]
+    repo.commit(files)
+    stage_edit(repo, *edit)
+    result = repo.check()
+    assert set(result.verdicts.values()) == {"passed"}, result.output
+    assert "variations of the project's tests" in result.stdout
+
+
+def test_an_empty_frame_is_tried(repo):
+    repo.commit(FRAMES)
+    stage_edit(repo, "usage.py", "None if frame.empty else ", "")
+    [finding, *_] = repo.check().functions["peak"]["findings"]
+    assert (finding["before"], finding["rule"]) == ("None", "new-crash")
+
+
+def test_a_guard_that_goes_with_its_test_is_advice(repo):
+    refusal = (
+        '\n        def test_refused(client):\n            assert client.get("/notes/1").status_code == 401\n'
+    )
+    repo.commit(API | {"test_app.py": API["test_app.py"] + refusal})
+    repo.stage({"test_app.py": API["test_app.py"]})
+    stage_edit(repo, "app.py", ", dependencies=[Depends(signed_in)]", "")
+    result = repo.check()
+    assert (result.status, [each["rule"] for each in findings(result, "lost-guard")]) == (
+        0,
+        ["opened-on-purpose"],
+    )
+
+
+def test_an_untested_route_is_reached_with_another_test_s_client(repo):
+    repo.commit(API)
+    route = '\n@app.get("/year")\ndef year(month: str = "2025-01"):\n    return int(month.split("-")[0])\n'
+    repo.stage({"app.py": (repo.read("app.py") + route).encode()})
+    [finding] = findings(repo.check(), "crash")
+    assert (finding["function"], finding["rule"], "/year?" in finding["call"]) == ("year", "any-client", True)
