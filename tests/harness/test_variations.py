@@ -136,7 +136,7 @@ def test_a_rewording_passes_its_variations(repo, name):
 def test_an_empty_frame_is_tried(repo):
     repo.commit(FRAMES)
     stage_edit(repo, "usage.py", "None if frame.empty else ", "")
-    [finding, *_] = repo.check().functions["peak"]["findings"]
+    [finding, *_] = (each for each in findings(repo.check(), "crash") if each["test"])
     assert (finding["before"], finding["rule"]) == ("None", "new-crash")
 
 

@@ -37,7 +37,7 @@ class Checks:
     ) -> None:
         self.pool, self.targets, self.deadline = pool, targets, deadline
         pool.sandbox.deadline = deadline + GRACE_SECONDS
-        self._hunches: list[Notice] = []
+        self._notices: list[Notice] = []
         by_interpreter = defaultdict(list)
         for target in targets:
             by_interpreter[pool.interpreter(target.new.path)].append(target)
@@ -45,7 +45,7 @@ class Checks:
 
     @property
     def notices(self) -> list[Notice]:
-        return [*self._hunches, *(notice for tests in self._tests for notice in summary.notices(tests))]
+        return [*self._notices, *(notice for tests in self._tests for notice in summary.notices(tests))]
 
     def __iter__(self) -> Iterator[tuple[Target, Evidence]]:
         """The tests run in one thread for each interpreter, while the recipes run in the others."""
@@ -93,10 +93,11 @@ class Checks:
                     evidence = with_lookups(combined(evidence, tested), first)
                 if evidence.hunch and not (evidence.failures or evidence.unsettled):
                     message = f"{target.new.qualname} may behave otherwise than before. {NO_TIME}"
-                    self._hunches.append(Notice(message=message, path=target.new.path, line=target.new.line))
+                    self._notices.append(Notice(message=message, path=target.new.path, line=target.new.line))
                     evidence = replace(evidence, cut_short=True)
                 failures = (surroundings.noted(self.pool, target, each) for each in evidence.failures)
                 yield target, replace(evidence, failures=tuple(failures))
+            self._notices += [notice for each in running.values() for notice in each.result().notices]
         finally:
             for threads in (testing, searching):
                 threads.shutdown(wait=False, cancel_futures=True)

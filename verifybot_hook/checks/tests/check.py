@@ -23,6 +23,7 @@ from .selection import Batch, Tier, select
 # Of the time that there is. The rest is for proofs and variations.
 SHARE, SHARE_FOR_OTHERS, SHARE_A_TEST, SHARE_A_TURN = 0.55, 0.08, 0.4, 0.1
 SHARE_WHILE_LINES_MISSED, SHARE_WHILE_UNREACHED = 0.68, 0.88
+LONGEST_TEST = 20  # Seconds. A reproducer must end soon, whatever the budget.
 ENOUGH_TO_RECORD = 25
 PROOFS_A_TARGET = 4
 MOST_COMPARED = 30  # Failing tests of one batch.
@@ -60,7 +61,7 @@ class TestCheck:
         self.edits: set[str] = set()
         self.start_up_seconds = 0.0  # Of a runner and its first file, which a replay pays again.
         self._seconds = max(deadline - time.monotonic(), 0)
-        self.prover = Prover(self.harness, deadline, max(self._seconds * SHARE_A_TEST, 1))
+        self.prover = Prover(self.harness, deadline, min(max(self._seconds * SHARE_A_TEST, 1), LONGEST_TEST))
         self._progress = threading.Condition()
         self._tier = Tier.REACHING
         self._finished = False

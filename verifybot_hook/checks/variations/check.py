@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ from ...evidence import Evidence, Failure, Target
 from ...execution import WorkerDied, WorkerError
 from ...inputs.variations import Script
 from ...inputs.variations.requests import aimed_at
-from ...records import PropertyResult
+from ...records import Notice, PropertyResult
 from ...worker.protocol import Reach, Route, Scenario, Study, TestResult, TestStatus
 from ..tests import TestCheck
 from ..tests.blame import blame
@@ -25,6 +26,7 @@ from .stage import Stage
 from .symptoms import Run, Symptom, symptom_of
 
 PROPERTY = "variations of the project's tests"
+OUR_FAULT = "A fault of VerifyBot's own ended the variations of your tests early. Please report it:"
 SECONDS_A_TURN = 0.35
 LEAST_SECONDS_TO_PROVE = 1.2
 PROOFS_A_TARGET, ADVICE_A_TARGET = 5, 2
@@ -67,6 +69,7 @@ class VariationCheck:
         self._covered: set[object] = set()
         self._context = Context(tests)
         self._cut_short = False
+        self.notices: list[Notice] = []
 
     def evidence(self, target: Target) -> Evidence:
         varied = self._varied[target]
@@ -93,6 +96,10 @@ class VariationCheck:
                 self._prove_advice()
             except (WorkerDied, WorkerError):
                 self._cut_short = True
+            except Exception as error:  # Tests take every shape. One that trips us must not stop a commit.
+                self._cut_short = True
+                fault = "".join(traceback.format_exception(error, limit=-1)[1:])
+                self.notices.append(Notice(message=f"{OUR_FAULT} {' '.join(fault.split())}"))
 
     @property
     def _spare_seconds(self) -> float:

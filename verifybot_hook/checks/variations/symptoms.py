@@ -26,6 +26,9 @@ class Run:
     def has(self, *aspects: Aspect) -> bool:
         return any(edit.aspect in aspects for edit in self.edits)
 
+    def ends_with(self, *aspects: Aspect) -> bool:
+        return any(edit.aspect in aspects for edit in self.edits[-1:])
+
     def kind_of(self, step: str) -> StepKind:
         return self.script.scenario.steps[step]
 
@@ -118,7 +121,7 @@ def lost_guard(run: Run, noise: Collection[str]) -> Symptom | None:
     for step in new.seen if old else ():
         assert old
         was, code = status(old, step), status(new, step)
-        hidden = was == 404 and parent is not None and run.edits[-1].aspect in (Aspect.OWNER, Aspect.USER)
+        hidden = was == 404 and parent is not None and run.ends_with(Aspect.OWNER, Aspect.USER)
         hidden = hidden and parent is not None and 0 < status(parent.old, step) < 400
         sent_away = 300 <= was < 400 and LOG_IN.search(_location(old, step)) and run.has(Aspect.USER)
         if (
@@ -140,7 +143,7 @@ def lost_guard(run: Run, noise: Collection[str]) -> Symptom | None:
 def leak(run: Run, noise: Collection[str]) -> Symptom | None:
     """Given to another owner, rows left the old response and stay in the new one."""
     new, old, parent, step = run.new, run.old, run.parent, run.script.scenario.act
-    if not (old and parent and parent.old and run.edits[-1].aspect is Aspect.OWNER):
+    if not (old and parent and parent.old and run.ends_with(Aspect.OWNER)):
         return None
     found = next((each for each in differences(old, new, noise) if each.step == step), None)
     if (
@@ -189,7 +192,7 @@ class Refusal:
 
 def more_queries(run: Run, noise: Collection[str]) -> Symptom | None:
     old, parent, step = run.old, run.parent, run.script.scenario.act
-    if not (old and parent and parent.old and run.edits[-1].aspect is Aspect.GROWTH):
+    if not (old and parent and parent.old and run.ends_with(Aspect.GROWTH)):
         return None
     counts = [each.queries.get(step) for each in (old, parent.old, run.new, parent.new)]
     if None in counts or not run.script.scenario.counting:
