@@ -39,7 +39,7 @@ class Definition:
     docstring: str
     ast_hash: str  # Normalised, with docstring and decorators.
     scope: Scope = Scope.FUNCTION
-    internal: bool = False  # It is in a private module, and no package passes it on.
+    internal: bool = False  # A private module or `__all__` keeps it in, and no package passes it on.
 
     @property
     def is_function(self) -> bool:
@@ -147,12 +147,17 @@ class Fact(Enum):
     INPUT_RETIRED = auto()  # A value in the input was in a test or example that is gone or rewritten.
     STATEMENT_DELETED = auto()  # The broken example or sentence is one that the change deletes.
     BOTH_HALVES_EDITED = auto()  # Of a writer and its reader.
+    CALLERS_GUARD = auto()  # Each of its callers gains a check or a handler.
+    COMMENT_ADDED = auto()  # Among its changed lines.
+    REMEMBERS = auto()  # It now looks its argument up in a global that is new.
     MENDS_A_PROMISE = auto()
     # The input and its neighbours.
     OLD_STOPPED_EARLIER = auto()
     OLD_FAILS_NEARBY = auto()
     OLD_REJECTS_VALUE = auto()
     ZERO_CHANGED = auto()
+    WAITS = auto()  # Its changed lines sleep, or have a time-out.
+    NOTHING_EXPOSED = auto()  # The request that is now answered shows no data and changes no row.
     NEVER_RETURNS = auto()  # A fully annotated plain function raises on every input.
     ANY_CLIENT = auto()  # Only what a client sends was varied, and other values are answered.
     NO_NAMESAKE = auto()  # The missing attribute can be no other object's.

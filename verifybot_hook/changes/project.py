@@ -54,10 +54,13 @@ class Project:
 
     def _is_internal(self, path: str, qualname: str) -> bool:
         """A class's objects may be handed out whatever its module is called."""
-        if "." in qualname or not is_private(self.layout.module_name(path)):
+        if "." in qualname:
+            return False
+        if not (is_private(self.layout.module_name(path)) or _withholds(self.module(path), qualname)):
             return False
         packages = [self.module(f"{folder}/__init__.py") for folder in PurePosixPath(path).parents]
-        return not any(re.search(rf"\b{qualname}\b|import \*", package.text) for package in packages)
+        naming = (each for each in packages if re.search(rf"\b{qualname}\b|import \*", each.text))
+        return all(_withholds(package, qualname) for package in naming)
 
     def module_definition(self, path: str) -> Definition:
         module = self.module(path)
@@ -183,3 +186,9 @@ class Project:
 
 def digest(facts: list[str]) -> str:
     return hashlib.sha256("\0".join(facts).encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+def _withholds(module: Module, name: str) -> bool:
+    """It lists its public names in one `__all__`, and this is not among them."""
+    listed = re.findall(r"^__all__\b[^=\n]*= *([\[(][^\])*]*[\])])$", module.text, re.MULTILINE)
+    return len(listed) == module.text.count("__all__") == 1 and not re.search(rf"\b{name}\b", listed[0])

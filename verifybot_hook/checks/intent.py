@@ -6,22 +6,60 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..changes import Change, is_test_path
-from ..evidence import Fact, Target
+from ..evidence import Definition, Fact, Target
 from .tests.selection import test_bodies
 
 DOCUMENTS = (".md", ".rst", ".txt")
+TABLES = (".json", ".yaml", ".yml", ".toml")
+WAITING = re.compile(r"\b(?:sleep|wait\w*)\(|\btimeout\b")
 # Texts, numbers, None, and containers with nothing in them.
 LITERAL = re.compile(r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*'|-?\d+(?:\.\d+)?\b|None\b|\[\]|\{\}|\(\))""")
+QUOTED = re.compile(r'"[^"\n]+"')
 
 
 def facts_about(change: Change, target: Target) -> Iterator[Fact]:
     if target.old and _words(target.new.docstring) - _words(target.old.docstring):
         yield Fact.DOCSTRING_EDITED
+    added = _added_lines(target.new, target.old)
+    if target.old and _comments(target.new) - _comments(target.old):
+        yield Fact.COMMENT_ADDED
+    if WAITING.search(added):
+        yield Fact.WAITS
+    if target.old and target.new.is_function and _callers_gain_checks(change, target):
+        yield Fact.CALLERS_GUARD
     named = {word for word in _words(target.new.qualname.replace("_", " ")) if len(word) > 3}
     for now, before in _versions(change, (path for path in change.changed_paths if path.endswith(DOCUMENTS))):
         edited = set(now.lower().split("\n")) ^ set(before.lower().split("\n"))
         if any(word in line for line in edited for word in named):
             yield Fact.DOCS_EDITED
+
+
+def remembers(change: Change, target: Target) -> bool:
+    """Whether a new line asks if something is in a global that the module did not have."""
+    new, old = change.module(target.new.path), change.module(target.new.path, old=True)
+    asked = re.findall(r"\bif .* in (\w+):", _added_lines(target.new, target.old))
+    return any(name in new.members and name not in old.members for name in asked)
+
+
+def _callers_gain_checks(change: Change, target: Target) -> bool:
+    edited = {each.new: each.old for each in change.targets if each.old and not each.uses}
+    if len(edited) < 2 or not (callers := change.callers(target.new)):
+        return False
+    return all((old := edited.get(each)) and _checks(each) > _checks(old) for each in callers)
+
+
+def _checks(function: Definition) -> int:
+    return len(re.findall(r"^\s*(?:if|elif|except|assert)\b", function.source, re.MULTILINE))
+
+
+def _added_lines(new: Definition, old: Definition | None) -> str:
+    before = set(map(str.strip, old.source.split("\n"))) if old else set()
+    return "\n".join(line for line in new.source.split("\n") if line.strip() not in before)
+
+
+def _comments(definition: Definition) -> set[str]:
+    """Those of several words, which are not for a tool."""
+    return set(re.findall(r"(?:^| )# ((?:[\w',-]+:? ){3}.*)", definition.source, re.MULTILINE))
 
 
 def removes_a_test(change: Change) -> bool:
@@ -36,12 +74,14 @@ def rewrites(change: Change, test: str) -> bool:
 
 
 def is_retired(change: Change, target: Target, call: str) -> bool:
-    """Whether the call has a value that the function's tests or examples had, and no longer have."""
+    """Whether the call has a value that its tests or examples, or a data file, no longer have."""
     names = re.compile(rf"\b(?:{'|'.join(map(re.escape, target.new.qualname.split('.')))})\b")
     texts = [(target.new.docstring, target.old.docstring if target.old else "")]
     for versions in (each for each in _tests(change) if target.new.package in "".join(each)):
         now, before = (" ".join(filter(names.search, _definitions(text))) for text in versions)
         texts.append((now, before))
+    for versions in _versions(change, (path for path in change.changed_paths if path.endswith(TABLES))):
+        texts.append((" ".join(QUOTED.findall(versions[0])), " ".join(QUOTED.findall(versions[1]))))
     kept, had = (_literals(" ".join(side)) for side in zip(*texts, strict=True))
     return not _literals(call).isdisjoint(had - kept)
 

@@ -14,6 +14,7 @@ from ..evidence import Fact, Failure, Ground, Trust
 
 UNPROVED = "something looked wrong, and there was no time to prove it; raise --budget"
 MAY_BE_MEANT = "this change edits its tests or docs, so it may be meant"
+EXPLAINED = "a new comment there may explain it"
 INFERRED = (Ground.NEW_CRASH, Ground.BROKEN_LAW, Ground.PROSE)  # Nobody wrote these down as code.
 UNSEEN = (Trust.GUESSED, Trust.VALID)
 
@@ -141,6 +142,19 @@ RULES = (
         MAY_BE_MEANT,
         [Fact.ITS_TESTS_EDITED, Fact.DOCS_EDITED, Fact.DOCSTRING_EDITED],
         kinds=["lost-guard"],
+    ),
+    Rule("explained-guard", ADVICE, EXPLAINED, [Fact.COMMENT_ADDED], kinds=["lost-guard"]),
+    Rule("explained-law", ADVICE, EXPLAINED, [Fact.COMMENT_ADDED], [Ground.BROKEN_LAW]),
+    Rule("harmless-answer", ADVICE, "it shows no data and changes no row", [Fact.NOTHING_EXPOSED]),
+    Rule("new-memory", ADVICE, "it may be meant to remember", [Fact.REMEMBERS], kinds=["leaked-state"]),
+    Rule("waiting", ADVICE, "it may only be waiting", [Fact.WAITS], kinds=["hang"]),
+    Rule(
+        "moved-guard",
+        ADVICE,
+        "this change adds a check to each of its callers",
+        [Fact.CALLERS_GUARD],
+        [Ground.NEW_CRASH],
+        trusts=UNSEEN,
     ),
     # The input was never meant to work.
     Rule(

@@ -94,6 +94,8 @@ def unawaited(trial: Trial, subject: Subject) -> Symptom | None:
     new, old = trial.new, trial.old
     if not (new.unawaited and new.entered and old and old.returned) or old.unawaited:
         return None
+    if "event loop" in str(new.fault):
+        return None  # It wanted to make a task of it, and the recipe has no loop.
     path, line = new.unawaited[0]
     message = f"Drops a coroutine without awaiting it, at {path}:{line}."
     return Symptom(

@@ -14,6 +14,7 @@ from ..inputs.tidying import inlined, resolved, settled, words
 from .base import Law, Pose, Probe, Trial
 from .differences import same_outcome
 
+REPEATS = "same result when called again"
 SAYS_IT_CHANGES = re.compile(r"in[- ]?place|\b(?:mutat|modif)", re.IGNORECASE)
 CHANGING_VERB = re.compile(
     r"(?:update|append|insert|remove|delete|pop|fill|set|store|add|mark|apply|push)s?\b"
@@ -49,9 +50,7 @@ def laws(subject: Subject) -> Iterator[Law]:
             )
     if owner_of(subject.new) is None and not COUNTS.search(text):
         message = "Gives another result when called again: it keeps something from one call to the next."
-        yield Law(
-            "same result when called again", "leaked-state", Ground.BROKEN_LAW, message, _repeats(subject)
-        )
+        yield Law(REPEATS, "leaked-state", Ground.BROKEN_LAW, message, _repeats(subject))
     if not REMEMBERS.search(text):
         message = "Gives another result after a call with other arguments: it keeps something from that call."
         yield Law(

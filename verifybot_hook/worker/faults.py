@@ -24,6 +24,7 @@ STANDARD = tuple(os.path.join(os.path.dirname(os.__file__), name) for name in ("
 NO_DATA = re.compile(r"empty|at least (?:one|two)")
 # Database drivers connect in C, unseen by the audit hook, and say so only in words.
 NO_SERVER = re.compile(r"Connection refused|Is the server running|Can't connect to")
+STRICT_ZIP = "zip() argument "  # `strict=True` is a `raise` by another name.
 LONGEST_MESSAGE = 200
 
 
@@ -47,7 +48,9 @@ def explain(error: BaseException, longest: int = LONGEST_MESSAGE) -> Fault:
         bases=[base.__name__ for base in type(error).__mro__[:-1]],
         message=message,
         name=name if isinstance(name, str) else None,
-        deliberate=isinstance(error, SystemExit) or (raised and (in_project(last_file) or not slip)),
+        deliberate=isinstance(error, SystemExit)
+        or message.startswith(STRICT_ZIP)
+        or (raised and (in_project(last_file) or not slip)),
         from_input=last_file == RECIPE,
         recipe_line=next((line for file, line, _ in frames if file == RECIPE), 0),
         trace=[(relative(file), line) for file, line in ours[:20] + ours[20:][-10:]],

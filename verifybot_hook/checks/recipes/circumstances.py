@@ -12,7 +12,7 @@ from ...inputs.fitting import Fit, fit
 from ...inputs.subject import owner_of
 from ...inputs.tidying import resolved
 from ...inputs.trust import trust_in
-from ...properties import symptom_of
+from ...properties import purity, symptom_of
 from ...properties.base import Trial
 from ...properties.crashes import documented
 from ...properties.differences import same_outcome
@@ -72,6 +72,8 @@ class Circumstances:
         failure = self._with_intent(failure).knowing(*check.law.facts)
         if any(each.origin in self._expected for each in score.broke):
             failure = failure.knowing(Fact.TEST_EXPECTS)
+        if check.law.name == purity.REPEATS and intent.remembers(self.change, self.subject.target):
+            failure = failure.knowing(Fact.REMEMBERS)
         if failure.ground is Ground.BROKEN_LAW and self.search.pair.late:
             failure = failure.knowing(Fact.OUT_OF_TIME)
         if check.old is Answer.HELD:

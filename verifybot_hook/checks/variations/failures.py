@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...evidence import Fact, Failure, Ground, Target, Trust
 from ...inputs.variations import Aspect
 from ...judge import blocks
-from ...worker.protocol import StepKind, TestResult, bare_name
+from ...worker.protocol import Observed, StepKind, TestResult, bare_name
 from .. import intent, stale_uses
 from ..tests import TestCheck
 from ..tests.blame import is_edited
@@ -98,6 +98,22 @@ def _anyone_can_crash(run: Run, target: Target, raised_inside: bool) -> bool:
     return is_request and only_sent and works and raised_inside and target.old is None
 
 
+def _exposes_nothing(run: Run, step: str) -> bool:
+    """The rows can be seen and are as the refusal left them, and the answer is not what the owner gets."""
+
+    def content(observed: Observed) -> dict[str, object]:
+        parts = observed.seen.get(step, {}).items()
+        return {key: value for key, value in parts if value and not key.endswith("status_code")}
+
+    scenario, shown = run.script.scenario, content(run.new)
+    if not (run.old and scenario.counting and scenario.views) or run.old.seen.get("") != run.new.seen.get(""):
+        return False
+    is_the_owners = bool(shown) and (run.parent is None or shown == content(run.parent.new))
+    return not is_the_owners and not any(
+        text in str(shown.values()) for text in scenario.texts if len(text) > 2
+    )
+
+
 def _facts(run: Run, symptom: Symptom, target: Target, context: Context) -> Iterator[Fact]:
     fault, is_call = (
         run.new.result.fault,
@@ -105,6 +121,8 @@ def _facts(run: Run, symptom: Symptom, target: Target, context: Context) -> Iter
     )
     if symptom.ground is Ground.CHANGE and context.expects(target, run):
         yield Fact.TEST_EXPECTS
+    if symptom.detail == "refusal" and _exposes_nothing(run, symptom.step):
+        yield Fact.NOTHING_EXPOSED
     if symptom.kind not in ("crash", "hang"):
         return
     # Each version runs its own fixtures, so the old one's answer may be to another question.

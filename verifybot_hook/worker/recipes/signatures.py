@@ -114,11 +114,17 @@ def _signature(
     parameters = list(signature.parameters.values())
     if bound and parameters and parameters[0].kind is not inspect.Parameter.VAR_POSITIONAL:
         del parameters[0]
-    required = [p for p in parameters if p.default is p.empty and KINDS[p.kind] not in ("rest", "named_rest")]
+    required = [p for p in parameters if _has_no_value(p) and KINDS[p.kind] not in ("rest", "named_rest")]
     return {
         "parameters": [_parameter(each, required, names, docs, node) for each in parameters],
         "returns": shape_of(signature.return_annotation, names),
     }
+
+
+def _has_no_value(parameter: inspect.Parameter) -> bool:
+    """A default such as `Depends(...)` only tells a framework what to pass."""
+    package = str(type(parameter.default).__module__).partition(".")[0]
+    return parameter.default is parameter.empty or package in ("fastapi", "typer", "ninja", "litestar")
 
 
 def _parameter(
@@ -145,5 +151,5 @@ def _parameter(
         "declared": declared and doc_domains.limit(declared, limits),
         "limits": limits,
         "guesses": guesses,
-        "default": None if parameter.default is parameter.empty else standalone(parameter.default),
+        "default": None if _has_no_value(parameter) else standalone(parameter.default),
     }
