@@ -24,6 +24,7 @@ from . import reproducers
 from .material import Gatherer
 from .pair import Pair
 from .proving import prove
+from .recordings import stands_alone
 from .search import Search
 from .summary import summarise
 
@@ -89,6 +90,8 @@ class Examination:
     def _needs_database(self) -> bool:
         """Recipes get none, so they are not tried on what the tests cover only with one."""
         tests, target = self.gatherer.recordings.tests, self.target
+        if stands_alone(target):
+            return False
         if not (self.pool.sandbox.preload.has_database and (target.uses or _takes_objects(target.new))):
             return False
         reaching = tests.reaching(target, time.monotonic() + self.allowance.left * SHARE_FOR_TESTS)

@@ -23,6 +23,15 @@ SECONDS = 2.0  # For up to ten functions of a file.
 LEAST_SECONDS = 0.3
 MOST_FILES = 3
 TESTS_A_FUNCTION, TESTS_A_USER = 30, 4
+USES_ROWS = re.compile(r"\b(?:session|db|objects|query|select|request|cursor|save|filter|all)\b")
+
+
+def stands_alone(target: Target) -> bool:
+    """An edited plain function that seems to need no database, though its tests have one."""
+    new = target.new
+    is_plain = "." not in new.qualname and new.first_line == new.line and not target.uses
+    reads_fields = re.search(r"\b[a-z_]\w*\.[a-z_]\w*\b(?![(.])", new.source.rpartition('"""')[2])
+    return is_plain and not (USES_ROWS.search(new.source) or reads_fields)
 
 
 class Recordings:
@@ -65,7 +74,7 @@ class Recordings:
         reaching = [each for each in self.tests.reaching(target, until) if self._enters(each, target)]
         cases: dict[str, list[TestResult]] = defaultdict(list)
         for result in reaching:
-            if not result.reach.queries:  # Recipes get no database.
+            if not result.reach.queries or stands_alone(target):  # Recipes get no database.
                 cases[result.name.partition("[")[0]].append(result)
         ways: dict[frozenset[int], int] = defaultdict(int)
         ranks = {}
@@ -76,7 +85,9 @@ class Recordings:
             lines = frozenset(line for each in results for line in each.reach.lines.get(target.new.path, ()))
             ranks[test] = ways[lines], target.changed_lines.isdisjoint(lines)
             ways[lines] += 1
-        most = TESTS_A_USER if target.uses else TESTS_A_FUNCTION
+        most = (
+            TESTS_A_USER if target.uses or all(each.reach.queries for each in reaching) else TESTS_A_FUNCTION
+        )
         best = sorted(ranks, key=ranks.__getitem__)
         files = list(dict.fromkeys(test.partition("::")[0] for test in best))[:MOST_FILES]
         yield from (

@@ -60,7 +60,11 @@ def offers(script: Script, leads: Leads) -> Iterator[Edit]:
         if offer.kind is OfferKind.OWNER and OWNERS.search(offer.words[-1]):
             aspect, weight = Aspect.OWNER, 2.5
         if offer.kind is OfferKind.FIELD:
-            weight += leads.relevance(offer.words[1:]) + offer.statements.count("=None") / 2
+            weight += (
+                leads.relevance(offer.words[1:])
+                + offer.statements.count("=None") / 2
+                - (not offer.legitimate)
+            )
         elif offer.kind is OfferKind.USER:
             users[offer.kind] += 1
             weight -= users[offer.kind] / 10

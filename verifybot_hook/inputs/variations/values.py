@@ -57,7 +57,8 @@ def containers(script: Script, leads: Leads) -> Iterator[Edit]:
             for label, kept in (forms | {"the list reversed": items[::-1]}).items():
                 if kept != items:
                     legitimate = place.is_sent or (not kept and leads.drops_a_guard)
-                    yield place.edit(label, f"[{', '.join(kept)}]", 0.8 if kept else 1.5, legitimate)
+                    weight = 1.5 if not kept or (place.is_sent and len(kept) > len(items)) else 0.8
+                    yield place.edit(label, f"[{', '.join(kept)}]", weight, legitimate)
         elif isinstance(node, ast.Call) and not place.is_sent:
             for keyword in node.keywords:
                 if keyword.arg and (weight := leads.relevance([keyword.arg])):

@@ -153,10 +153,9 @@ class Rows:
         if self._session == "connection":
             engine = self._context.partition(".begin()")[0]
             return f"[row._asdict() for row in {engine}.connect().execute({select})]"
-        if self._context:
-            enter = f"{self._context}.push()"  # An expression cannot hold a `with`.
-            return f"{enter} or [row._asdict() for row in {self._session}.execute({select})]"
-        return f"[row._asdict() for row in {self._session}.execute({select})]"
+        rows = f"[row._asdict() for row in {self._session}.execute({select})]"
+        # An expression cannot hold a `with`, and a context left open would serve the next test too.
+        return f"(lambda app: (app.push(), {rows}, app.pop())[1])({self._context})" if self._context else rows
 
     def first_key(self, table: Table) -> str:
         key = next(iter(table.handle.primary_key)).name
