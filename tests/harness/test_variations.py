@@ -160,3 +160,17 @@ def test_an_untested_route_is_reached_with_another_test_s_client(repo):
     repo.stage({"app.py": (repo.read("app.py") + route).encode()})
     [finding] = findings(repo.check(), "crash")
     assert (finding["function"], finding["rule"], "/year?" in finding["call"]) == ("year", "any-client", True)
+
+
+def test_an_answer_that_exposes_nothing_is_advice(repo):
+    route = '\n        @app.get("/ping", status_code=204, dependencies=[Depends(signed_in)])\n'
+    route += "        def ping():\n            return None\n"
+    test = "\n        def test_ping(client):\n"
+    test += '            assert client.get("/ping", headers={"key": "secret"}).status_code == 204\n'
+    repo.commit({"app.py": API["app.py"] + route, "test_app.py": API["test_app.py"] + test})
+    stage_edit(repo, "app.py", "204, dependencies=[Depends(signed_in)]", "204")
+    result = repo.check()
+    assert (result.status, [each["rule"] for each in findings(result, "lost-guard")]) == (
+        0,
+        ["harmless-answer"],
+    )
