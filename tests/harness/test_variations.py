@@ -174,3 +174,21 @@ def test_an_answer_that_exposes_nothing_is_advice(repo):
         0,
         ["harmless-answer"],
     )
+
+
+def test_what_a_test_prints_is_compared(repo):
+    code = 'def greet(source):\n    print("Hello", source.name())\n'
+    test = """
+        from unittest.mock import Mock
+        from m import greet
+
+        def test_greet():
+            source = Mock()
+            source.name.return_value = "Ada"
+            greet(source)
+    """
+    repo.commit({"m.py": code, "test_m.py": test})
+    stage_edit(repo, "m.py", "Hello", "Goodbye")
+    finding = next(each for each in findings(repo.check(), "changed-effect") if each["test"])
+    assert "output.getvalue() == 'Hello Ada\\n'" in finding["call"]
+    assert_replays(repo, finding)

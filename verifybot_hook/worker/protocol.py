@@ -20,10 +20,11 @@ else:  # It is new in Python 3.11, and only type checkers read it.
         return lambda kind: kind
 
 
-OUTPUT = "output.getvalue()"  # The expression that stands for what was printed.
 Reply = TypeVar("Reply")
 Line = tuple[str, int]  # A path from the project's root, and a line in it.
 TAG = "\0"  # No attribute or field has this name.
+OUTPUT, FILES = "<output>", "<files>"  # The names of a recipe's effects.
+PRINTED = "output.getvalue()"  # The expression for what a variation printed.
 
 
 @dataclass_transform(field_specifiers=(field,))
@@ -31,9 +32,6 @@ class Record:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         dataclass(cls)
-
-
-OUTPUT, FILES = "<output>", "<files>"
 
 
 class Request(Record, Generic[Reply]):

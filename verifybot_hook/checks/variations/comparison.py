@@ -14,7 +14,7 @@ from ...worker.protocol import Observed
 
 SHORT_TEXT = 100
 # Tokens, hashes and addresses.
-RANDOM = re.compile(r"(?=[\w-]*\d)[\w-]{20,}|[A-Za-z]{32,}|0x[0-9a-f]{6,}|(?<=tmp)\w{8}")
+RANDOM = re.compile(r"(?=[\w-]*\d)[\w-]{20,}|[A-Za-z]{32,}|0x[0-9a-f]{6,}| id='\d+'>|(?<=tmp)\w{8}")
 TIME = re.compile(r"\d:\d\d|\d [ap]\.m\.|\b1\d{9}\b|\d\.\d+ ?m?s\b")
 
 

@@ -33,19 +33,22 @@ class Proof:
         self._noise = exploration.noise
 
     def prove(self, run: Run, spare_seconds: float) -> Proven | None:
-        hangs = self._symptom.kind == "hang"
-        symptom: Symptom | None = self._symptom
-        if not hangs:
-            again = self._play(run, run.edits)
-            self._noise |= unsteady(run.new, again.new)
-            self._noise |= unsteady(run.old, again.old) if run.old and again.old else set()
-            if symptom_of(again, self._noise) != self._symptom:
-                return None
-            run = self._shrunk(again, time.monotonic() + min(SECONDS_TO_SHRINK, spare_seconds))
-            symptom = symptom_of(run, self._noise)
+        if self._symptom.kind == "hang":
+            return self._replayed(run, self._symptom)
+        again = self._play(run, run.edits)
+        self._noise |= unsteady(run.new, again.new)
+        self._noise |= unsteady(run.old, again.old) if run.old and again.old else set()
+        if (whole := symptom_of(again, self._noise)) != self._symptom:
+            return None
+        shrunk = self._shrunk(again, time.monotonic() + min(SECONDS_TO_SHRINK, spare_seconds))
+        proven = self._replayed(shrunk, symptom_of(shrunk, self._noise))
+        # Shrinking may drop what made the result the same in every process.
+        return proven or (None if shrunk is again else self._replayed(again, whole))
+
+    def _replayed(self, run: Run, symptom: Symptom | None) -> Proven | None:
         assert symptom
         test = writing.as_test(run, symptom)
-        script = writing.as_script(self._stage, test, hangs)
+        script = writing.as_script(self._stage, test, symptom.kind == "hang")
         replays = self._prover.replays(script, self._stage.test, passes_before=run.old is not None)
         return Proven(run, symptom, test, script) if replays else None
 

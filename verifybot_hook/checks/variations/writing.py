@@ -7,7 +7,7 @@ import textwrap
 
 from ...inputs.variations import Edit
 from ...inputs.variations.script import INDENT
-from ...worker.protocol import OUTPUT, bare_name
+from ...worker.protocol import PRINTED, bare_name
 from ..recipes.reproducers import UNAWAITED, helper_source
 from ..tests import reproducers
 from .stage import Stage
@@ -52,7 +52,7 @@ def as_test(run: Run, symptom: Symptom) -> str:
     splices = [script.replacing(each, "pass") for each in later]
     if step and symptom.kind == "slower":
         splices.append(script.before(step, script.scenario.counting))
-    if OUTPUT in symptom.ending:
+    if PRINTED in symptom.ending:
         splices.append(script.before(script.function.body[0], CAPTURING))
     if "tmp_path" in symptom.ending:
         splices += script.requiring("tmp_path")

@@ -15,7 +15,7 @@ from typing import Any
 from .. import loading, server
 from ..faults import explain
 from ..harness import session
-from ..protocol import OUTPUT, Fault, Observed, StepKind, TestResult, TestStatus
+from ..protocol import PRINTED, Fault, Observed, StepKind, TestResult, TestStatus
 from ..timer import TooSlow
 from .bodies import HOOK, Body, blocks_of, call_hook, step_name
 from .leaves import Leaves, kind_of
@@ -131,7 +131,7 @@ class Scene:
             leaves = Leaves(names)
             for view in self._views:
                 leaves.read(view, rows=True)
-        self._seen[""] = {OUTPUT: self._output.getvalue(), **leaves.found}
+        self._seen[""] = {PRINTED: self._output.getvalue(), **leaves.found}
 
     @contextlib.contextmanager
     def _unwatched(self) -> Iterator[None]:
