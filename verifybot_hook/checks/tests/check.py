@@ -55,6 +55,7 @@ class TestCheck:
         self.tested = {target: Tested() for target in targets}
         self.passed: list[TestResult] = []  # Whatever they reach.
         self.unloaded: dict[str, TestResult] = {}  # Likely files that could not be imported.
+        self.unstarted: list[TestResult] = []  # Likely tests that failed before they could reach anything.
         self.left_over: list[Batch] = []
         self.newly_failing: set[str] = set()  # Not known to fail on the old code too.
         self.reach_of: list[Reaching] = []
@@ -191,6 +192,8 @@ class TestCheck:
             self.passed += [result for result in run.results if result.passed]
             if run.loading.failed and batch.tier is not Tier.OTHER:
                 self.unloaded[batch.file] = run.loading
+            if batch.tier is not Tier.OTHER and all(map(_did_not_start, run.results)):
+                self.unstarted += run.results[:1]
             for each in self.reach_of:
                 tested, path = self.tested[each.target], each.target.new.path
                 on_import = each.directly(places_in(run.loading.reach))
@@ -264,3 +267,7 @@ class TestCheck:
             if again and again.failed and self.prover.replays(script, result.name, False)
             else None
         )
+
+
+def _did_not_start(result: TestResult) -> bool:
+    return result.failed and bool(not result.reach.entered or (result.fault and result.fault.need))

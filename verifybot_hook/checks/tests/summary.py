@@ -65,6 +65,8 @@ def _obstacle(check: TestCheck, target: Target) -> str | None:
         return f"its test {result.name} {_why(result)}"
     for file, result in check.unloaded.items() if target.new.is_function else ():
         return f"loading {file} {_why(result)}"
+    for result in check.unstarted if target.new.is_function else ():
+        return f"{result.name} {_why(result)}"
     return None
 
 
