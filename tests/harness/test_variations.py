@@ -86,6 +86,40 @@ MOCKED = {
             assert mean(source) == 3
     """,
 }
+RENEWALS = {
+    "m.py": """
+        def renewal(member):
+            return member.joined.replace(year=member.joined.year + 1, day=1)
+    """,
+    "test_m.py": """
+        from datetime import date
+        from unittest.mock import Mock
+        from m import renewal
+
+        def test_renewal():
+            assert renewal(Mock(joined=date(2021, 5, 1))) == date(2022, 5, 1)
+    """,
+}
+UPDATES = {
+    "app.py": """
+        from flask import Flask, request
+
+        app = Flask(__name__)
+
+        @app.route("/me", methods=["PUT", "PATCH"])
+        def update():
+            if request.method == "PUT" and not isinstance(request.json.get("name"), str):
+                return {}, 400
+            return {"name": request.json.get("name", "Ann")}
+    """,
+    "test_app.py": """
+        from app import app
+
+        def test_update():
+            client = app.test_client()
+            assert client.put("/me", json={"name": "Bo"}).json == {"name": "Bo"}
+    """,
+}
 GUARD = API, "app.py", ", dependencies=[Depends(signed_in)]"
 FILTER = API, "app.py", ".where(Note.account_id == account)"
 OWNER = DJANGO, VIEWS, "filter(owner=request.user)"
@@ -100,12 +134,15 @@ BUGS = {
     "one more query for each row": (DJANGO, VIEWS, '.select_related("author")', "", "slower", "difference"),
     "Note.text set to None": (API, "app.py", '(row.text or "")', "row.text", *CRASH),
     "another Account": (*FILTER, "", *LEAK),
+    "29 February": (RENEWALS, "m.py", ", day=1", "", "crash", "new-crash"),
+    "a PATCH of no keys": (UPDATES, "app.py", '.get("name", "Ann")', '["name"]', *CRASH),
     "an empty list": (MOCKED, "m.py", " if prices else 0", "", "crash", "new-crash"),
 }
 LOOKALIKES = {
     "an optional field": (*AUTHOR, " if self.author_id else self.title"),
     "an owner": (*OWNER, "filter(owner_id=request.user.pk)"),
     "a filter": (*FILTER, ".filter_by(account_id=account)"),
+    "a date": (RENEWALS, "m.py", "year=member.joined.year + 1, day=1", "day=1, year=1 + member.joined.year"),
     "a frame": (FRAMES, "usage.py", "frame.empty", "not frame.size"),
 }
 
@@ -136,7 +173,8 @@ def test_a_rewording_passes_its_variations(repo, name):
 def test_an_empty_frame_is_tried(repo):
     repo.commit(FRAMES)
     stage_edit(repo, "usage.py", "None if frame.empty else ", "")
-    [finding, *_] = (each for each in findings(repo.check(), "crash") if each["test"])
+    finding = findings(repo.check(), "crash")[0]  # From a recipe or a variation, whichever is first.
+    assert "DataFrame" in finding["call"]
     assert (finding["before"], finding["rule"]) == ("None", "new-crash")
 
 

@@ -76,6 +76,8 @@ def rewrites(change: Change, test: str) -> bool:
 def is_retired(change: Change, target: Target, call: str) -> bool:
     """Whether the call has a value that its tests or examples, or a data file, no longer have."""
     names = re.compile(rf"\b(?:{'|'.join(map(re.escape, target.new.qualname.split('.')))})\b")
+    if not target.new.is_function:
+        names = re.compile("")  # A test reaches a table through the functions that read it.
     texts = [(target.new.docstring, target.old.docstring if target.old else "")]
     for versions in (each for each in _tests(change) if target.new.package in "".join(each)):
         now, before = (" ".join(filter(names.search, _definitions(text))) for text in versions)

@@ -27,6 +27,8 @@ class Parameter:
     limits: Shape = field(default_factory=dict)
     guesses: list[Shape] = field(default_factory=list)
     default: str | None = None
+    conditional: bool = False  # Its docs state a condition that we cannot read.
+    injected: bool = False  # Its default is a framework's marker, and no value.
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def trust_in(recipe: Node, catalog: Catalog) -> Trust | None:
     if key(recipe) in catalog.seen_recipes:
         return Trust.SEEN
     found = [departure for _, departure in departures(recipe, catalog)]
-    if Departure.RULED_OUT in found:
+    if Departure.RULED_OUT in found or _leaves_a_marker(recipe, catalog):
         return None
     far = sum(found) > Departure.SAME_TYPE or any(_far_fetched(node, catalog) for _, node in recipe.walk())
     return Trust.GUESSED if far else Trust.VALID
@@ -54,6 +54,20 @@ def departures(recipe: Node, catalog: Catalog) -> Iterator[tuple[Node, Departure
             yield value, Departure.UNLIKE if nonsense else Departure.NONE
         else:
             yield value, _departure(value, slot, parameter, catalog)
+
+
+def _leaves_a_marker(recipe: Node, catalog: Catalog) -> bool:
+    """The framework always passes what a default such as `Query(1)` stands for."""
+    passed = {slot for _, slot, _, _ in catalog.arguments(recipe)}
+    calls = [
+        (node.name, catalog.signature(node.children[0])) for _, node in recipe.walk() if node.kind == "call"
+    ]
+    return any(
+        each.injected and (name, each.name) not in passed
+        for name, signature in calls
+        if signature
+        for each in signature.parameters
+    )
 
 
 def _far_fetched(node: Node, catalog: Catalog) -> bool:
@@ -84,7 +98,7 @@ def _departure(value: Node, slot: Slot, parameter: Parameter, catalog: Catalog) 
         return Departure.RULED_OUT
     fitting = fit(value, parameter.declared, catalog) if parameter.declared else Fit.MAYBE
     if fitting == Fit.YES:
-        return Departure.NONE
+        return Departure.UNLIKE if parameter.conditional else Departure.NONE
     known = {kind for example in examples.values() for kind in _types(example, "")}
     if fitting == Fit.NO and all(fit(each, parameter.declared or {}, catalog) for each in examples.values()):
         return Departure.RULED_OUT
@@ -97,7 +111,7 @@ def _departure(value: Node, slot: Slot, parameter: Parameter, catalog: Catalog) 
         return Departure.NONE
     if isinstance(value.value, bool) and parameter.default in ("True", "False"):
         return Departure.NONE
-    if not set(_types(value, "")) <= known:
+    if parameter.conditional or not set(_types(value, "")) <= known:
         return Departure.UNLIKE
     # A call's own arguments are counted where they stand.
     return Departure.SAME_TYPE if value.kind != "call" or value.name in SELF_CHECKING else Departure.NONE

@@ -48,7 +48,9 @@ def undefined_name(trial: Trial, subject: Subject) -> Symptom | None:
 def failed_assertion(trial: Trial, subject: Subject) -> Symptom | None:
     fault = trial.new.fault
     if fault and fault.type == "AssertionError" and fault.trace:
-        line = line_of(fault, subject)
+        line, refused = line_of(fault, subject), trial.old and trial.old.entered and trial.old.fault
+        if refused and refused.type != fault.type:
+            return None  # The old code rejected this input too, with another exception.
         if line == fault.trace[-1][1] and line in subject.survey["result_assertions"]:
             return Symptom(
                 "assertion", Ground.PROMISE, None, line, "Fails its own assertion about the result."

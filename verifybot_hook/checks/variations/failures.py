@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
+from ...changes import is_test_path
 from ...evidence import Fact, Failure, Ground, Target, Trust
 from ...inputs.variations import Aspect
 from ...judge import blocks
 from ...worker.protocol import Observed, StepKind, TestResult, bare_name
+from ...worker.recipes.doc_domains import states_a_condition
 from .. import intent, stale_uses
 from ..tests import TestCheck
 from ..tests.blame import is_edited
@@ -22,7 +25,8 @@ class Context:
         self._facts: dict[Target, list[Fact]] = {}
 
     def note(self, run: Run) -> None:
-        if run.old and run.old.stopped_at and (fault := run.old.result.fault):
+        fault = run.old.result.fault if run.old and run.old.stopped_at else None
+        if run.old and fault and fault.trace and not is_test_path(fault.trace[-1][0]):
             self.old_crashes.add((run.old.result.name, str(fault)))
 
     def existed(self, result: TestResult) -> bool:
@@ -61,7 +65,7 @@ def failure_of(run: Run, symptom: Symptom, target: Target, context: Context) -> 
     where = f"{bare_name(test)} with {' and '.join(labels)}" if labels else f"the set-up of {bare_name(test)}"
     trace = fault.trace if fault and symptom.step == run.new.stopped_at else ()
     inside = [line for path, line in trace if path == new.path and new.first_line <= line <= new.last_line]
-    is_legitimate = all(edit.legitimate for edit in run.edits)
+    is_legitimate = all(edit.legitimate for edit in run.edits) and not _may_be_ruled_out(run, target)
     is_new = symptom.kind == "crash" and not _had_a_route(run, symptom)
     failure = Failure(
         kind=symptom.kind,
@@ -80,6 +84,19 @@ def failure_of(run: Run, symptom: Symptom, target: Target, context: Context) -> 
         *context.facts_about(target),
         *_facts(run, symptom, target, context),
         Fact.ANY_CLIENT if is_new and _anyone_can_crash(run, target, bool(inside)) else None,
+    )
+
+
+def _may_be_ruled_out(run: Run, target: Target) -> bool:
+    """A made-up argument, where the function names those that it takes. Only recipes read that."""
+    if not (run.script.is_call and run.has(Aspect.VALUE)):
+        return False
+    new, fault = target.new, run.new.result.fault
+    made_up = {splice.text for edit in run.edits for splice in edit.splices}
+    return (
+        bool(fault and fault.type == "KeyError" and fault.message in made_up)
+        or "Literal[" in new.signature
+        or any(states_a_condition(new.docstring, name) for name in re.findall(r"\w+", new.signature))
     )
 
 
@@ -108,7 +125,10 @@ def _exposes_nothing(run: Run, step: str) -> bool:
     scenario, shown = run.script.scenario, content(run.new)
     if not (run.old and scenario.counting and scenario.views) or run.old.seen.get("") != run.new.seen.get(""):
         return False
-    is_the_owners = bool(shown) and (run.parent is None or shown == content(run.parent.new))
+    unvaried = run
+    while unvaried.parent:
+        unvaried = unvaried.parent
+    is_the_owners = bool(shown) and shown == content(unvaried.new)
     return not is_the_owners and not any(
         text in str(shown.values()) for text in scenario.texts if len(text) > 2
     )

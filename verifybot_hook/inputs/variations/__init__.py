@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from . import requests, states, values
+from . import dates, requests, states, values
 from .leads import Leads
 from .script import Aspect, Edit, Script
 
 __all__ = ["VARIATIONS", "Aspect", "Edit", "Leads", "Script", "edits_for"]
 
 VARIATIONS: tuple[Callable[[Script, Leads], Iterator[Edit]], ...] = (
+    dates.special_days,
     requests.credentials,
+    requests.partial_update,
     requests.parameters,
     states.offers,
     states.step_order,

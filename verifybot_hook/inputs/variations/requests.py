@@ -36,6 +36,17 @@ def credentials(script: Script, leads: Leads) -> Iterator[Edit]:
                     yield Edit(f"the {keyword.arg} of {other}", splices, Aspect.USER, 3.0)
 
 
+def partial_update(script: Script, leads: Leads) -> Iterator[Edit]:
+    """PATCH shares its validation with PUT, and may leave out any key."""
+    call = _request(script)
+    if call and call.args and isinstance(call.func, ast.Attribute) and call.func.attr == "put":
+        kept = [each for each in call.keywords if each.arg not in BODY]
+        body = next((each.arg for each in call.keywords if each.arg in BODY), "data")
+        arguments = ", ".join([script.text(call.args[0]), f"{body}={{}}", *map(script.text, kept)])
+        splice = script.replacing(call, f"{script.text(call.func.value)}.patch({arguments})")
+        yield Edit("a PATCH of no keys", (splice,), Aspect.REQUEST, 2.5)
+
+
 def parameters(script: Script, leads: Leads) -> Iterator[Edit]:
     """Those that the route declares, and the keys that the changed code reads."""
     call, routes = _request(script), script.scenario.routes

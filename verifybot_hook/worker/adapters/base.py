@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections.abc import Iterable
 from importlib import import_module
@@ -40,6 +41,12 @@ class Scope:
             statement += f" as {name}"
         self.imports[name] = statement
         return name
+
+    def literal(self, value: object) -> str:
+        if not isinstance(value, datetime.date):
+            return repr(value)
+        kind = self.name("datetime", "datetime" if isinstance(value, datetime.datetime) else "date")
+        return f"{kind}.fromisoformat({value.isoformat()!r})"
 
     def class_name(self, kind: type) -> str | None:
         place = loading.address(kind)

@@ -14,7 +14,7 @@ from .tables import Column, Table
 
 KINDS: dict[str, type] = {
     "Boolean": bool, "Integer": int, "Float": float, "Decimal": decimal.Decimal, "Char": str, "Text": str,
-    "Date": datetime.date, "UUID": uuid.UUID,
+    "DateTime": datetime.datetime, "Date": datetime.date, "UUID": uuid.UUID,
 }  # fmt: skip
 FIRST_VALUES: dict[type | None, str] = {str: "'a'", int: "1", float: "1", decimal.Decimal: "1", bool: "False"}
 
@@ -70,7 +70,7 @@ class Rows:
         return f"{table.name}.{'objects' if is_plain else '_base_manager'}"
 
     def literal(self, value: Any) -> str:
-        return repr(getattr(value, "value", value))
+        return self._scope.literal(getattr(value, "value", value))
 
     def first_key(self, table: Table) -> str:
         return f"{self._all(table)}.order_by('pk').first().pk"

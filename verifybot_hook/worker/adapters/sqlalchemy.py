@@ -146,7 +146,7 @@ class Rows:
         return f"with {self._context}:\n{textwrap.indent(body, '    ')}" if self._context else body
 
     def literal(self, value: Any) -> str:
-        return repr(value.name if isinstance(value, enum.Enum) else value)
+        return self._scope.literal(value.name if isinstance(value, enum.Enum) else value)
 
     def reading(self, name: str) -> str:
         select = f"{name}.__table__.select().order_by(*{name}.__table__.primary_key)"

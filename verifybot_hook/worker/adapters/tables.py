@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from ..protocol import Offer, OfferKind
 
 MANY = 12
 MOST_CHOICES = 4
+LEAP_DAY = datetime.date(2024, 2, 29)
 # A field that says what stage a row is at. Others, such as when it was closed, must agree with it.
 STAGE = re.compile(r"status|state|stage|kind|type|^is_|ed$")
 
@@ -73,7 +75,8 @@ def offers_for(table: Table, writer: Writer) -> Iterator[Offer]:
         for value, legitimate in _other_values(column, has_stages):
             if value != column.value or table.rows > 1:
                 text = writer.literal(value)
-                label, update = f"{name}.{column.name} set to {text}", writer.update(table, column, text)
+                shown = value if isinstance(value, datetime.date) else text
+                label, update = f"{name}.{column.name} set to {shown}", writer.update(table, column, text)
                 yield Offer(
                     OfferKind.FIELD, label, update, [*about, str(getattr(value, "value", value))], legitimate
                 )
@@ -87,6 +90,12 @@ def _other_values(column: Column, has_stages: bool) -> Iterator[tuple[Any, bool]
         return
     if column.choices or column.kind is bool:
         yield from ((value, not has_stages) for value in column.choices[:MOST_CHOICES] or (True, False))
+    elif isinstance(column.value, datetime.date) and 1904 <= column.value.year < 2100:
+        yield column.value.replace(column.value.year // 4 * 4, 2, 29), True
+    elif column.kind is datetime.date:
+        yield LEAP_DAY, not has_stages
+    elif column.kind is datetime.datetime:
+        yield datetime.datetime.combine(LEAP_DAY, datetime.time(12), datetime.timezone.utc), False
     elif column.kind is str:
         yield "", column.blank
     elif column.kind is not None and column.kind.__name__ in ("int", "float", "Decimal"):

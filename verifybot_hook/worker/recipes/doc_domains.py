@@ -94,6 +94,13 @@ def limits(docstring: str, name: str, alone: bool) -> Shape:
     return found
 
 
+def states_a_condition(docstring: str, name: str) -> bool:
+    """Whether a sentence says what the parameter is like. "n is the size" only says what it is for."""
+    subject = rf"(?:^|[.;]\s+|\n\s*\n\s*)(?:the )?[`*]*{re.escape(name)}[`*]*"
+    verb = r"must|should|ha(?:s|ve) to|needs? to|(?:is|are)(?! (?:the|an?|used|passed|called|given)\b)"
+    return re.search(rf"{subject} (?:{verb}) ", docstring.strip(), re.IGNORECASE) is not None
+
+
 def limit(shape: Shape, bounds: Shape) -> Shape:
     if shape["type"] == "union":
         return shape | {"options": [limit(option, bounds) for option in shape["options"]]}

@@ -140,6 +140,8 @@ def _parameter(
     if parameter.annotation is parameter.empty:
         declared = doc_domains.documented(docs, name, alone) if docs else None
     limits = doc_domains.limits(docs, name, alone) if name in docs or alone else {}
+    if declared and _has_no_value(parameter):
+        declared = constrained(declared, [parameter.default])
     exact = declared is not None and declared["type"] not in ("any", "unknown", "object")
     guesses = [] if exact else guess(node, name)
     if not exact and (like_default := BY_CLASS.get(type(parameter.default).__name__)):
@@ -151,5 +153,7 @@ def _parameter(
         "declared": declared and doc_domains.limit(declared, limits),
         "limits": limits,
         "guesses": guesses,
+        "conditional": not limits and doc_domains.states_a_condition(docs, name),
+        "injected": _has_no_value(parameter) and parameter.default is not parameter.empty,
         "default": None if _has_no_value(parameter) else standalone(parameter.default),
     }

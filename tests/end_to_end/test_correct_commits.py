@@ -1,0 +1,26 @@
+"""Correct commits from the benchmark, each of which only one rule or fact keeps from being blocked."""
+
+import json
+
+import pytest
+from packaged import ROOT
+
+LINES = (ROOT / "benchmarks/data/correct.jsonl").read_text("utf-8").splitlines()
+COMMITS = {row["id"]: row for row in map(json.loads, LINES)}
+RULES = {
+    "retire-yaml-like-export": "retired-input",
+    "narrow-annotation-to-literal": "guessed-input",
+    "bisect-on-sorted-input": "guessed-input",
+    "django-anonymous-get-landing-data": "harmless-answer",
+    "fastapi-check-moves-to-query-constraint": None,
+}
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_a_correct_commit_is_allowed(repo, name):
+    repo.commit(COMMITS[name]["before"])
+    repo.stage(COMMITS[name]["after"])
+    result = repo.check()
+    rules = {each["rule"] for function in result.json["functions"] for each in function["findings"]}
+    assert result.status == 0, result.output
+    assert RULES[name] in (rules or {None})
