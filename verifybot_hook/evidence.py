@@ -149,12 +149,14 @@ class Fact(Enum):
     BOTH_HALVES_EDITED = auto()  # Of a writer and its reader.
     CALLERS_GUARD = auto()  # Each of its callers gains a check or a handler.
     COMMENT_ADDED = auto()  # Among its changed lines.
-    REMEMBERS = auto()  # It now looks its argument up in a global that is new.
+    REMEMBERS = auto()  # It now consults or steps a global that is new.
+    WRITES_ON_PURPOSE = auto()  # A new line stores into the argument, of which the old code made no copy.
     MENDS_A_PROMISE = auto()
     # The input and its neighbours.
     OLD_STOPPED_EARLIER = auto()
     OLD_FAILS_NEARBY = auto()
     OLD_REJECTS_VALUE = auto()
+    MADE_UP_VALUE = auto()  # A lookup or a library rejects our text or number, and no fallback was dropped.
     ZERO_CHANGED = auto()
     WAITS = auto()  # Its changed lines sleep, or have a time-out.
     NOTHING_EXPOSED = auto()  # The request that is now answered shows no data and changes no row.

@@ -12,6 +12,14 @@ RULES = {
     "narrow-annotation-to-literal": "guessed-input",
     "bisect-on-sorted-input": "guessed-input",
     "django-anonymous-get-landing-data": "harmless-answer",
+    "if-chain-becomes-table-of-documented-units": "made-up-value",
+    "hex-colour-parsed-with-fromhex": "made-up-value",
+    "combinations-from-math-comb": "made-up-value",
+    "tags-sorted-ignoring-case": "test-expects",
+    "from-dict-trims-pasted-names": "test-expects",
+    "union-find-compresses-paths": "written-argument",
+    "replicas-chosen-round-robin": "new-memory",
+    "pool-worker-gets-initializer": "suspicion",
     "fastapi-check-moves-to-query-constraint": None,
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ..changes import Change, is_test_path
 from ..evidence import Definition, Fact, Target
+from ..worker.protocol import Fault
 from .tests.selection import test_bodies
 
 DOCUMENTS = (".md", ".rst", ".txt")
@@ -14,6 +15,11 @@ TABLES = (".json", ".yaml", ".yml", ".toml")
 WAITING = re.compile(r"\b(?:sleep|wait\w*)\(|\btimeout\b")
 # Texts, numbers, None, and containers with nothing in them.
 LITERAL = re.compile(r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*'|-?\d+(?:\.\d+)?\b|None\b|\[\]|\{\}|\(\))""")
+# Ways to go on where a lookup or a conversion would raise.
+FALLBACK = re.compile(
+    r"\bexcept\b|suppress\(|\.(?:get|setdefault|r?find|r?partition|is[a-z]+|[lr]?strip|lower|upper)\(|"
+    r"defaultdict|Counter|\bif .*\b(?:in|not) |[<>]=? 0\b|\b(?:abs|max|min)\(|\.split\(.+, .*1\)"
+)
 QUOTED = re.compile(r'"[^"\n]+"')
 
 
@@ -35,10 +41,33 @@ def facts_about(change: Change, target: Target) -> Iterator[Fact]:
 
 
 def remembers(change: Change, target: Target) -> bool:
-    """Whether a new line asks if something is in a global that the module did not have."""
+    """Whether a new line searches, steps or rebinds a global that the module did not have."""
     new, old = change.module(target.new.path), change.module(target.new.path, old=True)
-    asked = re.findall(r"\bif .* in (\w+):", _added_lines(target.new, target.old))
+    asked = re.findall(
+        r"(?:\bif .* in (?=\w+:)|\bnext\(|\bglobal )(\w+)", _added_lines(target.new, target.old)
+    )
     return any(name in new.members and name not in old.members for name in asked)
+
+
+def writes_on_purpose(target: Target) -> bool:
+    """Whether a new line stores under a key of a parameter that is not returned, and was never copied."""
+    before = target.old.source if target.old else ""
+    return any(
+        re.search(rf"\b{name}\b", target.new.signature)
+        and not re.search(rf"return {name}\b(?![.\[])", target.new.source)
+        and not re.search(rf"\b{name}(?: = |\.copy\(|\[:\]| \| )|(?:dict\(|list\(|copy\(|\*){name}\b", before)
+        for name in re.findall(r"\b(\w+)\[[^]]+\] = ", _added_lines(target.new, target.old))
+    )
+
+
+def rejects_a_made_up_value(target: Target, fault: Fault, source: str) -> bool:
+    """`source` has the input. An annotation such as `str` does not say that every text has a meaning."""
+    if not target.old or len(FALLBACK.findall(target.old.source)) > len(FALLBACK.findall(target.new.source)):
+        return False
+    odd = [each for each in _literals(source) if each[0] in "'-"]
+    if fault.type == "KeyError":
+        return bool(odd)
+    return fault.type == "ValueError" and any(each != "''" for each in odd)
 
 
 def _callers_gain_checks(change: Change, target: Target) -> bool:

@@ -147,6 +147,7 @@ RULES = (
     Rule("explained-law", ADVICE, EXPLAINED, [Fact.COMMENT_ADDED], [Ground.BROKEN_LAW]),
     Rule("harmless-answer", ADVICE, "it shows no data and changes no row", [Fact.NOTHING_EXPOSED]),
     Rule("new-memory", ADVICE, "it may be meant to remember", [Fact.REMEMBERS], kinds=["leaked-state"]),
+    Rule("written-argument", ADVICE, "it may be meant to write there", [Fact.WRITES_ON_PURPOSE]),
     Rule("waiting", ADVICE, "it may only be waiting", [Fact.WAITS], kinds=["hang"]),
     Rule(
         "moved-guard",
@@ -178,6 +179,13 @@ RULES = (
         ADVICE,
         "the old code rejected this value in most other calls",
         [Fact.OLD_REJECTS_VALUE],
+    ),
+    Rule(
+        "made-up-value",
+        ADVICE,
+        "it may be right to reject this value",
+        [Fact.MADE_UP_VALUE],
+        trusts=[Trust.VALID],
     ),
     # The promise was not meant to the letter.
     Rule("local-example", ADVICE, "the example may depend on its author's machine", [Fact.MACHINE_DEPENDENT]),

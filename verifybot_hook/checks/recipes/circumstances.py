@@ -45,6 +45,11 @@ class Circumstances:
         passed = [(seed.test, trial) for seed, trial in self.search.seeds if seed.test and seed.test_passed]
         return [trial for test, trial in passed if test in self._changed_tests]
 
+    @functools.cached_property
+    def _differing(self) -> list[Trial]:
+        """Those of them that ask for something that the old code did not do."""
+        return [each for each in self._expected if each.old and not same_outcome(each.old, each.new)]
+
     def of_symptom(self, failure: Failure, suspect: Suspect, trial: Trial) -> Failure:
         fault, failure = trial.new.fault, self._with_intent(failure)
         if failure.ground is Ground.CHANGE:
@@ -64,16 +69,20 @@ class Circumstances:
         if self._expects_the_error(fault):
             return failure.knowing(Fact.TEST_EXPECTS)
         if failure.trust is Trust.VALID and not self._broken_test(suspect):
+            if intent.rejects_a_made_up_value(self.subject.target, fault, failure.call):
+                return failure.knowing(Fact.MADE_UP_VALUE)
             failure = failure.knowing(fact_about(self.search, trial, fault))
             return failure.knowing(Fact.OUT_OF_TIME if self.search.pair.late else None)
         return failure
 
     def of_law(self, failure: Failure, check: Check, score: Score) -> Failure:
         failure = self._with_intent(failure).knowing(*check.law.facts)
-        if any(each.origin in self._expected for each in score.broke):
+        if self._differing or any(each.origin in self._expected for each in score.broke):
             failure = failure.knowing(Fact.TEST_EXPECTS)
         if check.law.name == purity.REPEATS and intent.remembers(self.change, self.subject.target):
             failure = failure.knowing(Fact.REMEMBERS)
+        if failure.kind == "mutated-argument" and intent.writes_on_purpose(self.subject.target):
+            failure = failure.knowing(Fact.WRITES_ON_PURPOSE)
         if failure.ground is Ground.BROKEN_LAW and self.search.pair.late:
             failure = failure.knowing(Fact.OUT_OF_TIME)
         if check.old is Answer.HELD:
@@ -106,7 +115,7 @@ class Circumstances:
 
     def _expects_the_path(self, trial: Trial) -> bool:
         """Edited tests show a difference on every changed line that this input runs."""
-        differing = [each for each in self._expected if each.old and not same_outcome(each.old, each.new)]
+        differing = self._differing
         run = self.search.tally.changed_lines.intersection(trial.new.lines or ())
         return bool(differing) and run <= {line for each in differing for line in each.new.lines or ()}
 
@@ -126,8 +135,9 @@ class Circumstances:
         """It raises on every input that fits its annotations."""
         subject, tally = self.subject, self.search.tally
         worked = any(trust_in(each.recipe, subject.catalog) is not None for each in tally.returning)
-        # None is what a global holds until the program has set itself up.
-        slip = fault.type in SLIPS and "NoneType" not in fault.message
+        # A global holds None, or lacks an attribute, until the program has set itself up.
+        is_set_later = f".{fault.name} = " in (self.change.new.text(subject.new.path) or "")
+        slip = fault.type in SLIPS and "NoneType" not in fault.message and not is_set_later
         here = tuple(fault.trace[-1]) == (subject.new.path, failure.line)
         plain = subject.signature.exact and not owner_of(subject.new)
         return slip and here and plain and not (worked or tally.effects)

@@ -17,6 +17,8 @@ from ..tests.blame import is_edited
 from ..tests.selection import test_bodies
 from .symptoms import Run, Symptom, status
 
+STUB = re.compile(r"\blambda\b|\breturn_value\b")
+
 
 class Context:
     def __init__(self, tests: TestCheck) -> None:
@@ -91,12 +93,9 @@ def _may_be_ruled_out(run: Run, target: Target) -> bool:
     """A made-up argument, where the function names those that it takes. Only recipes read that."""
     if not (run.script.is_call and run.has(Aspect.VALUE)):
         return False
-    new, fault = target.new, run.new.result.fault
-    made_up = {splice.text for edit in run.edits for splice in edit.splices}
-    return (
-        bool(fault and fault.type == "KeyError" and fault.message in made_up)
-        or "Literal[" in new.signature
-        or any(states_a_condition(new.docstring, name) for name in re.findall(r"\w+", new.signature))
+    new = target.new
+    return "Literal[" in new.signature or any(
+        states_a_condition(new.docstring, name) for name in re.findall(r"\w+", new.signature)
     )
 
 
@@ -154,7 +153,10 @@ def _facts(run: Run, symptom: Symptom, target: Target, context: Context) -> Iter
         yield Fact.TEST_EDITED
     if is_call and fault and (run.new.result.name, str(fault)) in context.old_crashes:
         yield Fact.OLD_FAILS_NEARBY
-    if is_call and intent.is_retired(
-        context.change, target, " ".join(s.text for e in run.edits for s in e.splices)
-    ):
+    written = " ".join(splice.text for edit in run.edits for splice in edit.splices)
+    if is_call and intent.is_retired(context.change, target, written):
         yield Fact.INPUT_RETIRED
+    if is_call and fault and run.has(Aspect.VALUE) and intent.rejects_a_made_up_value(target, fault, written):
+        yield Fact.MADE_UP_VALUE
+    if symptom.kind == "hang" and run.has(Aspect.VALUE) and STUB.search(run.script.scenario.source):
+        yield Fact.WAITS  # A loop that asks again never ends on a stub with one answer.
