@@ -157,6 +157,7 @@ class Fact(Enum):
     OLD_FAILS_NEARBY = auto()
     OLD_REJECTS_VALUE = auto()
     MADE_UP_VALUE = auto()  # A lookup or a library rejects our text or number, and no fallback was dropped.
+    MAY_BE_ASSUMED = auto()  # Its docstring may rule the input out, and no condition was dropped.
     ZERO_CHANGED = auto()
     WAITS = auto()  # Its changed lines sleep, or have a time-out.
     NOTHING_EXPOSED = auto()  # The request that is now answered shows no data and changes no row.

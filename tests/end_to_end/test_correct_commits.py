@@ -20,6 +20,10 @@ RULES = {
     "union-find-compresses-paths": "written-argument",
     "replicas-chosen-round-robin": "new-memory",
     "pool-worker-gets-initializer": "suspicion",
+    "permutation-inverted-in-one-pass": "unread-precondition",
+    "scanner-advance-needs-more-input": "unread-precondition",
+    "sizes-sorted-in-wearing-order": "prose",
+    "flask-paywall-shows-teaser": "opened-on-purpose",
     "fastapi-check-moves-to-query-constraint": None,
 }
 

@@ -68,6 +68,7 @@ CASES = [
     ("zero-changed", knowing(Fact.ZERO_CHANGED), knowing(), "new-crash"),
     ("rejected-value", knowing(Fact.OLD_REJECTS_VALUE), knowing(), "new-crash"),
     ("made-up-value", knowing(Fact.MADE_UP_VALUE), SEEN, "new-crash"),
+    ("unread-precondition", knowing(Fact.MAY_BE_ASSUMED), SEEN, "new-crash"),
     ("local-example", PROMISE | knowing(Fact.MACHINE_DEPENDENT), knowing(), "broken-promise"),
     ("loose-example", PROMISE | knowing(Fact.OTHER_KIND_OF_VALUE), knowing(), "broken-promise"),
     ("none-for-false", PROMISE | knowing(Fact.NONE_FOR_BOOL), knowing(), "broken-promise"),

@@ -70,6 +70,20 @@ def rejects_a_made_up_value(target: Target, fault: Fault, source: str) -> bool:
     return fault.type == "ValueError" and any(each != "''" for each in odd)
 
 
+def may_assume(target: Target, fault: Fault) -> bool:
+    """An index, key or divisor that its docstring may rule out, and that no old condition looked at."""
+    return (
+        bool(target.old and target.new.docstring)
+        and fault.type in ("IndexError", "KeyError", "ZeroDivisionError", "error")  # The last is struct's.
+        and _conditions(target.old) <= _conditions(target.new)
+    )
+
+
+def _conditions(function: Definition | None) -> int:
+    code = re.sub(r'(?s:""".*?""")|# .*', "", function.source) if function else ""
+    return len(re.findall(r"\b(?:if|elif|or|and|except|suppress|get|min|max)\b|[<>]", code))
+
+
 def _callers_gain_checks(change: Change, target: Target) -> bool:
     edited = {each.new: each.old for each in change.targets if each.old and not each.uses}
     if len(edited) < 2 or not (callers := change.callers(target.new)):

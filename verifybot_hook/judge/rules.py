@@ -140,7 +140,7 @@ RULES = (
         "opened-on-purpose",
         ADVICE,
         MAY_BE_MEANT,
-        [Fact.ITS_TESTS_EDITED, Fact.DOCS_EDITED, Fact.DOCSTRING_EDITED],
+        [Fact.ITS_TESTS_EDITED, Fact.TEST_EXPECTS, Fact.DOCS_EDITED, Fact.DOCSTRING_EDITED],
         kinds=["lost-guard"],
     ),
     Rule("explained-guard", ADVICE, EXPLAINED, [Fact.COMMENT_ADDED], kinds=["lost-guard"]),
@@ -185,6 +185,13 @@ RULES = (
         ADVICE,
         "it may be right to reject this value",
         [Fact.MADE_UP_VALUE],
+        trusts=[Trust.VALID],
+    ),
+    Rule(
+        "unread-precondition",
+        ADVICE,
+        "its docstring may rule this input out",
+        [Fact.MAY_BE_ASSUMED],
         trusts=[Trust.VALID],
     ),
     # The promise was not meant to the letter.

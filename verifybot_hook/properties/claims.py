@@ -234,7 +234,7 @@ def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | 
         facts=(Fact.STATEMENT_DELETED,)
         if deleted
         else (Fact.WHOLE_DOCSTRING,)
-        if _is_all(subject, claim)
+        if _is_all(subject, claim) and "key=" not in subject.new.source  # A key gives an order of its own.
         else (),
     )
 

@@ -26,6 +26,7 @@ PROMISED = re.compile(
     re.IGNORECASE,
 )
 COUNTS = re.compile(r"\b(?:next|new|unique|count|once|first time|regist|random|cach|id\b)", re.IGNORECASE)
+RANDOM = re.compile(r"\.(?:random|uniform|rand(?:int|range)|choices?|sample|shuffle|gauss|\w+variate)\(")
 REMEMBERS = re.compile(
     r"\b(?:next|unique|counter|once|first time|regist|random|remember|shared|earlier|previous|so far|across)",
     re.IGNORECASE,
@@ -48,6 +49,8 @@ def laws(subject: Subject) -> Iterator[Law]:
                 message,
                 _unchanged(subject, index),
             )
+    if RANDOM.search(subject.new.source):
+        return
     if owner_of(subject.new) is None and not COUNTS.search(text):
         message = "Gives another result when called again: it keeps something from one call to the next."
         yield Law(REPEATS, "leaked-state", Ground.BROKEN_LAW, message, _repeats(subject))

@@ -71,6 +71,10 @@ class Circumstances:
         if failure.trust is Trust.VALID and not self._broken_test(suspect):
             if intent.rejects_a_made_up_value(self.subject.target, fault, failure.call):
                 return failure.knowing(Fact.MADE_UP_VALUE)
+            if "cannot pickle" in fault.message and re.search(r"\b(?:deep)?copy\(", failure.call):
+                return replace(failure, trust=Trust.GUESSED)  # Nothing promised that it can be copied.
+            if intent.may_assume(self.subject.target, fault):
+                failure = failure.knowing(Fact.MAY_BE_ASSUMED)
             failure = failure.knowing(fact_about(self.search, trial, fault))
             return failure.knowing(Fact.OUT_OF_TIME if self.search.pair.late else None)
         return failure

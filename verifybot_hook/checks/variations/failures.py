@@ -15,7 +15,7 @@ from .. import intent, stale_uses
 from ..tests import TestCheck
 from ..tests.blame import is_edited
 from ..tests.selection import test_bodies
-from .symptoms import Run, Symptom, status
+from .symptoms import Run, Symptom, lost_guard, status
 
 STUB = re.compile(r"\blambda\b|\breturn_value\b")
 
@@ -124,10 +124,7 @@ def _exposes_nothing(run: Run, step: str) -> bool:
     scenario, shown = run.script.scenario, content(run.new)
     if not (run.old and scenario.counting and scenario.views) or run.old.seen.get("") != run.new.seen.get(""):
         return False
-    unvaried = run
-    while unvaried.parent:
-        unvaried = unvaried.parent
-    is_the_owners = bool(shown) and shown == content(unvaried.new)
+    is_the_owners = bool(shown) and shown == content(run.unvaried.new)
     return not is_the_owners and not any(
         text in str(shown.values()) for text in scenario.texts if len(text) > 2
     )
@@ -142,6 +139,8 @@ def _facts(run: Run, symptom: Symptom, target: Target, context: Context) -> Iter
         yield Fact.TEST_EXPECTS
     if symptom.detail == "refusal" and _exposes_nothing(run, symptom.step):
         yield Fact.NOTHING_EXPOSED
+    if symptom.detail == "refusal" and lost_guard(run.unvaried, ()):
+        yield Fact.TEST_EXPECTS  # The test sends this very request, and accepts the answer.
     if symptom.kind not in ("crash", "hang"):
         return
     # Each version runs its own fixtures, so the old one's answer may be to another question.
@@ -158,5 +157,7 @@ def _facts(run: Run, symptom: Symptom, target: Target, context: Context) -> Iter
         yield Fact.INPUT_RETIRED
     if is_call and fault and run.has(Aspect.VALUE) and intent.rejects_a_made_up_value(target, fault, written):
         yield Fact.MADE_UP_VALUE
+    if is_call and fault and run.has(Aspect.VALUE) and intent.may_assume(target, fault):
+        yield Fact.MAY_BE_ASSUMED
     if symptom.kind == "hang" and run.has(Aspect.VALUE) and STUB.search(run.script.scenario.source):
         yield Fact.WAITS  # A loop that asks again never ends on a stub with one answer.

@@ -23,6 +23,10 @@ class Run:
     old: Observed | None
     parent: Run | None = None  # The same, without the last edit.
 
+    @property
+    def unvaried(self) -> Run:
+        return self.parent.unvaried if self.parent else self
+
     def has(self, *aspects: Aspect) -> bool:
         return any(edit.aspect in aspects for edit in self.edits)
 
