@@ -23,7 +23,6 @@ RULES = {
     "permutation-inverted-in-one-pass": "unread-precondition",
     "scanner-advance-needs-more-input": "unread-precondition",
     "sizes-sorted-in-wearing-order": "prose",
-    "flask-paywall-shows-teaser": "opened-on-purpose",
     "fastapi-check-moves-to-query-constraint": None,
 }
 

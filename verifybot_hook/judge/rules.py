@@ -140,7 +140,7 @@ RULES = (
         "opened-on-purpose",
         ADVICE,
         MAY_BE_MEANT,
-        [Fact.ITS_TESTS_EDITED, Fact.TEST_EXPECTS, Fact.DOCS_EDITED, Fact.DOCSTRING_EDITED],
+        [Fact.ITS_TESTS_EDITED, Fact.DOCS_EDITED, Fact.DOCSTRING_EDITED],
         kinds=["lost-guard"],
     ),
     Rule("explained-guard", ADVICE, EXPLAINED, [Fact.COMMENT_ADDED], kinds=["lost-guard"]),

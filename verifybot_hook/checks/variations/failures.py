@@ -15,7 +15,7 @@ from .. import intent, stale_uses
 from ..tests import TestCheck
 from ..tests.blame import is_edited
 from ..tests.selection import test_bodies
-from .symptoms import Run, Symptom, lost_guard, status
+from .symptoms import Run, Symptom, status
 
 STUB = re.compile(r"\blambda\b|\breturn_value\b")
 
@@ -139,8 +139,6 @@ def _facts(run: Run, symptom: Symptom, target: Target, context: Context) -> Iter
         yield Fact.TEST_EXPECTS
     if symptom.detail == "refusal" and _exposes_nothing(run, symptom.step):
         yield Fact.NOTHING_EXPOSED
-    if symptom.detail == "refusal" and lost_guard(run.unvaried, ()):
-        yield Fact.TEST_EXPECTS  # The test sends this very request, and accepts the answer.
     if symptom.kind not in ("crash", "hang"):
         return
     # Each version runs its own fixtures, so the old one's answer may be to another question.
