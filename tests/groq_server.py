@@ -126,7 +126,7 @@ class GroqServer:
         recent = [
             (when, n) for when, model, n in self._spent if model == body["model"] and when > time.time() - 60
         ]
-        for unit, used in (("requests", len(recent) + 1), ("tokens", sum(n for _, n in recent) + prompt)):
+        for unit, used in (("requests", len(recent) + 1), ("tokens", sum(n for _, n in recent) + asked)):
             if used > self._limits[unit]:
                 wait = recent[0][0] + 60 - time.time()
                 words = f"Rate limit reached {where} on {unit} per minute. Please try again in {wait:.2f}s."

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 DEFAULT_MODEL = "openai/gpt-oss-120b"
+OVERTIME = 5.0  # Only where nobody set a budget.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,3 +28,4 @@ class Config:
     env: Mapping[str, str] = field(default_factory=dict, hash=False)
     pass_env: tuple[str, ...] = ()
     allow_connect: tuple[str, ...] = ()
+    overtime: float = 0.0  # Seconds past the budget in which a model's counterexample may still be reviewed.

@@ -179,6 +179,7 @@ class Fact(Enum):
     NEVER_HELD = auto()
     CONTRADICTED = auto()  # By a call in the project's tests or docs.
     NOT_CONFIRMED = auto()  # By the reviewer.
+    EXPLAINED = auto()  # The model quotes words of the change that announce this difference.
 
 
 @dataclass(frozen=True, kw_only=True)

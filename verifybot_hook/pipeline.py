@@ -15,7 +15,7 @@ from .memory import Memory
 from .records import Checked, Event, Finished, FunctionReport, Notice, Report, Started, Verdict
 from .store import accepted_ids
 
-ENGINE_SHARE = 0.5  # Of the budget, when a model needs the rest.
+ENGINE_SHARE = 0.7  # Of the budget, so that a model can still be asked about what the engine saw.
 
 
 def run(change: Change, config: Config) -> Iterator[Event]:
@@ -57,16 +57,14 @@ def _examine(
     reports, accepted, causes = [], accepted_ids(change.new), Causes(config.fail_on)
     with Pool(change, config, memory.store) as pool:
         traced: list[Event] = []
-        assistant = Assistant(pool, traced.append)
+        assistant = Assistant(pool, traced.append, started + config.budget)
         found = Checks(pool, targets, started + config.budget * (ENGINE_SHARE if assistant.active else 1))
-        # A model is given the functions with the least evidence first, so it must see them all.
-        for batch in [list(found)] if assistant.active else ([each] for each in found):
-            for target, evidence in assistant.strengthen(batch, started + config.budget):
-                while traced:
-                    yield traced.pop(0)
-                reports.append(judge(target, causes.fold(target, evidence), config.fail_on, accepted))
-                memory.keep(target, evidence, reports[-1])
-                yield Checked(reports[-1])
+        for target, evidence in assistant.beside(found):
+            while traced:
+                yield traced.pop(0)
+            reports.append(judge(target, causes.fold(target, evidence), config.fail_on, accepted))
+            memory.keep(target, evidence, reports[-1])
+            yield Checked(reports[-1])
         opened = pool.sandbox.opened_files()
         if not (uncommitted := list(ignored_sources(change, opened))):  # A cached pass would not say it.
             memory.keep_passes(opened)

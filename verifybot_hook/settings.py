@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import saved_text
-from .config import Config
+from .config import OVERTIME, Config
 from .errors import VerifyBotError
 
 FAIL_ON = ("violation", "change", "unverified", "never")
@@ -221,7 +221,8 @@ def find_values(cwd: Path, flags: Mapping[str, object] | None = None) -> dict[st
 
 
 def load(cwd: Path, flags: Mapping[str, object] | None = None, **defaults: Any) -> Config:
-    values = defaults | find_values(cwd, flags)
+    found = find_values(cwd, flags)
+    values: dict[str, Any] = defaults | found | {"overtime": 0.0 if "budget" in found else OVERTIME}
     return Config(**{field.name: values[field.name] for field in fields(Config) if field.name in values})
 
 

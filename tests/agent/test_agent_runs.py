@@ -131,8 +131,8 @@ def test_the_reviewer_never_sees_the_engines_findings(repo):
     repo.commit({"bills.py": GOOD})
     repo.stage({"bills.py": GOOD.replace("return [", "[")})
     with GroqServer(says("VERDICT: INTENDED")) as server:
-        assert repo.check(env=server.env).status == 1
-    assert not server.requests
+        result = repo.check(env=server.env)
+    assert result.status == 1 and {usage["phase"] for usage in result.json["usage"]} <= {"test"}
 
 
 def test_hollow_and_broken_tests_go_back_with_the_reason_and_are_never_findings(repo):
@@ -159,6 +159,32 @@ def test_hollow_and_broken_tests_go_back_with_the_reason_and_are_never_findings(
     assert "NameError" in told["test_typo"] and "TypeError" in told["test_bad_call"]
     assert "plain values" in told["test_object"] and "too slow" in told["test_endless"]
     assert not findings(result) and held(result) == ["one each (model)"]
+
+
+def test_a_hang_in_the_function_is_its_own_fault(repo):
+    source = """
+        def fee(code: str) -> int:
+            "Every code has a fee."
+            while hash(code) == hash("".join(map(chr, range(65, 91)))):
+                pass
+            return 1
+    """
+    test = 'def test_ends():\n    "Every code has a fee"\n    assert fee(string.ascii_uppercase)'
+    repo.stage({"fees.py": source})
+    with GroqServer(writes(test), IS_A_BUG) as server:
+        [finding] = findings(repo.check(env=server.env), "fee")
+    assert finding["blocking"] and finding["now"] == "never returns"
+    assert repo.run(sys.executable, "-B", "-c", finding["reproduce"], timeout=30).status != 0
+
+
+def test_a_failure_shows_the_compared_values_and_what_the_old_code_raised(repo):
+    repo.commit({"bills.py": GOOD})
+    repo.stage({"bills.py": GOOD.replace("<= 9", "<= 90")})
+    body = "try: result = shares(total, people + 9)\n    except ValueError: result = []"
+    body += "\n    assert len(result) == 0"
+    with GroqServer(writes(written("at_most_nine", body, quote="at most 9")), IS_A_BUG) as server:
+        [finding] = findings(repo.check(env=server.env))
+    assert "(10 == 0 is false)" in finding["message"] and finding["before"] == "raises ValueError: 10"
 
 
 def test_a_failing_property_cannot_be_rewritten(repo):

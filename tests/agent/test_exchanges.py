@@ -3,19 +3,19 @@
 import json
 from pathlib import Path
 
-from groq_server import GroqServer
+from groq_server import GroqServer, says
 
 
 def replay(repo, name):
     """Stages, runs and commits each step of an exchange, and returns the last result."""
     exchange = json.loads((Path(__file__).parent / "exchanges" / f"{name}.json").read_text("utf-8"))
-    with GroqServer(*exchange["replies"]) as server:
+    with GroqServer(*exchange["replies"], says("1: UNKNOWN")) as server:
         for step in exchange["steps"]:
             repo.stage(step["stage"])
             if "run" in step:
                 result = repo.verifybot(*step["run"], env={**server.env, "VERIFYBOT_FORMAT": "json"})
             repo.commit()
-    assert len(server.requests) == len(exchange["replies"])
+    assert len(server.script) == 1
     return result
 
 

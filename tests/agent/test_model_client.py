@@ -17,10 +17,10 @@ from verifybot_hook.config import Config
 
 
 class Session:
-    def __init__(self, server, endpoint=None, **settings):
+    def __init__(self, server, endpoint=None, for_commit=False, **settings):
         self.events, self.ran = [], []
         endpoint = endpoint or Endpoint(url=f"{server.url}/openai/v1", is_groq=True, key=KEY)
-        self.client = Client(endpoint, Config(**settings), self.events.append)
+        self.client = Client(endpoint, Config(**settings), self.events.append, for_commit=for_commit)
 
     def ask(self, text="Hello.", seconds=60, phase="test"):
         tools = [
@@ -82,8 +82,11 @@ def test_a_bad_call_is_corrected_and_three_end_it(groq, mistake, correction):
     assert correction in server.requests[1]["messages"][-1]["content"]
 
 
-def test_code_is_rescued_from_a_rejected_generation():
-    with GroqServer(error(400, "tool_use_failed", failed_generation="def test_a(): ...")) as server:
+@pytest.mark.parametrize(
+    "frame", ["%s", '{"name": "run", "arguments": %s', '{"name": "run", "arguments": %s}']
+)
+def test_code_is_rescued_from_a_rejected_generation(frame):
+    with GroqServer(error(400, "tool_use_failed", failed_generation=frame % "def test_a(): ...")) as server:
         session = Session(server)
         session.ask()
     assert session.ran == ["def test_a(): ..."]
@@ -117,15 +120,15 @@ def test_a_model_without_tools_uses_fenced_blocks():
         (
             error(429, None, "on tokens per day (TPD)", {"retry-after": "3600"}),
             "per day is reached; retry in 3600",
-            1,
+            2,
         ),
-        (error(429, None, "Please try again in 2m26.4s."), "retry in 146 s", 1),
+        (error(429, None, "Please try again in 2m26.4s."), "retry in 146 s", 2),
         (
             error(
                 429, None, "", {"x-ratelimit-remaining-requests": "0", "x-ratelimit-reset-requests": "1h2m"}
             ),
             "retry in 3720 s",
-            1,
+            2,
         ),
     ],
 )
@@ -170,10 +173,45 @@ def test_a_hiccup_is_retried_quietly(hiccup):
 def test_the_limit_of_a_minute_is_reported_without_the_organisation():
     with GroqServer(says("Fine."), requests_a_minute=1) as server:
         session = Session(server)
-        session.ask()
+        session.ask(), session.ask()
         with pytest.raises(Unavailable, match="requests per minute") as raised:
             session.ask(seconds=20)
     assert "org_" not in str(raised.value)
+
+
+def test_a_rate_limit_moves_on_to_the_fallback_model_s_own_quota():
+    with GroqServer(says("Fine."), tokens_a_minute=1750) as server:
+        session = Session(server)
+        assert session.ask() == session.ask() == "Fine." and not session.notices
+    assert [body["model"].rpartition("-")[2] for body in server.requests] == ["120b", "120b", "20b"]
+
+
+def test_each_role_has_its_own_effort_and_room():
+    with GroqServer(says("Fine.")) as server:
+        session = Session(server)
+        session.ask(), session.ask(phase="review"), session.ask(phase="review", seconds=4.9)
+    asked = [(body["reasoning_effort"], body["max_completion_tokens"]) for body in server.requests]
+    assert asked == [("low", 1500), ("medium", 2000), ("low", 2000)]
+
+
+def test_a_reply_that_ran_out_of_room_is_asked_for_again_with_more():
+    cut_off = Http(200, json.dumps({"choices": [{"message": {"content": ""}, "finish_reason": "length"}]}))
+    with GroqServer(cut_off, says("Fine.")) as server:
+        assert Session(server).ask(phase="review") == "Fine."
+    first, second = server.requests
+    assert (second["max_completion_tokens"], second["reasoning_effort"]) == (4000, "low")
+    assert second["messages"] == first["messages"]
+
+
+def test_a_commit_s_tokens_run_out_for_tests_and_never_for_a_review():
+    with GroqServer(says("Fine."), tokens_a_minute=10**6) as server:
+        session = Session(server, for_commit=True)
+        session.ask("word " * 4500)
+        with pytest.raises(Unavailable, match="a commit gets 8000 tokens"):
+            session.ask()
+        assert session.ask(phase="review") == "Fine."
+        capped = Session(server, for_commit=True, max_tokens=20_000)
+        assert capped.ask("word " * 4500) == capped.ask() == "Fine."
 
 
 def test_a_request_that_is_too_large_is_shrunk():

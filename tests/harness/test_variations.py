@@ -1,64 +1,9 @@
 """Bugs that a project's tests miss and their variations show, each beside a change that is left alone."""
 
 import pytest
-from harness_kit import DJANGO, assert_replays, findings, stage_edit
+from harness_kit import API, DJANGO, assert_replays, findings, stage_edit
 
 VIEWS, MODELS = "shelf/views.py", "shelf/models.py"
-API = {
-    "app.py": """
-        from fastapi import Depends, FastAPI, Header, HTTPException
-        from sqlalchemy import ForeignKey, select
-        from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
-
-        class Base(DeclarativeBase):
-            pass
-
-        class Account(Base):
-            __tablename__ = "account"
-            id: Mapped[int] = mapped_column(primary_key=True)
-
-        class Note(Base):
-            __tablename__ = "note"
-            id: Mapped[int] = mapped_column(primary_key=True)
-            account_id: Mapped[int] = mapped_column(ForeignKey("account.id"))
-            text: Mapped[str | None]
-
-        app = FastAPI()
-
-        def signed_in(key: str = Header("")):
-            if key != "secret":
-                raise HTTPException(401)
-
-        @app.get("/notes/{account}", dependencies=[Depends(signed_in)])
-        def notes(account: int):
-            rows = app.state.session.scalars(select(Note).where(Note.account_id == account))
-            return [(row.text or "").upper() for row in rows]
-    """,
-    "test_app.py": """
-        import pytest
-        from fastapi.testclient import TestClient
-        from sqlalchemy import StaticPool, create_engine
-        from sqlalchemy.orm import Session
-        from app import Account, Base, Note, app
-
-        @pytest.fixture
-        def session():
-            shared = {"check_same_thread": False}
-            engine = create_engine("sqlite://", poolclass=StaticPool, connect_args=shared)
-            Base.metadata.create_all(engine)
-            app.state.session = Session(engine)
-            app.state.session.add_all([Account(id=1), Note(account_id=1, text="water the plants")])
-            app.state.session.commit()
-            return app.state.session
-
-        @pytest.fixture
-        def client(session):
-            return TestClient(app)
-
-        def test_notes(client):
-            assert client.get("/notes/1", headers={"key": "secret"}).json() == ["WATER THE PLANTS"]
-    """,
-}
 FRAMES = {
     "usage.py": "def peak(frame):\n    return None if frame.empty else int(frame['kwh'].idxmax())\n",
     "test_usage.py": """

@@ -42,6 +42,7 @@ CASES = [
     ("declared-refactor", CHANGE | REFACTOR, {"fail_on": "violation"}, "difference"),
     ("guessed-difference", CHANGE | REFACTOR | GUESS, SEEN, "declared-refactor"),
     ("expected-difference", CHANGE | knowing(Fact.TEST_EXPECTS), REFACTOR, "declared-refactor"),
+    ("explained-difference", CHANGE | knowing(Fact.EXPLAINED), REFACTOR, "declared-refactor"),
     ("difference", CHANGE, knowing(Fact.DOCSTRING_EDITED), "expected-difference"),
     ("any-client", SUSPICION | knowing(Fact.ANY_CLIENT), GUESS, "suspicion"),
     ("suspicion", SUSPICION | REFACTOR, {"ground": Ground.NEW_CRASH}, "new-crash"),

@@ -1,41 +1,48 @@
-"""What the pipeline calls after the built-in engine."""
+"""Runs the model's part beside the built-in engine, and joins what the two show."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..evidence import Evidence, Target
+from ..evidence import Evidence, Failure, Target
 from ..judge import blocks, finding_id
 from ..records import Event, Notice, Usage
 from ..store import accepted_ids
-from . import written
-from .client import Client
+from . import differences, subjects, written
+from .client import Client, Unavailable
+from .dispatch import AT_ONCE, Dispatcher
 from .endpoint import find_endpoint
-from .inquiry import Inquiry
+from .inquiry import UNSEEN, Inquiry
+from .notebook import Notebook
+from .subjects import Subject
+from .weighing import Weigher
 
 if TYPE_CHECKING:
+    from ..checks import Checks
     from ..execution import Pool
 
-AT_ONCE = 3  # Functions. More would only meet the free tier's limit on tokens sooner.
 ROOMY_BUDGET = 30.0
+SECONDS_TO_COMPARE = 3.0
 NOT_ASKED_FOR = (
     f"Confidence was not measured: it takes --min-confidence, a model or --budget {ROOMY_BUDGET:.0f}."
 )
 
 
 class Assistant:
-    def __init__(self, pool: Pool, emit: Callable[[Event], None]) -> None:
-        endpoint = find_endpoint(pool.change.root, pool.config)
-        self._pool = pool
-        self._client = Client(endpoint, pool.config, emit) if endpoint else None
+    def __init__(self, pool: Pool, emit: Callable[[Event], None], deadline: float) -> None:
+        change, config = pool.change, pool.config
+        endpoint = find_endpoint(change.root, config)
+        self._pool, self._deadline = pool, deadline
+        self._client = Client(endpoint, config, emit, for_commit=change.is_commit) if endpoint else None
+        self._weigher = Weigher(pool, self._client, deadline + config.overtime)
         self._notices: list[Notice] = []
         self.active = self._client is not None
-        self._measuring = (
-            self.active or pool.config.min_confidence is not None or pool.config.budget >= ROOMY_BUDGET
-        )
+        self._measuring = self.active or config.min_confidence is not None or config.budget >= ROOMY_BUDGET
 
     @property
     def usage(self) -> tuple[Usage, ...]:
@@ -45,49 +52,132 @@ class Assistant:
     def notices(self) -> tuple[Notice, ...]:
         return (*(self._client.notices if self._client else ()), *self._notices)
 
-    def strengthen(
-        self, found: Sequence[tuple[Target, Evidence]], deadline: float
-    ) -> Iterator[tuple[Target, Evidence]]:
-        """Yields each function once. Those with the least evidence get the model first."""
-        waiting = []
-        for target, evidence in found:
-            if self._is_settled(target, evidence):
+    def beside(self, checks: Checks) -> Iterator[tuple[Target, Evidence]]:
+        """Runs the checks, and yields each target once, in their order."""
+        if self._client:
+            yield from self._with_model(self._client, checks).items()
+            return
+        for target, evidence in checks:
+            if self._is_blocked(target, evidence):
                 yield target, evidence
-            elif self._measuring or written.load(self._pool.store, target.new).properties:
-                waiting.append((target, evidence))
+            elif inquiry := self._inquiry(checks, Subject(target), None):
+                inquiry.begin(evidence, urgent=False)
+                inquiry.follow_up(evidence)
+                yield target, self._conclude(inquiry)
             else:
-                yield target, replace(evidence, notes=(*evidence.notes, NOT_ASKED_FOR))
-        waiting.sort(key=lambda pair: _weight(*pair))
-        # Under a cap, strictly in order: what one request sets aside would otherwise turn the next away.
-        threads = ThreadPoolExecutor(AT_ONCE if self._pool.config.max_tokens is None else 1)
-        try:
-            # Every function gets the model before any time goes to mutants.
-            tested = [threads.submit(self._test, *pair, deadline) for pair in waiting]
-            concluded = [threads.submit(self._conclude, inquiry) for inquiry in tested]
-            yield from (done.result() for done in as_completed(concluded))
-        except BaseException:
-            if self._client:
-                self._client.cancel()
-            raise
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+                yield (
+                    target,
+                    replace(evidence, notes=(*evidence.notes, NOT_ASKED_FOR))
+                    if target.new.is_function
+                    else evidence,
+                )
 
-    def _is_settled(self, target: Target, evidence: Evidence) -> bool:
-        """Whether tokens would be wasted on it: it is no function, or the engine has shown it wrong."""
-        return not target.new.is_function or any(
+    def _inquiry(self, checks: Checks, subject: Subject, client: Client | None) -> Inquiry | None:
+        """None if it would have nothing to do."""
+        function = subject.lead.new
+        if (
+            client
+            or (function.is_function and self._measuring)
+            or written.load(self._pool.store, function).properties
+        ):
+            return Inquiry(
+                Notebook(checks.tests_of(subject.lead), subject), client, self._weigher, self._deadline
+            )
+        return None
+
+    def _with_model(self, client: Client, checks: Checks) -> dict[Target, Evidence]:
+        pool = self._pool
+        pool.sandbox.deadline = max(pool.sandbox.deadline, self._deadline + pool.config.overtime)
+        chosen = subjects.choose(pool.change.targets, is_application=pool.sandbox.preload.has_database)
+        asked = {each.lead: each for each in chosen if each.lead in checks.targets}
+        inquiries = {
+            target: inquiry
+            for target in dict.fromkeys([*asked, *checks.targets])
+            if (
+                inquiry := self._inquiry(
+                    checks, asked.get(target, Subject(target)), client if target in asked else None
+                )
+            )
+        }
+        asking = [inquiries[target] for target in asked]
+        dispatcher = Dispatcher(asking, self._deadline, is_capped=pool.config.max_tokens is not None)
+        threads, found = ThreadPoolExecutor(AT_ONCE if pool.config.max_tokens is None else 1), {}
+        try:
+            for target, evidence in checks:
+                found[target] = evidence
+                self._heed(target, evidence, inquiries, asking, dispatcher)
+            live = sorted(
+                (t for t, each in inquiries.items() if not each.is_abandoned),
+                key=lambda t: (t not in asked, _weight(t, found[t])),
+            )
+            begun = {
+                target: dispatcher.begin(inquiries[target], found[target], urgent=False) for target in live
+            }
+            followed = [threads.submit(_follow_up, inquiries[t], begun[t], found[t]) for t in live]
+            # Every function gets the model before any time goes to mutants.
+            concluded = {t: threads.submit(self._conclude, inquiries[t], *followed) for t in live}
+            wait(begun.values(), self._deadline - SECONDS_TO_COMPARE - time.monotonic())
+            is_open = not any(inquiries[target].has_counterexample for target in live)
+            settled = self._settle_differences(client, found) if is_open else {}
+            for target in inquiries.keys() - concluded.keys():
+                found[target] = self._unseen(target, found[target], target in asked)
+            found |= {target: each.result() for target, each in concluded.items()}
+        finally:
+            client.cancel()
+            threads.shutdown(wait=False, cancel_futures=True)
+            dispatcher.close(wait=False)
+        dispatcher.close(wait=True)  # What was abandoned may still be using the pool.
+        return {
+            target: replace(
+                evidence, failures=tuple(settled.get(id(each), each) for each in evidence.failures)
+            )
+            for target, evidence in found.items()
+        }
+
+    def _heed(
+        self,
+        target: Target,
+        evidence: Evidence,
+        inquiries: Mapping[Target, Inquiry],
+        asking: list[Inquiry],
+        dispatcher: Dispatcher,
+    ) -> None:
+        """Gives up on what the engine has shown wrong, and hurries what it doubts."""
+        config = self._pool.config
+        if self._is_blocked(target, evidence) and not config.dry_run:
+            for inquiry in inquiries.values():
+                inquiry.is_abandoned |= self._pool.change.is_commit or target in inquiry.subject.targets
+        elif differences.unexplained(evidence, config.fail_on) or evidence.lines_wanted - evidence.lines_run:
+            for inquiry in (each for each in asking if target in each.subject.targets):
+                dispatcher.begin(inquiry, evidence if target is inquiry.subject.lead else None, urgent=True)
+
+    def _unseen(self, target: Target, evidence: Evidence, was_wanted: bool) -> Evidence:
+        if self._is_blocked(target, evidence):
+            return evidence
+        notes = (f"{UNSEEN}: the change is blocked already.",) * was_wanted
+        return replace(evidence, cut_short=True, notes=(*evidence.notes, *notes))
+
+    def _settle_differences(self, client: Client, found: Mapping[Target, Evidence]) -> dict[int, Failure]:
+        """What each difference becomes, by its identity."""
+        if any(self._is_blocked(*each) for each in found.items()):
+            return {}
+        with suppress(Unavailable):
+            if asked := differences.gather(found, self._pool.config.fail_on):
+                pairs = differences.settle(self._pool, client, self._weigher, asked, self._deadline)
+                return {id(before): after for before, after in pairs}
+        return {}
+
+    def _is_blocked(self, target: Target, evidence: Evidence) -> bool:
+        return any(
             blocks(failure, self._pool.config.fail_on)
             and finding_id(target, failure.kind) not in accepted_ids(self._pool.change.new)
             for failure in evidence.failures
         )
 
-    def _test(self, target: Target, evidence: Evidence, deadline: float) -> tuple[Target, Inquiry]:
-        inquiry = Inquiry(self._pool, self._client, target, evidence, deadline)
-        inquiry.test()
-        return target, inquiry
-
-    def _conclude(self, tested: Future[tuple[Target, Inquiry]]) -> tuple[Target, Evidence]:
-        target, inquiry = tested.result()
-        evidence = inquiry.conclude(measuring=self._measuring)
+    def _conclude(self, inquiry: Inquiry, *awaited: Future[None]) -> Evidence:
+        for each in awaited:
+            each.result()
+        target, evidence = inquiry.subject.lead, inquiry.conclude(measuring=self._measuring)
         function, minimum = target.new, self._pool.config.min_confidence
         if minimum is not None and evidence.confidence is not None and evidence.confidence < minimum:
             message = f"{function.qualname}: confidence {evidence.confidence:.2f} is below {minimum:g}."
@@ -95,7 +185,12 @@ class Assistant:
                 Notice(message=f"{message} {evidence.notes[-1]}", path=function.path, line=function.line)
             )
             evidence = replace(evidence, cut_short=True)  # Or the cache would hide this from the next run.
-        return target, evidence
+        return evidence
+
+
+def _follow_up(inquiry: Inquiry, begun: Future[None], evidence: Evidence) -> None:
+    begun.result()
+    inquiry.follow_up(evidence)
 
 
 def _weight(target: Target, evidence: Evidence) -> tuple[float, int, bool]:

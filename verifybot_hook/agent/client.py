@@ -8,31 +8,43 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from ..config import DEFAULT_MODEL, Config
 from ..records import Event, Notice, Traced, Usage
 from .endpoint import Endpoint
+from .roles import COMMIT_TOKENS, ROLES, ROUTINE_TOKENS, SECONDS_TO_THINK, TYPICAL_REPLY, URGENT_TOKENS
 from .text import clip
 from .transport import Cure, Json, Problem, Reply, Transport
 
 FALLBACK_MODELS = (DEFAULT_MODEL, "openai/gpt-oss-20b")
-REPLY_TOKENS = 2000
 FEWEST_REPLY_TOKENS = 500
 SHORTEST_REQUEST_SECONDS = 0.5
+HEAD_START = 0.2  # Seconds. When a rate limit lifts, a review goes first.
 RETRIES = {Cure.RETRY: 2, Cure.SHRINK: 4, Cure.WAIT: 8}
+SPENT = f"a commit gets {COMMIT_TOKENS} tokens; run it again for the rest, or set --max-tokens"
 
 
 class Unavailable(Exception):
     """The model cannot be asked. The message is a clause that says why, and is safe to print."""
 
 
+class Pause(NamedTuple):
+    until: float
+    problem: Problem
+
+
 class Client:
     """Thread-safe. After an outage it stays down, so that one run does not pay for it twice."""
 
-    def __init__(self, endpoint: Endpoint, config: Config, emit: Callable[[Event], None]) -> None:
+    def __init__(
+        self, endpoint: Endpoint, config: Config, emit: Callable[[Event], None], *, for_commit: bool = False
+    ) -> None:
         self.endpoint = endpoint
         self.emit = emit
         self._config = config
+        self._is_rationed = for_commit and config.max_tokens is None
+        self._expected = 0  # Tokens that the requests in flight are likely to take.
         self._transport = Transport(endpoint)
         self._lock = threading.Lock()
         self._requests: Counter[tuple[str, str]] = Counter()
@@ -42,7 +54,7 @@ class Client:
         self._down: dict[str, str] = {}
         self._retired: set[str] = set()
         self._without_tools: set[str] = set()
-        self._paused_until: dict[str, float] = {}
+        self._paused: dict[str, Pause] = {}
 
     @property
     def usage(self) -> tuple[Usage, ...]:
@@ -56,93 +68,128 @@ class Client:
     def notices(self) -> tuple[Notice, ...]:
         return tuple(Notice(message=message) for message in list(self._notices.values()))
 
-    def chat(self, phase: str, messages: Sequence[Json], tools: Sequence[Json], deadline: float) -> Reply:
+    def chat(
+        self,
+        phase: str,
+        messages: Sequence[Json],
+        tools: Sequence[Json],
+        deadline: float,
+        *,
+        urgent: bool = True,
+    ) -> Reply:
         """The next reply, or Unavailable. The phase `review` goes to `--verify-model`, if that is set."""
-        with self._noting_outages():
-            return self._insist(phase, self._model_for(phase), list(messages), tools, deadline)
+        with self._noting_outages(), self._ration(phase, _size([*messages, *tools]), urgent):
+            return self._insist(phase, list(messages), tools, deadline)
 
     def require(self, phase: str, deadline: float) -> None:
         """Raises Unavailable if a request is bound to fail, so that nobody need prepare one."""
         with self._noting_outages():
-            self._wait_for(self._serving(self._model_for(phase)), deadline)
+            self._wait_for(phase, deadline)
 
     def cancel(self) -> None:
-        """Frees every thread that waits for the server, as after Ctrl-C."""
+        """Frees every thread that waits for the server, once its answer is of no more use."""
         self._transport.cancelled.set()
-
-    def _model_for(self, phase: str) -> str:
-        return (phase == "review" and self._config.verify_model) or self._config.model
 
     @contextmanager
     def _noting_outages(self) -> Iterator[None]:
         try:
             yield
         except Unavailable as reason:
-            self._notices.setdefault("outage", f"The model was left out: {reason}.")
+            if not self._transport.cancelled.is_set():
+                self._notices.setdefault("outage", f"The model was left out: {reason}.")
             raise
 
-    def _insist(
-        self, phase: str, wanted: str, messages: list[Json], tools: Sequence[Json], deadline: float
-    ) -> Reply:
+    @contextmanager
+    def _ration(self, phase: str, prompt: int, urgent: bool) -> Iterator[None]:
+        """A review is never turned away, and nor is the first request."""
+        with self._lock:
+            used, most = self._tokens.total() + self._expected, URGENT_TOKENS if urgent else ROUTINE_TOKENS
+            if self._is_rationed and phase != "review" and used and used + prompt + TYPICAL_REPLY > most:
+                raise Unavailable(SPENT)
+            self._expected += prompt + TYPICAL_REPLY
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._expected -= prompt + TYPICAL_REPLY
+
+    def _insist(self, phase: str, messages: list[Json], tools: Sequence[Json], deadline: float) -> Reply:
         tried: Counter[Cure] = Counter()
+        role, was_cut_off = ROLES[phase], False
         while True:
-            model = self._serving(wanted)
-            self._wait_for(model, deadline)
-            room = max(REPLY_TOKENS >> tried[Cure.SHRINK], FEWEST_REPLY_TOKENS * 2)
-            answer = self._send(phase, self._body(model, messages, tools), room, deadline)
+            model = self._wait_for(phase, deadline)
+            room = max(role.room << was_cut_off >> tried[Cure.SHRINK], FEWEST_REPLY_TOKENS * 2)
+            effort = "low" if was_cut_off or deadline - time.monotonic() < SECONDS_TO_THINK else role.effort
+            answer = self._send(phase, self._body(model, messages, tools, effort), room, deadline)
             if isinstance(answer, Reply):
-                return answer
+                if was_cut_off or not answer.cut_off:
+                    return answer
+                was_cut_off = True
+                continue
             tried[answer.cure] += 1
             may_retry = tried[answer.cure] <= RETRIES.get(answer.cure, 0)
-            pause = answer.wait or 0.2 * tried[answer.cure]
             if answer.cure is Cure.OTHER_MODEL and self.endpoint.is_groq:
                 self._retired.add(model)
             elif answer.cure is Cure.NO_TOOLS and tried[Cure.NO_TOOLS] == 1:
                 self._without_tools.add(model)
-            elif answer.cure is Cure.SHRINK:
-                if not may_retry:
-                    raise Unavailable(answer.message)
+            elif may_retry and answer.cure is Cure.SHRINK:
                 messages = _shortened(messages)
-            elif may_retry and time.monotonic() + pause + SHORTEST_REQUEST_SECONDS < deadline:
-                self._paused_until[model] = time.monotonic() + pause
+            elif may_retry:
+                pause = answer.wait or 0.2 * tried[answer.cure]
+                self._paused[model] = Pause(time.monotonic() + pause, answer)
             else:
-                self._down[model] = answer.message
+                if answer.cure not in (Cure.SHRINK, Cure.MORE_TIME):  # Those are this request's own.
+                    self._down[model] = answer.message
                 raise Unavailable(answer.message)
 
     def _serving(self, wanted: str) -> str:
-        model = next((name for name in (wanted, *FALLBACK_MODELS) if name not in self._retired), None)
-        if model is None:
+        """On Groq each model has a quota of its own, so one that is rate-limited yields to the next."""
+        models = [name for name in (wanted, *FALLBACK_MODELS) if name not in self._retired]
+        if not models:
             raise Unavailable(f"{self.endpoint.host} no longer serves {wanted}; choose another with --model")
-        if model != wanted:
-            self._notices[wanted] = f"{wanted} is retired or unknown, so {model} was asked. Update --model."
-        return model
+        if models[0] != wanted:
+            self._notices[wanted] = (
+                f"{wanted} is retired or unknown, so {models[0]} was asked. Update --model."
+            )
+        now = time.monotonic()
 
-    def _wait_for(self, model: str, deadline: float) -> None:
-        key = self.endpoint.key
+        def free_at(model: str) -> float:
+            pause = self._paused.get(model)
+            return max(now, pause.until) if pause and pause.problem.cure is Cure.WAIT else now
+
+        return min(models, key=free_at) if self.endpoint.is_groq else wanted
+
+    def _wait_for(self, phase: str, deadline: float) -> str:
+        """Returns the model to ask, once it may be asked."""
+        key, now = self.endpoint.key, time.monotonic()
+        model = self._serving((phase == "review" and self._config.verify_model) or self._config.model)
         if model in self._down:
             raise Unavailable(self._down[model])
         if not (key.isascii() and key.isprintable()) or " " in key:
             raise Unavailable(f"{self.endpoint.key_name} has characters that no key has; copy it again")
-        start = max(time.monotonic(), self._paused_until.get(model, 0))
+        start, reason = now, "the time ran out; raise --budget"
+        if (pause := self._paused.get(model)) and pause.until > now:
+            start, reason = pause.until + HEAD_START * (phase != "review"), pause.problem.message
         if start + SHORTEST_REQUEST_SECONDS > deadline:
-            raise Unavailable("the time ran out; raise --budget")
-        if self._transport.cancelled.wait(max(0, start - time.monotonic())):
-            raise Unavailable("the run was interrupted")
+            raise Unavailable(reason)
+        if self._transport.cancelled.wait(start - now):
+            raise Unavailable("the run has ended")
+        return model
 
-    def _body(self, model: str, messages: list[Json], tools: Sequence[Json]) -> Json:
+    def _body(self, model: str, messages: list[Json], tools: Sequence[Json], effort: str) -> Json:
         body: Json = {"model": model, "messages": messages, "temperature": 0.2}
-        if model in self._without_tools:
+        if model in self._without_tools and tools:
             body["messages"] = _in_plain_words(messages, tools)
         elif tools:
             body["tools"] = list(tools)
         if "gpt-oss" in model:
-            body["reasoning_effort"] = "low"
+            body["reasoning_effort"] = effort
         # Source may hold the key, or lone surrogates that cannot be sent.
         written = json.dumps(body, ensure_ascii=False).encode("utf-8", "replace").decode()
         return dict(json.loads(self._transport.hide_key(written)))
 
     def _send(self, phase: str, body: Json, room: int, deadline: float) -> Reply | Problem:
-        prompt = len(json.dumps(body)) // 4
+        prompt, line = _size(body), (phase, body["model"])
         room = self._reserve(prompt, room)
         try:
             body["max_completion_tokens" if self.endpoint.is_groq else "max_tokens"] = room
@@ -152,10 +199,12 @@ class Client:
                 raise Unavailable("this is a dry run, and nothing was sent")
             answer = self._transport.post(body, max(0, deadline - time.monotonic()))
             with self._lock:
-                self._requests[phase, body["model"]] += 1
+                self._requests[line] += 1
                 if isinstance(answer, Reply):
                     written = len(answer.text) + sum(len(call.arguments) for call in answer.calls)
-                    self._tokens[phase, body["model"]] += answer.tokens or prompt + written // 4
+                    self._tokens[line] += answer.tokens or prompt + written // 4
+                elif answer.cure is Cure.MORE_TIME:  # The server has read it all the same.
+                    self._tokens[line] += prompt
             return answer
         finally:
             with self._lock:
@@ -171,6 +220,11 @@ class Client:
                     raise Unavailable(f"the cap of {cap} tokens allows no more; raise --max-tokens")
             self._reserved += prompt + room
         return room
+
+
+def _size(sent: object) -> int:
+    """In tokens, roughly."""
+    return len(json.dumps(sent)) // 4
 
 
 def _shortened(messages: list[Json]) -> list[Json]:

@@ -2,67 +2,97 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from ..checks.given.given_tests import Counterexample, contradicting_call, search
+from ..checks.given.given_tests import contradicting_call
 from ..errors import VerifyBotError
-from ..evidence import Evidence, Fact, Failure, Ground, Target, Trust
+from ..evidence import Evidence, Fact, Failure
 from ..execution import WorkerDied, WorkerError
+from ..judge import blocks
 from . import written
 from .client import Client, Unavailable
 from .confidence import NotMeasured, Score, measure
-from .notebook import Notebook, Result
+from .notebook import Notebook
 from .refusals import where_quoted
-from .reviewer import review
 from .tester import Tester
 from .text import one_line
-
-if TYPE_CHECKING:
-    from ..execution import Pool
+from .weighing import Weigher
 
 MOST_STRENGTHENINGS = 2
 UNSEEN = "The model did not see this function"
 
 
 class Inquiry:
-    def __init__(
-        self, pool: Pool, client: Client | None, target: Target, evidence: Evidence, deadline: float
-    ) -> None:
-        self._pool = pool
-        self._client = client
-        self._target = target
-        self._deadline = deadline
-        self._notebook = Notebook(pool, target, evidence)
-        self._tester = Tester(client, self._notebook, deadline) if client else None
-        self._failures: list[Failure] = []
-        self._notes: list[str] = []
-        self._doubted: set[str] = set()
-        self._author = pool.config.model
+    """`begin` runs beside the engine. With no `client`, only stored properties are run."""
 
-    def test(self) -> None:
+    def __init__(self, notebook: Notebook, client: Client | None, weigher: Weigher, deadline: float) -> None:
+        self._pool, self.subject, self._target = notebook.pool, notebook.subject, notebook.target
+        self._notebook, self._weigher, self._deadline = notebook, weigher, deadline
+        self._tester = Tester(client, notebook, deadline) if client else None
+        self._failures: dict[str, Failure] = {}  # By the property's name.
+        self._notes: list[str] = []
+        self._author = self._pool.config.model
+        self.is_abandoned = False
+
+    @property
+    def has_counterexample(self) -> bool:
+        """One that blocks, or is still being weighed."""
+        failures = dict(self._failures)
+        waiting = [each for each in self._notebook.failed if each.written.name not in failures]
+        return any(map(blocks, failures.values())) or bool(waiting)
+
+    def begin(self, evidence: Evidence | None, *, urgent: bool) -> None:
         """Runs the stored properties or has new ones written, and weighs their failures."""
+        self._notebook.engine_evidence, self._began_with_evidence = evidence or Evidence(), bool(evidence)
         with self._surviving_workers():
-            self._gather()
-            self._weigh_failures()
+            if not self.is_abandoned:
+                self._gather(urgent)
+            if not self.is_abandoned:
+                self._weigh_failures()
+
+    def follow_up(self, evidence: Evidence) -> None:
+        """What takes the engine's evidence: its unreached lines, and the calls that it has seen."""
+        notebook = self._notebook
+        if not self._began_with_evidence:
+            notebook.engine_evidence = evidence
+        with self._surviving_workers():
+            if not (notebook.failed or self._is_pointless):
+                notebook.try_inputs((), self._deadline)
+                if self._tester and self._tester.was_asked and not notebook.cut_short:
+                    with self._surviving_outage():
+                        self._tester.reach()
+                self._weigh_failures()
+            for name, failure in self._failures.items():
+                test = notebook.results[name].written
+                if not (test.host or failure.inherited or Fact.NEVER_HELD in failure.facts) and (
+                    call := contradicting_call(self._pool, self._target, test.test, evidence.seen_calls)
+                ):
+                    self._failures[name] = failure.knowing(Fact.CONTRADICTED, remark=call)
 
     def conclude(self, *, measuring: bool) -> Evidence:
-        score = None
+        score, notebook = None, self._notebook
         with self._surviving_workers():
-            if measuring and not self._notebook.failed:
+            if measuring and self._target.new.is_function and not (notebook.failed or self._is_pointless):
                 score = self._score()
                 self._weigh_failures()
+        notebook.cut_short |= self._target in self._weigher.unreviewed
         self._save()
-        evidence = self._notebook.evidence
+        evidence, failures = notebook.evidence, list(self._failures.values())
         return replace(
             evidence,
-            failures=(*evidence.failures, *self._failures),
+            failures=(*evidence.failures, *(list(filter(blocks, failures)) or failures)),
             confidence=score.confidence if score else None,
             notes=(*evidence.notes, *self._notes, *([str(score)] if score else [])),
         )
+
+    @property
+    def _is_pointless(self) -> bool:
+        """More work would only delay a commit that is blocked already."""
+        if is_blocked := self._pool.change.is_commit and self._weigher.has_confirmed:
+            self._notebook.cut_short = True
+        return is_blocked
 
     @contextmanager
     def _surviving_workers(self) -> Iterator[None]:
@@ -73,13 +103,28 @@ class Inquiry:
             self._notebook.cut_short = True
             self._notes.append(f"Written properties could not be run: {one_line(str(error))}")
 
-    def _weigh_failures(self) -> None:
-        self._failures = [self._weigh(result) for result in self._notebook.failed]
+    @contextmanager
+    def _surviving_outage(self) -> Iterator[None]:
+        try:
+            yield
+        except Unavailable as reason:
+            self._notebook.cut_short = True
+            self._notes.append(f"{'The model was cut off' if self._notebook.results else UNSEEN}: {reason}.")
 
-    def _gather(self) -> None:
+    def _weigh_failures(self) -> None:
+        """The first that blocks is enough."""
+        for result in self._notebook.failed:
+            name = result.written.name
+            if name not in self._failures and not any(map(blocks, self._failures.values())):
+                if failure := self._weigher.weigh(self._notebook, result):
+                    self._failures[name] = failure
+                else:
+                    del self._notebook.results[name]
+
+    def _gather(self, urgent: bool) -> None:
         function, notebook = self._target.new, self._notebook
         stored = written.load(self._pool.store, function)
-        if self._client is None or stored.model == self._author:
+        if self._tester is None or stored.model == self._author:
             self._author = stored.model
             supported = [
                 p for p in stored.properties if where_quoted(p.quote, self._pool.change.new, function)
@@ -87,12 +132,8 @@ class Inquiry:
             notebook.run(supported, self._deadline)
             notebook.try_inputs(stored.inputs, self._deadline)
         if self._tester and not notebook.results:
-            try:
-                words = self._tester.write()
-            except Unavailable as reason:
-                notebook.cut_short = True
-                self._notes.append(f"{'The model was cut off' if notebook.results else UNSEEN}: {reason}.")
-            else:
+            with self._surviving_outage():
+                words = self._tester.write(urgent=urgent)
                 if not notebook.results:
                     said = f" It said: {one_line(words, 200)}" if words else ""
                     self._notes.append(f"The model wrote no usable property.{said}")
@@ -105,6 +146,8 @@ class Inquiry:
                 if notebook.failed or not notebook.evidence.lines_run:
                     return None
                 checks = notebook.evidence.checks
+                if not checks and notebook.evidence.tests:
+                    raise NotMeasured("it runs only in the project's tests, which are not rerun on mutants")
                 score = measure(self._pool, self._target, checks, self._deadline)
                 enough = score.confidence >= (self._pool.config.min_confidence or 0)
                 if enough or self._tester is None or attempt == MOST_STRENGTHENINGS:
@@ -120,56 +163,12 @@ class Inquiry:
             notebook.cut_short = True
         return score
 
-    def _weigh(self, result: Result) -> Failure:
-        example, function = result.counterexample, self._target.new
-        assert example is not None
-        source = where_quoted(result.written.quote, self._pool.change.new, function)
-        # Its callers may guarantee what a private function's signature does not say.
-        private_parts = [part for part in function.qualname.split(".") if re.fullmatch(r"_.*(?<!__)", part)]
-        direct = any(re.search(rf"\b{part}\b", example.reproduce) for part in private_parts)
-        fact, remark = (Fact.PRIVATE_CALL, "") if direct else self._doubt(result, example)
-        if (fact or example.inherited) and not self._notebook.cut_short:
-            self._doubted.add(result.written.name)
-        return Failure(
-            kind="model-property",
-            ground=Ground.MODEL,
-            trust=Trust.GUESSED if direct else Trust.VALID,
-            message=f'Breaks "{one_line(result.written.quote, 120)}" ({source}): {example}.',
-            call=example.call,
-            reproduce=example.reproduce,
-            before=example.before,
-            now=example.now,
-            inherited=example.inherited,
-        ).knowing(fact, remark=remark)
-
-    def _doubt(self, result: Result, example: Counterexample) -> tuple[Fact | None, str]:
-        """What speaks against this failure. What can be settled by running comes before the reviewer."""
-        pool, target, test = self._pool, self._target, result.written.test
-        if example.inherited:
-            return None, ""
-        held_before = False
-        if target.old:
-            [trial] = search(pool, target, [test], self._deadline, side="old")
-            if trial.failed:
-                return Fact.NEVER_HELD, ""
-            if trial.out_of_time and not trial.checked:
-                self._notebook.cut_short = True
-                return Fact.OUT_OF_TIME, ""
-            held_before = trial.checked > 0
-        if call := contradicting_call(pool, target, test, self._notebook.evidence.seen_calls):
-            return Fact.CONTRADICTED, call
-        try:
-            doubt = review(pool, self._client, target, example, self._deadline, held_before=held_before)
-            return Fact.NOT_CONFIRMED if doubt else None, doubt or ""
-        except Unavailable as reason:
-            self._notebook.cut_short = True
-            return Fact.NOT_CONFIRMED, f"no reviewer saw it, as {reason}"
-
     def _save(self) -> None:
         function, notebook = self._target.new, self._notebook
         kept = {name: result.written for name, result in notebook.results.items()}
-        for name in self._doubted:
-            kept[name] = replace(kept[name], doubted_at=function.ast_hash)
+        for name, failure in self._failures.items() if self._target not in self._weigher.unreviewed else ():
+            if not blocks(replace(failure, shown_under=None)):
+                kept[name] = replace(kept[name], doubted_at=function.ast_hash)
         earlier = written.load(self._pool.store, function)
         if notebook.cut_short and earlier.model == self._author:  # Not run is not refuted.
             kept = {old.name: old for old in earlier.properties} | kept

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -76,18 +77,20 @@ class Conversation:
         self._observed: list[str] = []
         self.turns = 0
 
-    def ask(self, text: str, deadline: float) -> str | None:
+    def ask(self, text: str, deadline: float, *, urgent: bool = True) -> str | None:
         """The model's closing words; None if a tool ended it or the turns ran out. Raises Unavailable."""
         self._messages.append({"role": "user", "content": text})
         schemas = [tool.schema for tool in self._tools.values()]
         wasted = 0
         while self.turns < MAX_TURNS and wasted < MAX_WASTED_TURNS:
-            reply = self._client.chat(self._phase, self._messages, schemas, deadline)
+            reply = self._client.chat(
+                self._phase, self._messages, schemas, deadline, urgent=urgent or self.turns > 0
+            )
             self.turns += 1
             self.trace("THINK", reply.text.strip() or f"turn {self.turns} of {MAX_TURNS}")
             self._messages.append(_echo(reply))
             calls = reply.calls or self._calls_in(reply.text)
-            if not calls and reply.text.strip() and not reply.garbled:
+            if not calls and reply.text.strip() and not (reply.rejected or reply.cut_off):
                 return reply.text
             if not calls:
                 self._observe(None, "That reply was empty, cut off or not a valid tool call. Be brief.")
@@ -96,6 +99,9 @@ class Conversation:
                 return None
             wasted = 0 if any(outcomes) else wasted + 1
         return None
+
+    def has_asked(self, text: str) -> bool:
+        return any(text in each["content"] for each in self._messages if each["role"] == "user")
 
     def was_shown(self, line: str) -> bool:
         """Whether a tool has shown the model this line of a file."""
@@ -134,9 +140,19 @@ class Conversation:
                 arguments = written["arguments"]
                 as_text = arguments if isinstance(arguments, str) else json.dumps(arguments)
                 return (ToolCall("", written["name"], as_text),)
+        text = _raw_arguments(text)
         code = "\n".join(blocks) or text * text.lstrip().startswith(("import ", "from ", "@", "def "))
         takers = [tool for tool in self._tools.values() if tool.takes_code and code.strip()]
         return tuple(ToolCall("", tool.name, json.dumps({"code": code})) for tool in takers[:1])
+
+
+def _raw_arguments(text: str) -> str:
+    """Groq may give a rejected call back as `{"name": ..., "arguments": <code>}`, which is not JSON."""
+    found = re.fullmatch(r'\s*\{\s*"name":\s*"[\w.]+",\s*"arguments":\s*(.*)', text, re.S)
+    if not found:
+        return text
+    code = found[1].rstrip()
+    return code.removesuffix("}") if code.count("}") > code.count("{") else code
 
 
 def _echo(reply: Reply) -> Json:

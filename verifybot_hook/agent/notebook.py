@@ -9,47 +9,57 @@ from typing import TYPE_CHECKING
 
 from ..checks import examine
 from ..checks.given.given_tests import EXAMPLES, Counterexample, as_check, confirm, search
-from ..evidence import Evidence, Target
+from ..checks.given.hosted_tests import Hosted
+from ..evidence import Evidence
 from ..records import PropertyResult
-from ..worker.protocol import GivenSearch
+from ..worker.protocol import GivenSearch, HostedSearch
 from .written import Property
 
 if TYPE_CHECKING:
-    from ..execution import Pool
+    from ..checks.tests import TestCheck
+    from .subjects import Subject
 
 SMALLEST_USEFUL_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Result:
+    """The counterexample of a test with a host has still to replay."""
+
     written: Property
     trial: GivenSearch
     counterexample: Counterexample | None = None
+    before: GivenSearch | None = None  # The same search on the old code, if it was needed and could be made.
 
 
 class Notebook:
-    def __init__(self, pool: Pool, target: Target, evidence: Evidence) -> None:
-        self.pool = pool
-        self.target = target
+    """It starts before the engine has finished with the function, and is given that evidence later."""
+
+    def __init__(self, tests: TestCheck, subject: Subject) -> None:
+        self.tests, self.pool, self.subject, self.target = tests, tests.pool, subject, subject.lead
+        self.hosted = Hosted(tests.harness, subject.targets)
         self.results: dict[str, Result] = {}
         self.inputs: tuple[str, ...] = ()
         self.cut_short = False
-        self._engine_evidence = evidence
+        self.engine_evidence = Evidence()
+        self._tried_inputs: tuple[str, ...] = ()
 
     @property
     def failed(self) -> list[Result]:
-        return [result for result in self.results.values() if result.counterexample]
+        return [result for result in list(self.results.values()) if result.counterexample]
 
     @property
     def evidence(self) -> Evidence:
         """The engine's evidence and all that has run since, but for failures, which are still to weigh."""
-        base, results = self._engine_evidence, self.results.values()
-        held = (as_check(r.written.test, r.trial) for r in results if not r.counterexample)
+        base, results = self.engine_evidence, self.results.values()
+        alone = (r for r in results if not (r.counterexample or r.written.host))
+        ran = {line for result in results for line in result.trial.lines}
+        starts = {span.start for span in self.target.statements if not ran.isdisjoint(span)}
         return replace(
             base,
             properties=(*base.properties, *map(_summary, results)),
-            lines_run=base.lines_run.union(*(set(r.trial.lines) & base.lines_wanted for r in results)),
-            checks=(*base.checks, *filter(None, held)),
+            lines_run=base.lines_run | ((ran | starts) & base.lines_wanted),
+            checks=(*base.checks, *filter(None, (as_check(r.written.test, r.trial) for r in alone))),
             obstacle=None if results else base.obstacle,
             cut_short=base.cut_short or self.cut_short,
         )
@@ -62,37 +72,72 @@ class Notebook:
         locked = {result.written.name for result in self.failed}
         refused = {p.name: "it has failed, and cannot be changed" for p in properties if p.name in locked}
         wanted = [written for written in properties if written.name not in locked]
-        tests = [written.test for written in wanted]
+        alone = [written for written in wanted if not written.host]
+        tests = [written.test for written in alone]
         trials = (
             search(self.pool, self.target, tests, deadline, examples=examples, seed=seed) if tests else []
         )
-        for written, trial in zip(wanted, trials, strict=True):
-            if trial.out_of_time and not (trial.failed or trial.checked):
-                self.cut_short = True
-                refused[written.name] = "there was no time to run it"
-            elif fault := _fault(trial):
-                refused[written.name] = fault
-            elif not trial.failed:
-                self.results[written.name] = Result(written, trial)
-            elif example := confirm(self.pool, self.target, written.test, trial):
-                self.results[written.name] = Result(written, trial, example)
-            else:
-                refused[written.name] = (
-                    "its failure does not repeat in a fresh process; make it self-contained"
-                )
-        return refused
+        outcomes = {
+            each.name: self._outcome_alone(each, trial) for each, trial in zip(alone, trials, strict=True)
+        }
+        for written in (each for each in wanted if each.host):
+            outcome = outcomes[written.name] = self._outcome_hosted(written, deadline, examples, seed)
+            if (
+                isinstance(outcome, Result)
+                and outcome.counterexample
+                and not (outcome.before and outcome.before.failed)
+            ):
+                self.cut_short |= written is not wanted[-1]  # The time is better spent on proving this one.
+                break
+        self.results |= {name: each for name, each in outcomes.items() if isinstance(each, Result)}
+        return refused | {name: each for name, each in outcomes.items() if isinstance(each, str)}
+
+    def _fault(self, trial: GivenSearch) -> str | None:
+        if trial.out_of_time and not (trial.failed or trial.checked):
+            self.cut_short = True
+            return "there was no time to run it"
+        return _fault(trial)
+
+    def _outcome_alone(self, written: Property, trial: GivenSearch) -> Result | str:
+        if fault := self._fault(trial):
+            return fault
+        example = confirm(self.pool, self.target, written.test, trial) if trial.failed else None
+        if trial.failed and not example:
+            return "its failure does not repeat in a fresh process; make it self-contained"
+        return Result(written, trial, example)
+
+    def _outcome_hosted(self, written: Property, deadline: float, examples: int, seed: int) -> Result | str:
+        host, old_host = self.hosted.host(written.host), self.hosted.host(written.host, "old")
+        if host is None:
+            return "the test whose place it takes is gone"
+        trial = self.hosted.search(written.test, host, deadline, "new", examples, seed)
+        trial.lines = trial.lines_in.get(self.target.new.path, ())
+        if fault := self._fault(trial):
+            return fault
+        if not trial.failed:
+            return Result(written, trial)
+        overtime = deadline + self.pool.config.overtime
+        before = (
+            self.hosted.search(written.test, old_host, overtime, "old", examples, seed) if old_host else None
+        )
+        example = self.hosted.counterexample(written.test, host, trial, before)
+        # A missing key in a reply is the test's own error only if the old code's reply lacks it too.
+        if trial.in_test and not (before and before.checked and not before.failed):
+            return f"it is broken: {example}"
+        return Result(written, trial, example, before)
 
     def try_inputs(self, inputs: Iterable[str], deadline: float) -> None:
         """Has the engine search again from these inputs, if it has not reached every changed line."""
-        before = self._engine_evidence
-        known, self.inputs = self.inputs, tuple(dict.fromkeys((*self.inputs, *inputs)))
-        if time.monotonic() >= deadline:
+        before = self.engine_evidence
+        self.inputs = tuple(dict.fromkeys((*self.inputs, *inputs)))
+        if time.monotonic() >= deadline or self.inputs == self._tried_inputs:
             return
-        if self.inputs == known or (before.lines_wanted <= before.lines_run and not before.obstacle):
+        if before.lines_wanted <= before.lines_run and not before.obstacle:
             return
+        self._tried_inputs = self.inputs
         after = examine(self.pool, self.target, deadline, self.inputs)
         kinds = {failure.kind for failure in before.failures}
-        self._engine_evidence = replace(
+        self.engine_evidence = replace(
             before,
             failures=(*before.failures, *(f for f in after.failures if f.kind not in kinds)),
             properties=tuple({p.name: p for p in (*after.properties, *before.properties)}.values()),
@@ -114,7 +159,8 @@ def _fault(trial: GivenSearch) -> str | None:
     """The ways a test can be broken or hollow that show only when it runs."""
     if trial.fault:
         return f"it is broken: {trial.fault}"
-    if trial.unprintable and (trial.arguments is None if trial.failed else not trial.samples):
+    is_hosted = isinstance(trial, HostedSearch)
+    if trial.unprintable and (trial.arguments is None if trial.failed else not (trial.samples or is_hosted)):
         return "its arguments cannot be printed; draw small plain values and build objects in the body"
     if trial.failed:
         return None

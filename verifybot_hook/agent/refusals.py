@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from ..checks.given.given_source import Function, bound_names, used_names
 from ..evidence import Definition
+from ..worker.given.watching import is_check
+from .hosts import patched_name
 from .reading import readable_text
 from .text import words_of
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from ..changes import Tree
 
 PATCHING = {"setattr", "delattr", "globals", "exec", "patch", "monkeypatch", "mock", "reload", "settrace"}
+MOCKING = {"mock"}  # Where patches are allowed, so are the objects to patch with.
 INNARDS = {"__code__", "__globals__", "__defaults__", "__kwdefaults__", "__builtins__", "__setattr__"}
 CATCH_ALLS = {"AssertionError", "Exception", "BaseException"}
 SHORTEST_QUOTE = 8
@@ -25,7 +28,11 @@ def asserts_nothing(test: ast.Module, _: Definition) -> str | None:
     asserts = [
         node for node in ast.walk(test) if isinstance(node, ast.Assert) and not _always_true(node.test)
     ]
-    return None if asserts or any(_calls(test, "raises")) else "it asserts nothing that can be false"
+    return (
+        None
+        if asserts or any(map(_is_assert_call, ast.walk(test)))
+        else "it asserts nothing that can be false"
+    )
 
 
 def redefines(test: ast.Module, function: Definition) -> str | None:
@@ -38,7 +45,13 @@ def redefines(test: ast.Module, function: Definition) -> str | None:
     return None
 
 
-def patches(test: ast.Module, _: Definition) -> str | None:
+def patches(test: ast.Module, _: Definition, mockable: Collection[str] = ()) -> str | None:
+    """It may patch what is `mockable`, by name."""
+    calls = {call: patched_name(call) for call in ast.walk(test) if isinstance(call, ast.Call)}
+    for call, patched in calls.items():
+        if patched is not None and patched not in mockable:
+            return f"it patches with `{ast.unparse(call)[:80]}`, as none of the project's tests may"
+    callees = {node for call, patched in calls.items() if patched for node in ast.walk(call.func)}
     stored = {
         node.id for node in ast.walk(test) if isinstance(node, ast.Name) and type(node.ctx) is ast.Store
     }
@@ -50,9 +63,13 @@ def patches(test: ast.Module, _: Definition) -> str | None:
             case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
                 if _root_name(node) not in own:
                     return f"it patches `{ast.unparse(node)}`"
-            case ast.Import() | ast.ImportFrom() if re.search(r"\bmock\b", ast.unparse(node)):
+            case ast.Import() | ast.ImportFrom() if not mockable and re.search(
+                r"\bmock\b", ast.unparse(node)
+            ):
                 return "it uses mocks"
-            case ast.Name(id=name) if name in PATCHING - own:
+            case ast.Name(id=name) if (
+                name in (PATCHING - MOCKING if mockable else PATCHING) - own and node not in callees
+            ):
                 return f"it could patch the code with `{name}`"
     return None
 
@@ -61,7 +78,7 @@ def swallows(test: ast.Module, function: Definition) -> str | None:
     def matters(body: list[ast.stmt]) -> bool:
         nodes = [node for statement in body for node in ast.walk(statement)]
         names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
-        return function.name in names or any(isinstance(node, ast.Assert) for node in nodes)
+        return function.name in names or any(isinstance(n, ast.Assert) or _is_assert_call(n) for n in nodes)
 
     for node in ast.walk(test):
         if isinstance(node, ast.Try | ast.TryStar) and matters(node.body):
@@ -70,28 +87,33 @@ def swallows(test: ast.Module, function: Definition) -> str | None:
             if quiet or any(isinstance(n, ast.Return) for last in node.finalbody for n in ast.walk(last)):
                 return "it swallows its own failure; catch only a specific, documented exception"
         if isinstance(node, ast.With) and matters(node.body):
-            guards = [call for item in node.items for call in _calls(item, "suppress", "raises")]
+            guards = [
+                call for item in node.items for call in _calls(item, "suppress", "raises", "assertRaises")
+            ]
             if any(used_names(*call.args) & CATCH_ALLS for call in guards):
                 return "it swallows its own failure; expect only a specific, documented exception"
     return None
 
 
-RULES: tuple[Callable[[ast.Module, Definition], str | None], ...] = (
-    redefines,
-    patches,
-    swallows,
-    asserts_nothing,
-)
-
-
-def refusal(test: ast.Module, function: Definition) -> str | None:
-    return next(filter(None, (rule(test, function) for rule in RULES)), None)
+def refusal(test: ast.Module, function: Definition, mockable: Collection[str] = ()) -> str | None:
+    return (
+        redefines(test, function)
+        or patches(test, function, mockable)
+        or swallows(test, function)
+        or asserts_nothing(test, function)
+    )
 
 
 def where_quoted(quote: str, tree: Tree, function: Definition) -> str | None:
     """The file that holds `quote`. The function's own code does not count: it cannot vouch for itself."""
     pieces = [words_of(piece).strip(" .:,;") for piece in re.split(r"\.\.\.|\u2026", quote)]
-    if max(map(len, pieces)) < SHORTEST_QUOTE:
+    said = set(re.findall(r"\w+", quote)) - {
+        "async",
+        "def",
+        *_parameters(function),
+        *function.qualname.split("."),
+    }
+    if max(map(len, pieces)) < SHORTEST_QUOTE or not said:
         return None
     rarest = max(re.findall(r"\w+", quote), key=len, default=quote)
     for path, text in _quotable(tree, function, rarest):
@@ -99,6 +121,11 @@ def where_quoted(quote: str, tree: Tree, function: Definition) -> str | None:
         if all(piece in words for piece in pieces):
             return path
     return None
+
+
+def _parameters(function: Definition) -> list[str]:
+    """Their names promise nothing, though their annotations do."""
+    return re.findall(r"[(,]\s*\**(\w+)", re.sub(r"\[.*?\]", "", function.signature))
 
 
 def _quotable(tree: Tree, function: Definition, word: str) -> Iterator[tuple[str, str]]:
@@ -126,6 +153,10 @@ def _always_true(condition: ast.expr) -> bool:
         case ast.Call(func=ast.Name(id="isinstance"), args=[_, ast.Name(id="object")]):
             return True
     return not used_names(condition)
+
+
+def _is_assert_call(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and is_check(node)
 
 
 def _calls(node: ast.AST, *names: str) -> Iterator[ast.Call]:

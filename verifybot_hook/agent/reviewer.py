@@ -6,18 +6,16 @@ import hashlib
 import re
 from typing import TYPE_CHECKING
 
-from ..checks.given.given_tests import Counterexample
-from ..evidence import Target
 from . import prompts
-from .analysis import Analysis, difference
+from .analysis import Analysis
 from .client import Client, Unavailable
 from .loop import Conversation
-from .reading import Reader, readable_text
+from .reading import Reader
 from .text import as_data, clip, one_line
 
 if TYPE_CHECKING:
-    from ..changes import Change
     from ..execution import Pool
+    from .subjects import Subject
 
 SECTION = "reviews"
 EXCUSES = {
@@ -45,17 +43,28 @@ def ask_verdict(
 def review(
     pool: Pool,
     client: Client | None,
-    target: Target,
-    example: Counterexample,
+    subject: Subject,
+    test: str,
+    outcome: str,
     deadline: float,
     *,
     held_before: bool,
 ) -> str | None:
-    """Why the counterexample must not block, or None if it stands. Raises Unavailable.
+    """Why the failure of this test must not block, or None if it stands. Raises Unavailable.
 
     The answer is stored, so committing the same thing again cannot get a luckier one.
     """
-    question = _question(pool.change, target, example, held_before)
+    target, analysis = subject.lead, Analysis(pool.change, subject.lead, subject.others)
+    parts = [
+        f"`{target.new.qualname}` in {target.new.path}.",
+        "The code before this change passed this test." * held_before,
+        analysis.setting(),
+        analysis.source(),
+        analysis.rest_of_change(),
+        as_data("test", clip(test, 2000)),
+        as_data("outcome", outcome),
+    ]
+    question = "\n".join(filter(None, parts))
     key = hashlib.sha256(ascii((prompts.REVIEWER, pool.config.verify_model, question)).encode()).hexdigest()
     match pool.store.get(SECTION, key):
         case {"version": 1, "excuse": str() | None as remembered}:
@@ -76,34 +85,3 @@ def review(
     excuse = EXCUSES[word] and ": ".join(filter(None, (EXCUSES[word], reason)))
     pool.store.put(SECTION, key, {"version": 1, "excuse": excuse})
     return excuse
-
-
-def _question(change: Change, target: Target, example: Counterexample, held_before: bool) -> str:
-    analysis = Analysis(change, target)
-    outcome = [str(example), f"last call: {example.call}", f"now: {example.now}" * bool(example.now)]
-    outcome.append(f"before this change: {example.before}" * bool(example.before))
-    parts = [
-        f"Function `{target.new.qualname}` in {target.new.path}.",
-        "Its previous version passed this test." * held_before,
-        analysis.setting(),
-        analysis.source(),
-        as_data("description of the change", clip(change.description, 800)),
-        as_data("other edits in the change", clip(_other_edits(change, target), 1500)),
-        as_data("test, whose docstring quotes the project", clip(example.reproduce, 2000)),
-        as_data("outcome", "\n".join(filter(None, outcome))),
-    ]
-    return "\n".join(filter(None, parts))
-
-
-def _other_edits(change: Change, target: Target) -> str:
-    """The edits outside the function, those in files that name it first."""
-    edits = []
-    for path in change.changed_paths[:30] if change.old else ():
-        old, new = ((tree and readable_text(tree, path)) or "" for tree in (change.old, change.new))
-        if path == target.new.path:
-            old = old.replace(target.old.source, "") if target.old else old
-            new = new.replace(target.new.source, "")
-        edit = difference(old, new) if len(old) + len(new) < 200_000 else ""
-        if re.search(r"(?m)^[+-].*\S", edit):
-            edits.append((target.new.name not in new, f"{path}\n{clip(edit, 700)}"))
-    return "\n".join(edit for _, edit in sorted(edits))

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import ast
+import time
 from collections.abc import Sequence
 from functools import cached_property
 
-from . import prompts
-from .analysis import Analysis, parse, unreached_lines
-from .client import Client
+from ..checks.given.hosted_source import Host
+from . import hosts, prompts
+from .analysis import Analysis, unreached_lines
+from .client import Client, Unavailable
 from .confidence import Score
 from .loop import BadCall, Conversation, Done, Tool
 from .notebook import Notebook
+from .outlines import parse
 from .refusals import patches, redefines
 from .text import as_data, one_line
 from .written import read_properties
 
 MOST_ROUNDS = 3  # Of writing tests, for each thing that the model is asked.
 MOST_INPUTS = 8
+SHARE_FOR_A_HOST = 0.5  # Of the time left, to wait for a test of the project that reaches the function.
 THOROUGH_EXAMPLES = 1000
 SECONDS_TO_RUN = 0.7  # Kept back from each request: tests that cannot be run are wasted tokens.
 
@@ -28,6 +32,7 @@ class Tester:
         self._notebook = notebook
         self._deadline = deadline
         self._function = notebook.target.new
+        self._host: Host | None = None
         self._rounds = 0
         self._conversation = Conversation(
             client,
@@ -37,7 +42,8 @@ class Tester:
             tools=[
                 Tool(
                     "generate_property_test",
-                    "Run the tests in `code`. `inputs`: Python calls of the function, only if asked for.",
+                    "Run the tests in `code`. `inputs`, only for unreached lines: each is Python source that "
+                    "ends in one call of the function, like \"wrap('a b', width=1)\".",
                     self._generate,
                     required={"code": str},
                     optional={"inputs": list},
@@ -55,39 +61,62 @@ class Tester:
 
     @cached_property
     def _analysis(self) -> Analysis:
-        return Analysis(self._notebook.pool.change, self._notebook.target)
+        subject = self._notebook.subject
+        return Analysis(self._notebook.pool.change, subject.lead, subject.others)
 
-    def write(self) -> str | None:
+    @property
+    def was_asked(self) -> bool:
+        return self._conversation.turns > 0
+
+    def write(self, *, urgent: bool) -> str | None:
         """Fills the notebook. Returns the model's closing words, if it had any."""
-        return self._ask("")
+        return self._ask("", urgent=urgent)
+
+    def reach(self) -> None:
+        """Asks about the changed lines that neither the engine nor the model's tests have run."""
+        request = unreached_lines(self._notebook.target, self._notebook.evidence)
+        if request and not self._conversation.has_asked(request):
+            self._ask(request)
 
     def strengthen(self, score: Score) -> None:
         survivors = as_data("edits", "\n".join(map(str, score.survivors)))
         taken = f"Names in use: {', '.join(self._notebook.results)}." * bool(self._notebook.results)
         self._ask(f"{prompts.STRENGTHEN} {taken}\n{survivors}")
 
-    def _ask(self, request: str) -> str | None:
+    def _ask(self, request: str, *, urgent: bool = True) -> str | None:
         self._rounds = 0
         self._client.require("test", self._deadline - SECONDS_TO_RUN)
-        if not self._conversation.turns:
-            self._require_worker()
+        if not self.was_asked:
             # The analysis goes in the first request, which saves the turn that would ask for it.
-            brief = self._analysis.brief(self._notebook.evidence)
+            brief = self._analysis.brief(self._notebook.evidence, self._example())
             self._conversation.trace("ACT", f"analyze_function\nname: {self._function.qualname}")
             self._conversation.trace("OBSERVE", brief)
             request = f"{brief}\n{request}".strip()
-        return self._conversation.ask(request, self._deadline - SECONDS_TO_RUN)
+        return self._conversation.ask(request, self._deadline - SECONDS_TO_RUN, urgent=urgent)
 
-    def _require_worker(self) -> None:
-        """Raises before any token is spent on tests that could not be run."""
-        pool, target = self._notebook.pool, self._notebook.target
+    def _example(self) -> str:
+        """Settles where the tests will run. Raises before any token is spent on tests that could not."""
+        notebook, now = self._notebook, time.monotonic()
+        pool, target = notebook.pool, notebook.target
+        near = hosts.nearest(
+            notebook.tests, notebook.subject, now + (self._deadline - now) * SHARE_FOR_A_HOST
+        )
+        if near and (pool.sandbox.preload.has_database or hosts.has_surroundings(near)):
+            self._host = near
+            return hosts.as_host(pool.change, near)
+        if not target.new.is_function:
+            raise Unavailable("no passing test was found to start from")
         with pool.worker(target, "new"):
             pool.hypothesis_path(target.new.path)
+        return hosts.as_example(near) if near else ""
 
     def _generate(self, code: str, inputs: Sequence[str] = ()) -> str | Done:
-        notebook = self._notebook
+        notebook, change = self._notebook, self._notebook.pool.change
         self._rounds += 1
-        read = read_properties(code, notebook.pool.change.new, self._function)
+        edited = {
+            name for each in change.targets if not each.uses for name in (each.new.name, *each.redefined)
+        }
+        read = read_properties(code, change.new, self._function, self._host, edited)
         refused = {name: reason for name, reason in read.items() if isinstance(reason, str)}
         accepted = [written for written in read.values() if not isinstance(written, str)]
         if accepted:
@@ -96,15 +125,9 @@ class Tester:
         if not notebook.failed:
             notebook.try_inputs(filter(self._is_honest, inputs[:MOST_INPUTS]), self._deadline)
         lines = [self._line(name, refused.get(name)) for name in read] or ["There was no test."]
-        unreached = unreached_lines(notebook.target, notebook.evidence) if self._rounds == 1 else ""
-        if (
-            notebook.failed
-            or self._rounds >= MOST_ROUNDS
-            or not (refused or unreached or not (read or inputs))
-        ):
+        if notebook.failed or self._rounds >= MOST_ROUNDS or ((read or inputs) and not refused):
             return Done("\n".join(lines))
-        again = "Send only the refused tests again, mended." * bool(refused)
-        return "\n".join(filter(None, [*lines, again, unreached]))
+        return "\n".join([*lines, "Send only the refused tests again, mended."] if refused else lines)
 
     def _rerun(self, name: str) -> str | Done:
         notebook = self._notebook
@@ -119,6 +142,8 @@ class Tester:
         # No counts: they vary with the machine, and the same content should make the same request.
         if refusal:
             return f"{name}: refused, as {one_line(refusal, 500)}."
+        if name not in self._notebook.results:
+            return f"{name}: not run."
         example = self._notebook.results[name].counterexample
         return f"{name}: FAILED. {example}" if example else f"{name}: held."
 

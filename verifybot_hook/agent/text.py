@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 
 def clip(text: str, limit: int) -> str:
@@ -32,3 +35,18 @@ def fenced_blocks(text: str) -> list[tuple[str, str]]:
 def words_of(text: str) -> str:
     """Text reduced for matching a quotation, whatever its wrapping, markup and quotation marks."""
     return " ".join(re.sub("[`'\"*#\\\\\u2018\u2019\u201c\u201d]", "", text).lower().split())
+
+
+def within(limit: int, parts: Iterable[str]) -> str:
+    """As many of `parts` as fit in `limit` characters."""
+    kept = []
+    for part in islice(parts, 40):
+        if len(part) <= limit:
+            kept.append(part)
+            limit -= len(part) + 1
+    return "\n".join(kept)
+
+
+def difference(old: str, new: str, context: int = 1) -> str:
+    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=context)
+    return "\n".join("..." if line.startswith("@@") else line for line in islice(lines, 3, None))

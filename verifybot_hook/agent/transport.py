@@ -38,11 +38,13 @@ class Reply:
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     tokens: int | None = None
-    garbled: bool = False  # Cut off, or rejected by the server as a bad tool call.
+    rejected: bool = False  # By the server, as a bad tool call.
+    cut_off: bool = False
 
 
 class Cure(Enum):
     GIVE_UP = auto()
+    MORE_TIME = auto()
     RETRY = auto()
     WAIT = auto()
     SHRINK = auto()
@@ -70,7 +72,7 @@ class Transport:
         while time.monotonic() < deadline and not self.cancelled.is_set():
             with contextlib.suppress(queue.Empty):
                 return answers.get(timeout=0.05)
-        return Problem(Cure.GIVE_UP, f"{self._endpoint.host} did not answer in time; raise --budget")
+        return Problem(Cure.MORE_TIME, f"{self._endpoint.host} did not answer in time; raise --budget")
 
     def hide_key(self, text: str) -> str:
         key = self._endpoint.key
@@ -110,7 +112,7 @@ class Transport:
         host, error = self._endpoint.host, _error_in(body)
         code, words = error.get("code"), one_line(str(error.get("message", "")), 1000)
         if code in ("tool_use_failed", "output_parse_failed"):
-            return Reply(text=str(error.get("failed_generation") or ""), garbled=True)
+            return Reply(text=str(error.get("failed_generation") or ""), rejected=True)
         if status in (401, 403):
             return Problem(Cure.GIVE_UP, f"{host} refused access ({status}); check {self._endpoint.key_name}")
         if code in ("model_decommissioned", "model_not_found") or (status == 404 and "model" in words):
@@ -144,7 +146,7 @@ def read_reply(body: str) -> Reply | None:
         text=text if isinstance(text, str) else "",
         calls=calls,
         tokens=tokens if isinstance(tokens, int) and tokens > 0 else None,
-        garbled=choice.get("finish_reason") == "length",
+        cut_off=choice.get("finish_reason") == "length",
     )
 
 

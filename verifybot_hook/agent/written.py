@@ -9,14 +9,24 @@ import re
 import sys
 import textwrap
 import warnings
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from ..checks.given.given_source import Function, bound_names, cut_out, plain_script, used_names
+from ..checks.given.given_source import (
+    Function,
+    bound_names,
+    cut_out,
+    decorator_name,
+    plain_script,
+    used_names,
+)
+from ..checks.given.hosted_source import Host, uses_hypothesis_inside
 from ..evidence import Definition
 from ..worker.protocol import GivenTest
-from .analysis import parse
+from .hosts import mocked_names
 from .loop import BadCall
+from .outlines import parse
 from .refusals import refusal, where_quoted
 from .text import fenced_blocks
 
@@ -40,7 +50,17 @@ def raises(expected, match=None):
         return
     raise AssertionError(f"did not raise {expected}")""",
 }
-OFTEN_FORGOTTEN = {"Decimal": "decimal", "Fraction": "fractions", "Counter": "collections"}
+ALLOWED_DECORATORS = {"given", "example", "settings"}
+DRAWS_INSIDE = "its body uses Hypothesis; draw everything in @given"
+UNQUOTED = "its docstring is not an exact quotation from the project (the function's code does not count)"
+OFTEN_FORGOTTEN = {
+    "Decimal": "decimal",
+    "Fraction": "fractions",
+    "Counter": "collections",
+    "timedelta": "datetime",
+    "mock": "unittest",
+    "patch": "unittest.mock",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +70,9 @@ class Property:
     name: str
     code: str
     quote: str
-    doubted_at: str = (
-        ""  # The function's hash when this property gave advice. It is dropped at the next edit.
-    )
+    # The function's hash when this property gave advice. It is dropped at the next edit.
+    doubted_at: str = ""
+    host: str = ""  # The project's test in whose place it runs. Then `code` may use that file's names too.
 
     @property
     def test(self) -> GivenTest:
@@ -70,9 +90,15 @@ class Stored:
     inputs: tuple[str, ...] = ()
 
 
-def read_properties(code: str, tree: Tree, function: Definition) -> dict[str, Property | str]:
-    """Each test in a model's code by name, or the reason why it is refused."""
+def read_properties(
+    code: str, tree: Tree, function: Definition, host: Host | None = None, edited: Collection[str] = ()
+) -> dict[str, Property | str]:
+    """Each test in a model's code by name, or the reason why it is refused. `edited` may not be mocked."""
     module = _parse_reply(code)
+    mockable = mocked_names(tree) - {function.name, *edited} if host else set()
+    for node in [each for each in module.body if host and isinstance(each, ast.ClassDef)]:
+        if all(getattr(member, "name", "").startswith("test") for member in node.body):
+            module.body = [*(each for each in module.body if each is not node), *node.body]
     tests = [node for node in module.body if isinstance(node, Function) and node.name.startswith("test")]
     if code.strip() and not tests:
         raise BadCall("The code has no top-level function named test_*.")
@@ -81,10 +107,13 @@ def read_properties(code: str, tree: Tree, function: Definition) -> dict[str, Pr
         own = cut_out(module, test.name)
         written = Property(
             name=test.name,
-            code=_with_imports(own, tree, function),
+            code=_with_imports(own, tree, function, host),
             quote=" ".join((ast.get_docstring(test) or "").split()),
+            host=host.name if host else "",
         )
-        found[test.name] = refusal(ast.parse(own), function) or _unfit(written, tree, function) or written
+        unfit = _unfit_for(host, test, written) if host else _unfit_alone(written)
+        unquoted = None if where_quoted(written.quote, tree, function) else UNQUOTED
+        found[test.name] = refusal(ast.parse(own), function, mockable) or unfit or unquoted or written
     return found
 
 
@@ -127,22 +156,24 @@ def _parse_reply(code: str) -> ast.Module:
     return module
 
 
-def _with_imports(code: str, tree: Tree, function: Definition) -> str:
+def _with_imports(code: str, tree: Tree, function: Definition, host: Host | None) -> str:
     module = ast.parse(code)
     nodes = list(ast.walk(module))
     local = {node.arg for node in nodes if isinstance(node, ast.arg)}
     local |= {name for node in nodes if isinstance(node, ast.Name | ast.alias) for name in bound_names(node)}
     free = used_names(module) - local - {name for node in module.body for name in bound_names(node)}
     in_module = bound_names(parse(tree.text(function.path))) | {function.qualname.partition(".")[0]}
-    header = []
-    for name in sorted(free):
-        if name in PROVIDED and name != function.qualname:
+    header, in_host = [], bound_names(host.module) if host else set()
+    for name in sorted(free - (in_host - PROVIDED.keys())):
+        if name == "raises" and "pytest" in in_host:
+            header.append("from pytest import raises")
+        elif name in PROVIDED and name != function.qualname:
             header.append(PROVIDED[name])
         elif name in in_module:
             header.append(_import(name, function.module))
         elif name in OFTEN_FORGOTTEN:
             header.append(_import(name, OFTEN_FORGOTTEN[name]))
-        elif name in sys.stdlib_module_names and not hasattr(builtins, name):
+        elif (name in sys.stdlib_module_names and not hasattr(builtins, name)) or (host and name == "pytest"):
             header.append(f"import {name}")
     module.body = [node for node in module.body if getattr(node, "module", "") != "__future__"]
     return "\n".join([*header, "", ast.unparse(module), ""])
@@ -154,11 +185,18 @@ def _import(name: str, module: str) -> str:
     return f"{name} = __import__({module!r}, fromlist=['*']).{name}"
 
 
-def _unfit(written: Property, tree: Tree, function: Definition) -> str | None:
+def _unfit_alone(written: Property) -> str | None:
     if "pytest" in used_names(ast.parse(written.code)):
         return "pytest is not available"
-    if plain_script(written.test, [""], []) is None:
-        return "its body uses Hypothesis; draw everything in @given"
-    if where_quoted(written.quote, tree, function) is None:
-        return "its docstring is not an exact quotation from the project (the function's code does not count)"
-    return None
+    return DRAWS_INSIDE if plain_script(written.test, [""], []) is None else None
+
+
+def _unfit_for(host: Host, test: Function, written: Property) -> str | None:
+    if isinstance(test, ast.AsyncFunctionDef) and not isinstance(host.function, ast.AsyncFunctionDef):
+        return "it is async, and the test that it replaces is not"
+    if any(
+        ".mark." not in ast.unparse(each) and decorator_name(each) not in ALLOWED_DECORATORS
+        for each in test.decorator_list
+    ):
+        return "it has a decorator other than @given and @example"
+    return DRAWS_INSIDE if uses_hypothesis_inside(written.test) else None

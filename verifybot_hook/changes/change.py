@@ -60,6 +60,7 @@ class Change:
     changed_paths: tuple[str, ...]
     store_folder: Path | None
     description: str = ""
+    is_commit: bool = False  # Someone is waiting to commit it.
     _survey: _Survey = field(repr=False, compare=False)
 
     def import_roots(self, path: str) -> list[str]:

@@ -38,7 +38,7 @@ def staged(cwd: Path, config: Config, files: Files | None = None) -> Change:
     elif whole:
         on_disk = states.working(repository, whole)
         request = replace(request, new=request.new.with_files({path: on_disk.read(path) for path in whole}))
-    return build(replace(request, whole=whole))
+    return replace(build(replace(request, whole=whole)), is_commit=True)
 
 
 def amended(cwd: Path, config: Config) -> Change | None:
@@ -47,7 +47,7 @@ def amended(cwd: Path, config: Config) -> Change | None:
     if not (parent := repository.commit("HEAD^")):
         return None
     request = _compare(repository, config, repository.index, [parent], None)
-    return build(replace(request, description=repository.messages(parent, "HEAD")))
+    return replace(build(replace(request, description=repository.messages(parent, "HEAD"))), is_commit=True)
 
 
 def since(cwd: Path, config: Config, base: str, files: Files | None = None) -> Change:

@@ -47,6 +47,9 @@ class Checks:
     def notices(self) -> list[Notice]:
         return [*self._notices, *(notice for tests in self._tests for notice in summary.notices(tests))]
 
+    def tests_of(self, target: Target) -> TestCheck:
+        return next(tests for tests in self._tests if target in tests.tested)
+
     def __iter__(self) -> Iterator[tuple[Target, Evidence]]:
         """The tests run in one thread for each interpreter, while the recipes run in the others."""
         targets, total = self.targets, sum(map(_weight, self.pool.change.targets))

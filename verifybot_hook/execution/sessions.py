@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -43,12 +43,13 @@ class Turn:
 
 
 class Session:
-    """For one thread at a time. Tests run in a fork of the open runner, until `restart` throws it away."""
+    """Tests run in a fork of the open runner, until `restart` throws it away. Threads take turns."""
 
     def __init__(
         self, start: Callable[[], Worker], request: OpenTests, uses_services: bool, turn: Turn | None
     ) -> None:
         self._start, self._uses_services, self._turn = start, uses_services, turn
+        self._lock = turn.lock if turn else threading.RLock()
         self._opened: Opened | None = None
         self._used = False
         self.seconds_to_open = 0.0
@@ -62,6 +63,10 @@ class Session:
 
     def fault(self, deadline: float) -> Fault | None:
         """What keeps the runner from starting. Raises WorkerDied."""
+        with self._lock:
+            return self._await_opening(deadline).fault
+
+    def _await_opening(self, deadline: float) -> Opened:
         while self._opened is None:
             try:
                 opened = self._worker.receive(self._request, deadline - time.monotonic())
@@ -80,7 +85,7 @@ class Session:
             else:
                 self._opened, self.seconds_to_open = opened, opened.seconds
                 self._worker.can_fork &= opened.can_fork
-        return self._opened.fault
+        return self._opened
 
     def _way_around(self, fault: Fault) -> Sequence[str]:
         runner = self._request.runner
@@ -95,7 +100,7 @@ class Session:
         """Raises WorkerDied or WorkerError."""
         if fault := self.fault(deadline):
             raise WorkerError(str(fault))
-        with self._turn.lock if self._turn else nullcontext():
+        with self._lock:
             if self._turn:
                 self._turn.take(self)
             self._worker.fork()
@@ -129,12 +134,13 @@ class Session:
 
     def restart(self) -> None:
         """The next test runs in a process that has run no other."""
-        if self._used and self._uses_services:
-            with suppress(WorkerDied, WorkerError):
-                self._worker.request(CloseTests(), SECONDS_TO_CLOSE)
-        if self._used:
-            self._worker.drop_fork()
-        self._used = False
+        with self._lock:
+            if self._used and self._uses_services:
+                with suppress(WorkerDied, WorkerError):
+                    self._worker.request(CloseTests(), SECONDS_TO_CLOSE)
+            if self._used:
+                self._worker.drop_fork()
+            self._used = False
 
     def close(self) -> None:
         self.restart()

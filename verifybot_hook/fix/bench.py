@@ -198,7 +198,7 @@ class Bench:
         config = replace(self.config, budget=effort, model="off", min_confidence=None)
         deadline = time.monotonic() + self.time_left()
         with Pool(replace(change, targets=tuple(targets)), config, self.store, within=self.pool) as pool:
-            found = list(Checks(pool, targets, deadline, proving_tests=False))
-            strengthened = dict(Assistant(pool, lambda _: None).strengthen(found, deadline))
+            checks = Checks(pool, targets, deadline, proving_tests=False)
+            found = dict(Assistant(pool, lambda _: None, deadline).beside(checks))
         self.time_left()
-        return [(target, strengthened[target]) for target in targets]
+        return [(target, found[target]) for target in targets]

@@ -98,6 +98,7 @@ RULES = (
         [Fact.TEST_EXPECTS, Fact.DOCSTRING_EDITED],
         [Ground.CHANGE],
     ),
+    Rule("explained-difference", COUNTED, "explained by {remark}", [Fact.EXPLAINED], [Ground.CHANGE]),
     Rule("difference", ADVICE, grounds=[Ground.CHANGE]),
     Rule("any-client", BLOCKS, any_of=[Fact.ANY_CLIENT], trusts=TRUSTED),
     Rule("suspicion", ADVICE, grounds=[Ground.SUSPICION]),

@@ -11,6 +11,7 @@ OPERATIONS: dict[type, str] = {
     protocol.RunGiven: "given.hypothesis_tests:run",
     protocol.ExplainGiven: "given.hypothesis_tests:explain",
     protocol.ContradictGiven: "given.hypothesis_tests:contradicted",
+    protocol.RunHosted: "given.hosted:run",
     protocol.SwapCode: "swapping:swap",
     protocol.CheckPasses: "scripts:passes",
     protocol.OpenTests: "harness.session:open_tests",

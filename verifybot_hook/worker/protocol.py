@@ -249,6 +249,7 @@ class GivenSearch(Record):
     entered: int = 0  # They reached the function.
     checked: int = 0  # They reached the function and an assertion, and passed.
     failed: bool = False
+    hangs: bool = False  # That is how it failed.
     arguments: str | None = None  # The smallest that failed, as source.
     fault: str | None = None  # What is wrong with the test itself.
     starved: bool = False  # Hypothesis gave up, as nearly every input was filtered out.
@@ -291,6 +292,26 @@ class ContradictGiven(Request[str | None]):
     place: Place
     hypothesis_path: Sequence[str]
     seen_calls: Sequence[str]
+
+
+class HostedSearch(GivenSearch):
+    account: GivenAccount = field(default_factory=GivenAccount)
+    in_test: bool = False  # It failed by an error in its own code, which the change may still have caused.
+    lines_in: Mapping[str, Sequence[int]] = field(default_factory=dict)
+
+
+class RunHosted(Request[HostedSearch]):
+    """Runs `source`, a function, in place of the project's test `host`, once for each input of `drawing`."""
+
+    host: str
+    source: str
+    drawing: GivenTest
+    places: Sequence[str]  # It must enter one of these, if there are any.
+    hypothesis_path: Sequence[str]
+    examples: int
+    seed: int
+    seconds: float
+    limit: float
 
 
 class SwapCode(Request[bool]):

@@ -43,7 +43,7 @@ def bound_names(node: ast.AST) -> set[str]:
 def cut_out(module: ast.Module, name: str, owner: str = "") -> str:
     """The source of one test and of the statements that it depends on. Its own settings are dropped."""
     module = copy.deepcopy(module)
-    test = _test_in(module, name, owner)
+    test = function_in(module, name, owner)
     test.decorator_list = [
         decorator
         for decorator in test.decorator_list
@@ -53,13 +53,13 @@ def cut_out(module: ast.Module, name: str, owner: str = "") -> str:
         if isinstance(node, ast.ClassDef) and node.name == owner:
             others = [m for m in node.body if isinstance(m, Function) and m.name.startswith("test")]
             node.body = [member for member in node.body if member is test or member not in others]
-    return _source(_needed(module.body, {owner or name}))
+    return _source(statements_for(module.body, {owner or name}))
 
 
 def plain_script(test: GivenTest, calls: Sequence[str], imports: Iterable[str]) -> str | None:
     """The test's body, called with each of these argument lists. None if the body itself needs Hypothesis."""
     module = ast.parse(test.code)
-    function = _test_in(module, test.name, test.owner)
+    function = function_in(module, test.name, test.owner)
     function.decorator_list = [
         d for d in function.decorator_list if decorator_name(d) not in DRAWING_DECORATORS
     ]
@@ -70,9 +70,9 @@ def plain_script(test: GivenTest, calls: Sequence[str], imports: Iterable[str]) 
     start = ast.parse("\n".join([*sorted(imports), "import asyncio"])).body
     bound = {name for node in module.body for name in bound_names(node)}
     body = [*module.body, *(node for node in start if not bound_names(node) <= bound)]
-    needed = sorted(_needed(body, used_names(*ending)), key=lambda node: not _is_import(node))
+    needed = sorted(statements_for(body, used_names(*ending)), key=lambda node: not _is_import(node))
     statements = list(_without_hypothesis(needed))
-    if any(map(_imports_hypothesis, ast.walk(ast.Module(statements, [])))):
+    if any(map(imports_hypothesis, ast.walk(ast.Module(statements, [])))):
         return None
     return f"{_source(statements)}\n\n" + "\n".join(lines) + "\n"
 
@@ -92,7 +92,7 @@ def seeded_script(test: GivenTest, examples: int, seed: int) -> str:
 
 def steps(test: GivenTest, arguments: str, last_statement: str) -> str:
     """The test as a session: its arguments, then its body as far as the statement that failed."""
-    function = _test_in(ast.parse(test.code), test.name, test.owner)
+    function = function_in(ast.parse(test.code), test.name, test.owner)
     keywords = cast(ast.Call, ast.parse(f"f({arguments})", mode="eval").body).keywords
     lines = [f"{keyword.arg} = {ast.unparse(keyword.value)}" for keyword in keywords]
     for statement in function.body[ast.get_docstring(function) is not None :]:
@@ -104,12 +104,12 @@ def steps(test: GivenTest, arguments: str, last_statement: str) -> str:
     return "\n".join(lines)
 
 
-def _test_in(module: ast.Module, name: str, owner: str) -> Function:
+def function_in(module: ast.Module, name: str, owner: str) -> Function:
     classes = {node.name: node.body for node in module.body if isinstance(node, ast.ClassDef)}
     return [n for n in classes.get(owner, module.body) if isinstance(n, Function) and n.name == name][-1]
 
 
-def _needed(statements: Sequence[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
+def statements_for(statements: Sequence[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
     """The statements that bind or fill in the wanted names, and so on. Imports lose their other names."""
     defined = {name for node in statements if not _is_import(node) for name in bound_names(node)}
     kept: set[ast.stmt] = set()
@@ -139,14 +139,14 @@ def _is_always_needed(node: ast.stmt) -> bool:
     return isinstance(node, ast.ImportFrom) and (node.module == "__future__" or node.names[0].name == "*")
 
 
-def _imports_hypothesis(node: ast.AST) -> bool:
+def imports_hypothesis(node: ast.AST) -> bool:
     return _is_import(node) and ast.unparse(node).split()[1].partition(".")[0] == "hypothesis"
 
 
 def _without_hypothesis(statements: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
     for node in statements:
         names = bound_names(node) - {"*"}
-        if _imports_hypothesis(node) and names <= STAND_INS.keys():
+        if imports_hypothesis(node) and names <= STAND_INS.keys():
             yield from (ast.parse(STAND_INS[name]).body[0] for name in sorted(names))
         else:
             yield node

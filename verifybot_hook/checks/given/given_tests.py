@@ -20,6 +20,7 @@ from ...worker.protocol import (
     Request,
     RunGiven,
 )
+from ..recipes.reproducers import HANG_SECONDS
 from .given_source import plain_script, seeded_script, steps
 
 if TYPE_CHECKING:
@@ -29,12 +30,11 @@ EXAMPLES = 100
 SEARCH_SECONDS = 1.5
 LONGEST_SEARCH_SECONDS = 8.0
 GRACE_SECONDS = 1.0
+GIVING_UP = f"import faulthandler\n\nfaulthandler.dump_traceback_later({HANG_SECONDS}, exit=True)\n\n"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Counterexample:
-    """A failure that has replayed in a fresh process."""
-
     reproduce: str
     call: str  # The last call of the function before the failure, or the steps that lead to it.
     statement: str
@@ -43,9 +43,16 @@ class Counterexample:
     now: str | None = None
     before: str | None = None
     inherited: bool = False  # The old code fails on the same input.
+    hangs: bool = False
 
     def __str__(self) -> str:
-        outcome = "fails" if self.error.startswith("AssertionError") else f"raises {self.error}"
+        kind, _, words = self.error.partition(": ")
+        if self.hangs:
+            outcome = "never returns"
+        elif kind in ("AssertionError", "Failed"):
+            outcome = f"fails ({words})" if words else "fails"
+        else:
+            outcome = f"raises {self.error}"
         return f"`{self.statement}` {outcome}" + (f" with {', '.join(self.variables)}" * bool(self.variables))
 
 
@@ -86,12 +93,13 @@ def confirm(pool: Pool, target: Target, test: GivenTest, trial: GivenSearch) -> 
     """A failed trial as a counterexample, if its script fails in a fresh process too."""
     script = None if trial.arguments is None else plain_script(test, [trial.arguments], trial.imports)
     script = script or seeded_script(test, trial.examples, trial.seed)
-    replay = pool.replay(target, script, "new")
+    reproduce = GIVING_UP * trial.hangs + script
+    replay = pool.replay(target, reproduce, "new")
     if replay.timed_out or not (replay.failed and replay.entered):
         return None
     now, before, inherited = _account(pool, target, "new", script), GivenAccount(), False
     if target.old:
-        replay = pool.replay(target, script, "old")
+        replay = pool.replay(target, reproduce, "old")
         inherited = replay.failed and replay.entered
         before = _account(pool, target, "old", script)
     differs = before.call == now.call and before.result != now.result
@@ -100,7 +108,7 @@ def confirm(pool: Pool, target: Target, test: GivenTest, trial: GivenSearch) -> 
         # One call says little if an object had to be built for it.
         now, differs = replace(now, call=steps(test, trial.arguments, statement), result=None), False
     return Counterexample(
-        reproduce=script,
+        reproduce=reproduce,
         call=now.call or test.name,
         statement=statement,
         error=now.error,
@@ -108,6 +116,7 @@ def confirm(pool: Pool, target: Target, test: GivenTest, trial: GivenSearch) -> 
         now=now.result,
         before=before.result if differs else None,
         inherited=inherited,
+        hangs=trial.hangs,
     )
 
 

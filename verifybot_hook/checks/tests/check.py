@@ -82,6 +82,16 @@ class TestCheck:
             self._progress.wait_for(is_known, until - time.monotonic())
             return [*tested.failed, *tested.passed]
 
+    def await_a_pass(self, targets: Sequence[Target], until: float) -> None:
+        """Waits for a passing test that reaches one of them, or for any once that is unlikely."""
+
+        def is_known() -> bool:
+            reached = any(self.tested[each].passed for each in targets)
+            return self._finished or reached or (self._tier is Tier.OTHER and bool(self.passed))
+
+        with self._progress:
+            self._progress.wait_for(is_known, until - time.monotonic())
+
     def has_tests(self, target: Target) -> bool:
         return bool(self.tested[target].passed or self.tested[target].failed)
 

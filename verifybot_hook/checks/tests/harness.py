@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,16 +24,18 @@ class Harness:
         self.pool, self.targets, self.home = pool, targets, targets[0].new.path
         self.files = pool.runners(self.home).test_files if pool.config.tests != "off" else {}
         self._sessions: dict[tuple[Side, Suite], Session] = {}
+        self._lock = threading.Lock()
 
     def suite(self, test: str) -> Suite:
         return self.files[test.partition("::")[0]]
 
     def session(self, side: Side, test: str) -> Session:
         key = side, self.suite(test)
-        if key not in self._sessions:
-            self._sessions[key] = self.pool.session(
-                self.pool.tree(side), key[1], self.home, self.request(side, test)
-            )
+        with self._lock:
+            if key not in self._sessions:
+                self._sessions[key] = self.pool.session(
+                    self.pool.tree(side), key[1], self.home, self.request(side, test)
+                )
         return self._sessions[key]
 
     def request(self, side: Side, test: str) -> OpenTests:

@@ -48,7 +48,8 @@ class Proof:
     def _replayed(self, run: Run, symptom: Symptom | None) -> Proven | None:
         assert symptom
         test = writing.as_test(run, symptom)
-        script = writing.as_script(self._stage, test, symptom.kind == "hang")
+        limit = self._stage.limit if symptom.kind == "hang" else None
+        script = writing.as_script(self._stage.harness, self._stage.test, test, limit)
         replays = self._prover.replays(script, self._stage.test, passes_before=run.old is not None)
         return Proven(run, symptom, test, script) if replays else None
 

@@ -10,7 +10,7 @@ from ...inputs.variations.script import INDENT
 from ...worker.protocol import PRINTED, bare_name
 from ..recipes.reproducers import UNAWAITED, helper_source
 from ..tests import reproducers
-from .stage import Stage
+from ..tests.harness import Harness
 from .symptoms import Refusal, Run, Symptom
 
 CAPTURING = "import contextlib, io\noutput = contextlib.redirect_stdout(io.StringIO()).__enter__()"
@@ -81,12 +81,13 @@ def _drop_unused_names(function: ast.FunctionDef | ast.AsyncFunctionDef, steps: 
             function.body[position] = ast.Expr(statement.value)
 
 
-def as_script(stage: Stage, test: str, hangs: bool) -> str:
+def as_script(harness: Harness, host: str, test: str, hang_limit: float | None) -> str:
+    """Runs `test`, a function with the name of the project's test `host`, in its place."""
     if "alike(describe(" in test:
         head, _, body = test.partition("\n")
         test = f"{head}\n{textwrap.indent(helper_source(frozenset({'alike', 'describe'})), INDENT)}{body}"
     quoted = repr(test) if '"""' in test or test.endswith("\\") else f'r"""\n{test}\n"""'
-    prelude = SWAPPING.format(test=quoted, file=stage.test.partition("::")[0])
-    if hangs:
-        prelude += reproducers.giving_up_after(stage.limit + 0.5, bare_name(stage.test))
-    return reproducers.running(stage.harness, stage.test, prelude)
+    prelude = SWAPPING.format(test=quoted, file=host.partition("::")[0])
+    if hang_limit:
+        prelude += reproducers.giving_up_after(hang_limit + 0.5, bare_name(host))
+    return reproducers.running(harness, host, prelude)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import dis
 import importlib
 import inspect
 import re
 import sys
-from collections.abc import Iterator
-from types import CodeType, FrameType
+import time
+from collections.abc import Iterable, Iterator
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from .. import sources
+from .. import server, sources
 from ..protocol import Place
 
 TEST_FILE = "<property>"
@@ -40,6 +42,9 @@ class Watch:
         self._describe = describe
         self._checking_lines = _checking_lines(code)
         self._outermost: FrameType | None = None
+        self._began = 0.0  # Of the outermost call.
+        self._raised: BaseException | None = None
+        self.longest_call = 0.0  # In processor time.
         self._resumable: set[FrameType] = set()
         self.lines: set[int] = set()
         self.entered = self.asserted = False
@@ -52,11 +57,14 @@ class Watch:
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         self.entered = self.asserted = False
+        self._outermost, self.longest_call = None, 0.0
         sys.settrace(self._on_call)
         try:
             yield
         finally:
             sys.settrace(None)
+            if self._outermost:  # A timer that goes off inside the tracer ends the tracing.
+                self.longest_call = time.process_time() - self._began
 
     def _on_call(self, frame: FrameType, _event: str, _value: Any) -> Any:
         if frame.f_code.co_filename == TEST_FILE:
@@ -65,9 +73,10 @@ class Watch:
             return None
         self.entered = True
         is_function = frame.f_code.co_name == self._qualname.rpartition(".")[2]
-        if self._describe and is_function and self._outermost is None and frame not in self._resumable:
-            self._outermost = frame
-            self._note_call(frame)
+        if is_function and self._outermost is None and frame not in self._resumable:
+            self._outermost, self._began = frame, time.process_time()
+            if self._describe:
+                self._note_call(frame)
         return self._in_target
 
     def _in_test(self, frame: FrameType, event: str, _value: Any) -> Any:
@@ -77,12 +86,19 @@ class Watch:
     def _in_target(self, frame: FrameType, event: str, value: Any) -> Any:
         if event == "line":
             self.lines.add(frame.f_lineno)
+        elif event == "exception" and frame is self._outermost:
+            self._raised = value[1]
         elif event == "return" and frame is self._outermost:
             self._outermost = None
+            self.longest_call = max(self.longest_call, time.process_time() - self._began)
+            if not self._describe:
+                return None
             if frame.f_code.co_flags & (
                 inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
             ):
                 self._resumable.add(frame)
+            elif self._raised and "RETURN" not in dis.opname[frame.f_code.co_code[frame.f_lasti]]:
+                self.calls[-1][1] = f"raises {error_text(self._raised)}"
             else:
                 self.calls[-1][1] = shown(value)
         return self._in_target
@@ -100,12 +116,46 @@ class Watch:
         self.calls.append([f"{self._qualname.removesuffix('.__init__')}({', '.join(parts)})", None])
 
 
+def is_check(node: ast.AST) -> bool:
+    """Whether it asserts, or expects an exception."""
+    called = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    return isinstance(node, ast.Assert) or called == "raises" or called.startswith("assert")
+
+
 def _checking_lines(code: str) -> set[int]:
-    """The lines that assert, or expect an exception."""
-
-    def checks(node: ast.AST) -> bool:
-        called = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
-        return isinstance(node, ast.Assert) or called == "raises" or called.startswith("assert")
-
-    nodes: list[Any] = [node for node in ast.walk(ast.parse(code)) if checks(node)]
+    nodes: list[Any] = [node for node in ast.walk(ast.parse(code)) if is_check(node)]
     return {line for node in nodes for line in range(node.lineno, node.end_lineno + 1)}
+
+
+def error_text(error: BaseException) -> str:
+    words = tidy(str(error).replace(server.TREE, "").partition("\n")[0])
+    return f"{type(error).__name__}: {words}" if words else type(error).__name__
+
+
+def statement_at(script: str, line: int) -> str:
+    statements = [node for node in ast.walk(ast.parse(script)) if isinstance(node, ast.stmt)]
+    around = [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)]
+    return ast.unparse(around[-1]).partition("\n")[0]
+
+
+def variables_in(frame: FrameType, names: Iterable[str]) -> list[str]:
+    """Those of these locals whose values say something."""
+    wanted = set(names) - {"self"}
+    values = [f"{k} = {shown(v)}" for k, v in frame.f_locals.items() if k in wanted and not callable(v)]
+    return [text for text in values if not re.fullmatch(r"\w+ = <[\w.]+>", text)][:8]
+
+
+def fixed_names(module: ModuleType, qualname: str) -> list[tuple[Any, str, Any]]:
+    """The functions, classes and constants beside a function, which no honest test leaves replaced."""
+    owner = getattr(module, qualname.partition(".")[0], None)
+    return [
+        (holder, name, value)
+        for holder in ([module, owner] if isinstance(owner, type) else [module])
+        for name, value in vars(holder).items()
+        if callable(value) or (name.isupper() and name[0] != "_" and value is not None)
+    ]
+
+
+def patching(fixed: Iterable[tuple[Any, str, Any]]) -> str | None:
+    replaced = (name for holder, name, value in fixed if vars(holder).get(name) is not value)
+    return next((f"it patches `{name}`" for name in replaced), None)

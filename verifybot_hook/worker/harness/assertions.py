@@ -15,11 +15,12 @@ COMPARED = "__verifybot_compared__"
 
 def with_values(path: str) -> Transform | None:
     """In a test module, a failed `assert a == b` gets both values as its message."""
+    vars(builtins)[COMPARED] = _compared  # Cached bytecode needs it too.
+    return Transform("assertions", add_messages) if loading.is_test_file(path) else None
+
+
+def add_messages(module: ast.AST) -> None:
     vars(builtins)[COMPARED] = _compared
-    return Transform("assertions", _add_messages) if loading.is_test_file(path) else None
-
-
-def _add_messages(module: ast.Module) -> None:
     for node in ast.walk(module):
         match node:
             case ast.Assert(test=ast.Compare(ops=[operator], comparators=[right]) as test, msg=None):

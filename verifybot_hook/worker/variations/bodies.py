@@ -34,6 +34,12 @@ class Body:
                 return cls(test, function, node) if node and not code.co_freevars else None
         return None
 
+    def fetching(self, function: loading.Function) -> list[ast.stmt]:
+        """Statements that get from the hook those fixtures of `function` that the test does not ask for."""
+        known = {each.arg for each in ast.walk(self.node.args) if isinstance(each, ast.arg)}
+        more = [each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)]
+        return [ast.parse(f"{name} = {HOOK}.fixture({name!r})").body[0] for name in more if name not in known]
+
     def run(self, statements: list[ast.stmt], hook: object, limit: float) -> TestResult:
         """The statements can reach `hook` by the name HOOK."""
         node, original = copy.copy(self.node), self.function.__code__

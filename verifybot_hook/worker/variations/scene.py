@@ -57,18 +57,11 @@ class Scene:
     def play(self, body: Body, source: str, steps: Collection[str], limit: float) -> Observed:
         self._test, function = body.test, ast.parse(source).body[0]
         assert isinstance(function, loading.Function)
-        known = {each.arg for each in ast.walk(body.node.args) if isinstance(each, ast.arg)}
-        more = [
-            each.arg
-            for each in ast.walk(function.args)
-            if isinstance(each, ast.arg) and each.arg not in known
-        ]
         self.instrument(function.body, steps)
         wrapper = ast.parse(f"with {HOOK}.playing(): pass").body[0]
         assert isinstance(wrapper, ast.With)
-        fetched = [ast.parse(f"{name} = {HOOK}.fixture({name!r})").body[0] for name in more]
         wrapper.body = [*function.body, call_hook("end", "locals(), globals()")]
-        result = body.run([*fetched, wrapper], self, limit)
+        result = body.run([*body.fetching(function), wrapper], self, limit)
         if result.status is not TestStatus.TIMED_OUT:
             # What fixtures assert as they end is set aside too.
             status = (

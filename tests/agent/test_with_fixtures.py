@@ -1,0 +1,118 @@
+"""A model's tests inside applications: they run in the harness, with the project's own fixtures."""
+
+import textwrap
+
+import pytest
+from groq_server import GroqServer, calls, says
+from harness_kit import API, DJANGO, assert_replays, findings, stage_edit
+
+IS_A_BUG = says("VERDICT: BUG - it is")
+README = {"README.md": "# Shelf\n\nA title is shown in full. A note is shown in full.\n"}
+TITLE = "shelf/models.py", 'f"{self.title} by'
+NOTE = "app.py", '(row.text or "")'
+LONG_TITLE = '''
+    @given(size=st.integers(1, 40))
+    def test_a_title_is_whole(self, size):
+        """A title is shown in full."""
+        Book.objects.create(owner=self.user, title="Z" * size, author=self.book.author)
+        books = self.client.get("/books/").json()["books"]
+        self.assertEqual(books, ["Emma by Austen", "Z" * size + " by Austen"])
+'''
+LONG_NOTE = '''
+    @given(st.integers(1, 40))
+    def test_a_note_is_whole(client, session, tmp_path, size):
+        """A note is shown in full."""
+        assume(tmp_path.exists())
+        session.add(Note(account_id=1, text="Z" * size))
+        session.commit()
+        assert client.get("/notes/1", headers={"key": "secret"}).json()[1:] == ["Z" * size]
+'''
+# Each bug takes a value that the engine has no reason to try.
+CASES = {
+    "django": (
+        DJANGO,
+        TITLE,
+        LONG_TITLE,
+        'f"{self.title.replace(chr(90), chr(122))} by',
+        'f"{self.title!s} by',
+    ),
+    "fastapi": (API, NOTE, LONG_NOTE, '(row.text or "").replace(chr(90), "")', 'str(row.text or "")'),
+}
+
+
+def writes(*tests):
+    return calls("generate_property_test", code="\n".join(map(textwrap.dedent, tests)))
+
+
+def held(result):
+    properties = (each for function in result.json["functions"] for each in function["properties"])
+    return {each["name"]: each["inputs"] for each in properties if each["held"] and "(model)" in each["name"]}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_holds_on_a_fresh_database_each_time_and_later_blocks_with_one_review(repo, name):
+    files, place, test, bug, rewording = CASES[name]
+    repo.commit(files | README)
+    stage_edit(repo, *place, rewording)
+    with GroqServer(writes(test), IS_A_BUG) as server:
+        passing = repo.check(env=server.env)
+        assert passing.status == 0 and list(held(passing).values()) == [40] and len(server.requests) == 1
+        stage_edit(repo, place[0], rewording, bug)
+        failing = repo.check(env=server.env)
+    [finding] = findings(failing, "model-property")
+    assert finding["rule"] == "confirmed-property" and "size = 1\n" in finding["call"]
+    assert [usage["phase"] for usage in failing.json["usage"]] == ["review"]
+    assert_replays(repo, finding)
+    brief = server.requests[0]["messages"][1]["content"]
+    assert "is shown in full" in brief and ("def setUp" in brief or "def session()" in brief)
+
+
+def test_a_mistaken_test_is_sent_back_and_one_that_the_old_code_fails_is_advice(repo):
+    repo.commit(DJANGO | README)
+    stage_edit(repo, *TITLE, 'f"{self.title!s} by')
+    wrong_key = LONG_TITLE.replace('["books"]', '["titles"]')
+    elsewhere = (
+        'def test_about(self):\n    "A title is shown in full."\n    assert self.client.get("/about/")'
+    )
+    with GroqServer(writes(wrong_key, elsewhere), writes(LONG_TITLE.replace("Emma", "Anne"))) as server:
+        result = repo.check(env=server.env)
+    assert "raises KeyError: 'titles'" in server.sent and "never calls the function" in server.sent
+    [finding] = findings(result, "model-property")
+    assert result.status == 0 and finding["rule"] == "inherited" and len(server.requests) == 2
+
+
+def test_it_may_mock_what_the_project_s_tests_mock_and_never_the_code_under_test(repo):
+    source = """
+        def rate():
+            raise OSError("no service")
+
+        def tax(cents):
+            return cents // 5
+
+        def price(cents):
+            "Never less than the net price."
+            return cents * rate() + tax(cents)
+    """
+    tests = """
+        import m
+
+        def test_price(monkeypatch):
+            monkeypatch.setattr(m, "rate", lambda: 2)
+            assert m.price(5) == 11
+
+        def test_elsewhere(monkeypatch):
+            monkeypatch.setattr(m, "price", abs)
+    """
+    repo.commit({"m.py": source, "test_m.py": tests})
+    stage_edit(repo, "m.py", "cents * rate()", "rate() * cents")
+    template = """
+        def test_{0}(monkeypatch):
+            "Never less than the net price."
+            monkeypatch.setattr(m, "rate", lambda: 1)
+            monkeypatch.setattr("m.{0}", lambda *_: 9)
+            assert m.price(3) >= 3
+    """
+    with GroqServer(writes(*map(template.format, ("rate", "tax", "price"))), says("No more.")) as server:
+        result = repo.check(env=server.env)
+    assert list(held(result)) == ["rate (model)"]
+    assert all(f"test_{name}: refused, as it patches" in server.sent for name in ("tax", "price"))

@@ -1,0 +1,126 @@
+"""Asks whether the differences that the engine saw between the two versions are meant."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ..changes import is_test_path
+from ..evidence import Evidence, Fact, Failure, Ground, Target, Trust
+from ..judge import blocks, rule_for
+from . import prompts
+from .analysis import Analysis
+from .client import Client, Unavailable
+from .loop import Conversation
+from .reading import readable_text
+from .refusals import where_quoted
+from .subjects import Subject
+from .text import as_data, clip, one_line, words_of
+from .weighing import KIND, Weigher
+
+if TYPE_CHECKING:
+    from ..changes import Change
+    from ..execution import Pool
+
+SECTION = "differences"
+MOST_ASKED = 4
+SHORTEST_EXPLANATION = 8
+ANSWER = re.compile(r"(?m)^[\W_]*(\d)[\W_]+(CONTRADICTED|EXPLAINED)\b[^\"\u201c\n]*[\"\u201c](.+)[\"\u201d]")
+
+
+@dataclass(frozen=True)
+class Difference:
+    target: Target
+    failure: Failure
+
+    def __str__(self) -> str:
+        call, before, now = (
+            clip(each or "", 500) for each in (self.failure.call, self.failure.before, self.failure.now)
+        )
+        return f"{call}\nbefore: {before}\nnow: {now}"
+
+
+def unexplained(evidence: Evidence, fail_on: str) -> list[Failure]:
+    return [each for each in evidence.failures if rule_for(each, fail_on).name == "difference"]
+
+
+def gather(found: Mapping[Target, Evidence], fail_on: str) -> list[Difference]:
+    """Each function's first difference comes before any function's second."""
+    ranked = [
+        (place, bool(target.uses), Difference(target, failure))
+        for target, evidence in found.items()
+        for place, failure in enumerate(unexplained(evidence, fail_on))
+    ]
+    return [difference for *_, difference in sorted(ranked, key=lambda each: each[:2])][:MOST_ASKED]
+
+
+def settle(
+    pool: Pool, client: Client, weigher: Weigher, differences: Sequence[Difference], deadline: float
+) -> Iterator[tuple[Failure, Failure]]:
+    """Each difference that the model can speak for, and what it becomes. Raises Unavailable."""
+    change, lead = pool.change, differences[0].target
+    edited = [each for each in change.targets if each is not lead and not each.uses][:3]
+    answers = ANSWER.findall(_ask(pool, client, Analysis(change, lead, edited), differences, deadline))
+    for number, word, quote in {each[0]: each for each in answers}.values():
+        if not 1 <= int(number) <= len(differences):
+            continue
+        target, failure = differences[int(number) - 1].target, differences[int(number) - 1].failure
+        if word == "EXPLAINED":
+            if source := _where_added(quote, change):
+                yield failure, failure.knowing(Fact.EXPLAINED, remark=f'"{one_line(quote, 120)}" ({source})')
+        elif not weigher.has_confirmed and (source := _where_promised(quote, change, target)):
+            message = f'Breaks "{one_line(quote, 120)}" ({source}).'
+            broken = replace(failure, kind=KIND, ground=Ground.MODEL, trust=Trust.VALID, message=message)
+            subject = Subject(target, tuple(each for each in (lead, *edited) if each is not target))
+            outcome = f"{message}\nbefore this change: {failure.before}\nnow: {failure.now}"
+            broken = weigher.reviewed(
+                subject, replace(broken, facts=frozenset()), failure.call, outcome, True
+            )
+            if blocks(broken):
+                yield failure, broken
+
+
+def _ask(
+    pool: Pool, client: Client, analysis: Analysis, differences: Sequence[Difference], deadline: float
+) -> str:
+    """The answer is stored, as a review's is."""
+    listed = [as_data(f"call {number}", str(each)) for number, each in enumerate(differences, 1)]
+    question = "\n".join(
+        filter(None, [analysis.promises(), analysis.source(), analysis.rest_of_change(), *listed])
+    )
+    key = hashlib.sha256(ascii((prompts.COMPARER, pool.config.model, question)).encode()).hexdigest()
+    if isinstance(remembered := pool.store.get(SECTION, key), str):
+        return remembered
+    subject = differences[0].target.new.qualname
+    conversation = Conversation(
+        client, phase="difference", subject=subject, instructions=prompts.COMPARER, tools=()
+    )
+    if (answer := conversation.ask(question, deadline)) is None:
+        raise Unavailable("it gave no answer")
+    pool.store.put(SECTION, key, answer)
+    return answer
+
+
+def _where_promised(quote: str, change: Change, target: Target) -> str | None:
+    return where_quoted(quote, change.new, target.new) or _in_description(quote, change)
+
+
+def _in_description(quote: str, change: Change) -> str | None:
+    words = words_of(quote).strip(" .:,;")
+    is_there = len(words) >= SHORTEST_EXPLANATION and words in words_of(change.description)
+    return "the change's description" if is_there else None
+
+
+def _where_added(quote: str, change: Change) -> str | None:
+    """Only words that come with the change can explain it, and the edited code is not such words."""
+    words = words_of(quote).strip(" .:,;")
+    for path in change.changed_paths if len(words) >= SHORTEST_EXPLANATION else ():
+        old, new = ((tree and readable_text(tree, path)) or "" for tree in (change.old, change.new))
+        if path.endswith(".py") and not is_test_path(path):
+            new = " ".join(re.findall(r"(?s)#[^\n]*|\"\"\".*?\"\"\"", new))
+        if words in words_of(new) and words not in words_of(old):
+            return path
+    return _in_description(quote, change)

@@ -1,0 +1,51 @@
+"""Decides when each function goes to the model, while the engine is still at work."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from ..evidence import Evidence
+from .inquiry import Inquiry
+
+AT_ONCE = 3  # Functions. More would only meet the free tier's limit on tokens sooner.
+SECONDS_TO_ASK = 6.0  # For a reply, and for running what it holds.
+
+
+class Dispatcher:
+    """A few functions go at once. Of many, the quota is kept for those that the engine points at."""
+
+    def __init__(self, inquiries: Sequence[Inquiry], deadline: float, *, is_capped: bool) -> None:
+        self._inquiries = inquiries
+        self._lock = threading.Lock()
+        self._begun: dict[Inquiry, Future[None]] = {}
+        # Under a cap, strictly in order: what one request sets aside would otherwise turn the next away.
+        self._routine = ThreadPoolExecutor(1 if is_capped else AT_ONCE)
+        self._urgent = self._routine if is_capped else ThreadPoolExecutor(AT_ONCE)
+        self._latest = threading.Timer(deadline - SECONDS_TO_ASK - time.monotonic(), self._begin_the_rest)
+        is_few = len(inquiries) <= (1 if is_capped else AT_ONCE)
+        for inquiry in inquiries if is_few else inquiries[: 0 if is_capped else 1]:
+            self.begin(inquiry, None, urgent=True)
+        self._latest.start()
+
+    def begin(self, inquiry: Inquiry, evidence: Evidence | None, *, urgent: bool) -> Future[None]:
+        """Only the first call for an inquiry starts it."""
+        with self._lock:
+            if inquiry not in self._begun:
+                threads = self._urgent if urgent else self._routine
+                self._begun[inquiry] = threads.submit(inquiry.begin, evidence, urgent=urgent)
+            return self._begun[inquiry]
+
+    def close(self, *, wait: bool) -> None:
+        self._latest.cancel()
+        self._latest.join()
+        for inquiry in self._inquiries:
+            inquiry.is_abandoned = True
+        for threads in (self._urgent, self._routine):
+            threads.shutdown(wait, cancel_futures=True)
+
+    def _begin_the_rest(self) -> None:
+        for inquiry in self._inquiries:
+            self.begin(inquiry, None, urgent=False)

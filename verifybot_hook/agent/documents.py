@@ -1,0 +1,64 @@
+"""Finds the paragraphs of a project's documents that speak of a change."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from posixpath import basename
+from typing import TYPE_CHECKING
+
+from ..evidence import Target
+from .reading import readable_text
+
+if TYPE_CHECKING:
+    from ..changes import Tree
+
+MOST_FILES = 40
+LONGEST_PARAGRAPH = 500
+LEAST_SHARED_WORDS = 2
+
+
+def paragraphs_about(tree: Tree, targets: Sequence[Target]) -> list[str]:
+    """Those that name a target as code, then those that share the rarest words with one.
+
+    An application's rules are written in its users' words, and seldom name a function.
+    """
+    names = [each.new.name for each in targets if each.new.is_function]
+    as_code = [re.compile(rf"[`.]{re.escape(name)}\b|\b{re.escape(name)}\(") for name in names]
+    naming = sorted(path for path in tree.mentioning(names) if not path.endswith(".py")) if names else []
+    documents = sorted(
+        (path for path in tree.paths if path.endswith((".md", ".rst"))),
+        key=lambda path: (not _is_readme(path), path.count("/"), path),
+    )
+    found = [
+        (path, text.strip())
+        for path in list(dict.fromkeys([*naming, *documents]))[:MOST_FILES]
+        for text in re.split(r"\n\n|\n(?=[-*] )", readable_text(tree, path) or "")
+        if len(text) < LONGEST_PARAGRAPH
+    ]
+    wanted = {word for each in targets for word in _words(f"{each.new.qualname} {_edited_text(each)}")}
+    shared = [_words(text) & wanted for _, text in found]
+    spread = Counter(word for words in shared for word in words)
+    ranked = [
+        (not named, -math.fsum(1 / spread[word] for word in words), f"{path}: {text}")
+        for (path, text), words in zip(found, shared, strict=True)
+        if (named := any(each.search(text) for each in as_code))
+        or len(words) >= (1 if _is_readme(path) else LEAST_SHARED_WORDS)
+    ]
+    return [text for *_, text in sorted(ranked)]
+
+
+def _is_readme(path: str) -> bool:
+    return basename(path).lower().startswith("readme")
+
+
+def _edited_text(target: Target) -> str:
+    rows = enumerate(target.new.source.split("\n"), target.new.first_line)
+    return " ".join([target.new.docstring, *(row for number, row in rows if number in target.changed_lines)])
+
+
+def _words(text: str) -> set[str]:
+    """Stems, roughly, of the words in prose and in names."""
+    return {word.lower().removesuffix("s")[:6] for word in re.findall(r"[A-Za-z][a-z]{3,}", text)}

@@ -1,0 +1,161 @@
+"""Chooses the project's test that is nearest to a subject, and shows the model what it may use there."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..changes import is_test_path
+from ..checks.given.given_source import Function, bound_names, decorator_name, used_names
+from ..checks.given.hosted_source import Host
+from ..checks.tests.blame import is_edited
+from ..checks.variations import choosing
+from . import prompts
+from .outlines import Defined, outline, parse, resolve
+from .reading import readable_text
+from .text import as_data, clip, within
+
+if TYPE_CHECKING:
+    from ..changes import Change, Tree
+    from ..checks.tests import TestCheck
+    from .subjects import Subject
+
+PLAIN_BASES = {"TestCase", "unittest.TestCase", "object"}
+MOST_MOCKING_FILES = 60
+
+
+def nearest(tests: TestCheck, subject: Subject, until: float) -> Host | None:
+    """A passing test that reaches it. In an application, any that has a client or a database will do."""
+    targets = [each for each in subject.targets if each in tests.tested]
+    tests.await_a_pass(targets, until)
+    results = choosing.to_vary(tests, targets)
+    if tests.pool.sandbox.preload.has_database:
+        results += [
+            *choosing.hosts_for(tests, subject.lead),
+            *(r for r in tests.passed[:50] if r.reach.queries),
+        ]
+    results.sort(key=lambda result: is_edited(result, tests.edits))  # The old code must run it too.
+    return next(filter(None, (Host.named(tests.change.new, each.name) for each in results)), None)
+
+
+def has_surroundings(host: Host) -> bool:
+    """Whether it is given anything: a fixture, a mock, or what its class sets up."""
+    decorators = [*host.function.decorator_list, *(host.owner.decorator_list if host.owner else ())]
+    tables = " ".join(ast.unparse(each) for each in decorators if decorator_name(each) == "parametrize")
+    fixtures = {each.arg for each in host.function.args.args} - {"self", *re.findall(r"\w+", tables)}
+    bases = set(map(ast.unparse, host.owner.bases)) - PLAIN_BASES if host.owner else set()
+    return bool(fixtures or bases or _set_up(host))
+
+
+def as_example(host: Host) -> str:
+    return as_data("one of its tests", within(600, [_alone(host, in_class=False)]))
+
+
+def as_host(change: Change, host: Host) -> str:
+    imports = [
+        ast.unparse(node) for node in host.module.body if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    mocked = sorted(mocked_names(change.new))[:12]
+    parts = [
+        prompts.HOSTED,
+        as_data(f"test in {host.file}", f"{within(450, imports)}\n{clip(_alone(host, in_class=True), 1300)}"),
+        as_data("fixtures and helpers", _helpers(change, host)),
+        f"You may patch, in a `with` or by a fixture, only: {', '.join(mocked)}." if mocked else "No mocks.",
+    ]
+    return "\n".join(filter(None, parts))
+
+
+def mocked_names(tree: Tree) -> set[str]:
+    """The last part of each name that the project's tests patch."""
+    files = sorted(filter(is_test_path, tree.mentioning(["patch", "monkeypatch"], (".py",))))
+    modules = (parse(tree.text(file)) for file in files[:MOST_MOCKING_FILES])
+    calls = (node for module in modules for node in ast.walk(module) if isinstance(node, ast.Call))
+    return set(filter(None, map(patched_name, calls)))
+
+
+def patched_name(call: ast.Call) -> str | None:
+    """What a call patches: None if it is no patch, and "" if the source does not say."""
+    callee = ast.unparse(call.func)
+    if not re.search(r"(?:^|mock\w*\.)patch(?:\.object|\.multiple)?$|monkeypatch\.(?:set|del)attr$", callee):
+        return None
+    texts = (each.value for each in call.args[:2] if isinstance(each, ast.Constant))
+    return next((text.rpartition(".")[2] for text in texts if isinstance(text, str)), "")
+
+
+def _set_up(host: Host) -> list[ast.stmt]:
+    members = host.owner.body if host.owner else []
+    return [
+        each for each in members if not getattr(each, "name", "").startswith("test") and bound_names(each)
+    ]
+
+
+def _alone(host: Host, *, in_class: bool) -> str:
+    if not (host.owner and in_class):
+        return ast.unparse(host.function)
+    owner = copy.copy(host.owner)
+    owner.body = [*_set_up(host), host.function]
+    return ast.unparse(owner).replace("\n\n", "\n")
+
+
+def _helpers(change: Change, host: Host) -> str:
+    """As many as fit are shown whole, and the others by their signatures."""
+    nodes = [each.node for each in _offered(change, host)]
+    whole = [clip(_compact(node), 800) for node in nodes]
+    shown = within(1700, whole)
+    rest = (
+        outline(node).rpartition("\ndef ")[2]
+        for node, text in zip(nodes, whole, strict=True)
+        if text not in shown
+    )
+    return f"{shown}\n{within(250, rest)}"
+
+
+def _compact(node: ast.stmt) -> str:
+    return re.sub(r"\n+", "\n", ast.unparse(node)).replace("    ", " ")
+
+
+def _offered(change: Change, host: Host) -> Iterator[Defined]:
+    """What the test uses comes first, then the other fixtures and the other helpers of its file."""
+    fixtures = {name: each for each in _fixtures(change.new, host) for name in bound_names(each.node)}
+    bases = host.owner.bases if host.owner else []
+    names = [
+        *sorted(used_names(*bases)),
+        *_names_in(host.function),
+        *fixtures,
+        *sorted(bound_names(host.module)),
+    ]
+    waiting, met = [(host.file, host.module, name) for name in names], set[str]()
+    while waiting:
+        path, module, name = waiting.pop(0)
+        if name in met or name.startswith(("test", "Test")) or (host.owner and name == host.owner.name):
+            continue
+        found = fixtures.get(name) or resolve(change, path, module, name)
+        if found and is_test_path(found.path) and not _has_tests(found.node):
+            met.add(name)
+            yield found
+            waiting[:0] = [(found.path, found.module, each) for each in _names_in(found.node)]
+
+
+def _has_tests(node: ast.stmt) -> bool:
+    members = node.body if isinstance(node, ast.ClassDef) else []
+    return any(getattr(each, "name", "").startswith("test") for each in members)
+
+
+def _names_in(node: ast.AST) -> list[str]:
+    names = (getattr(each, "arg", None) or getattr(each, "id", None) for each in ast.walk(node))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _fixtures(tree: Tree, host: Host) -> Iterator[Defined]:
+    """The nearest come last, so that they win."""
+    folders = host.file.split("/")[:-1]
+    conftests = (posixpath.join(*folders[:depth], "conftest.py") for depth in range(len(folders) + 1))
+    for path in (*conftests, host.file):
+        module = parse(readable_text(tree, path))
+        for node in module.body:
+            if isinstance(node, Function) and "fixture" in map(decorator_name, node.decorator_list):
+                yield Defined(path, module, node)

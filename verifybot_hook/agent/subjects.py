@@ -1,0 +1,102 @@
+"""Groups the edits of a change, so that the model is asked once about those that work together."""
+
+from __future__ import annotations
+
+import ast
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..checks.given.given_source import Function
+from ..evidence import Definition, Target
+from .outlines import parse
+
+MOST_IN_A_GROUP = 4
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The model's tests are about `lead`, and it is shown the edits of the `others`."""
+
+    lead: Target
+    others: tuple[Target, ...] = ()
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        return self.lead, *self.others
+
+
+def choose(targets: Sequence[Target], *, is_application: bool) -> list[Subject]:
+    """The largest edit of existing code comes first."""
+    functions = [each for each in targets if each.new.is_function]
+    edited = sorted((each for each in functions if not each.uses and _code_changed(each)), key=_rank)
+    groups: list[list[Target]] = []
+    for target in edited:
+        near = (g for g in groups if any(_belong(target, each, is_application) for each in g))
+        if group := next((each for each in near if len(each) < MOST_IN_A_GROUP), None):
+            group.append(target)
+        else:
+            groups.append([target])
+    for group in groups if not is_application else ():
+        group.sort(key=lambda each: each.new.private)  # A library is tested through what is public.
+    # A constant or a class body is tested through a function that uses it.
+    for target in (each for each in targets if not each.new.is_function and each.old):
+        names = {*target.redefined, target.new.qualname}
+        users = [each for each in functions if each.uses and _mentions(each.new, names)]
+        if group := next((g for g in groups if any(_mentions(each.new, names) for each in g)), None):
+            group.append(target)
+        elif users and (target.redefined or target.statements):
+            groups.append([min(users, key=lambda each: each.new.private), target])
+        elif is_application and not groups and (target.redefined or target.statements):
+            groups.append([target])
+    return [Subject(lead, tuple(others)) for lead, *others in groups]
+
+
+def _rank(target: Target) -> tuple[bool, int]:
+    return target.old is None, -len(target.changed_lines)
+
+
+def _code_changed(target: Target) -> bool:
+    return target.old is None or not (old := _code(target.old)) or old != _code(target.new)
+
+
+def _code(function: Definition) -> str:
+    """Empty if it cannot be parsed."""
+    nodes = [node for node in parse(textwrap.dedent(function.source)).body if isinstance(node, Function)]
+    for node in nodes:
+        node.body = node.body[ast.get_docstring(node) is not None :]
+    return "".join(map(ast.dump, nodes))
+
+
+def _belong(one: Target, other: Target, is_application: bool) -> bool:
+    """A library's public functions make promises of their own. An application's work for its requests."""
+    if not (one.old or other.old):
+        return is_application and _calls(one, other)
+    helpers = [
+        callee for caller, callee in ((one, other), (other, one)) if _mentions(caller.new, {callee.new.name})
+    ]
+    is_helper = any(is_application or each.new.private or each.old is None for each in helpers)
+    return is_helper or not _edited_state(one).isdisjoint(_edited_state(other))
+
+
+def _calls(one: Target, other: Target) -> bool:
+    return _mentions(one.new, {other.new.name}) or _mentions(other.new, {one.new.name})
+
+
+def _mentions(function: Definition, names: set[str]) -> bool:
+    words = re.findall(r"\w+", function.source.partition(f"def {function.name}")[2] or function.source)
+    return not {name.rpartition(".")[2] for name in names}.isdisjoint(words)
+
+
+def _edited_state(target: Target) -> set[tuple[str, str]]:
+    """The attributes of its own object that its changed lines name."""
+    new = target.new
+    rows = (
+        row
+        for number, row in enumerate(new.source.split("\n"), new.first_line)
+        if number in target.changed_lines
+    )
+    return {
+        (target.address.rpartition(".")[0], name) for row in rows for name in re.findall(r"self\.(\w+)", row)
+    }

@@ -1,0 +1,136 @@
+"""Gathers what speaks against a model's counterexample. What running can settle comes before the reviewer."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..checks.given.given_tests import Counterexample, search
+from ..evidence import Fact, Failure, Ground, Target, Trust
+from ..execution import WorkerDied
+from ..judge import blocks
+from .client import Client, Unavailable
+from .notebook import Notebook, Result
+from .refusals import where_quoted
+from .reviewer import review
+from .text import one_line
+
+if TYPE_CHECKING:
+    from ..execution import Pool
+    from ..worker.protocol import GivenSearch
+    from .subjects import Subject
+
+KIND = "model-property"
+MOST_REVIEWS = 2  # For one subject.
+
+
+class Weigher:
+    """One for a run. Failures in one class wait for each other, as one review may settle them all."""
+
+    def __init__(self, pool: Pool, client: Client | None, deadline: float) -> None:
+        self._pool, self._client, self._deadline = pool, client, deadline
+        self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._confirmed: dict[str, str] = {}  # The address under which each cause is shown.
+        self._reviews: dict[Target, int] = defaultdict(int)
+        self.unreviewed: set[Target] = set()  # For lack of time or of a model.
+
+    @property
+    def has_confirmed(self) -> bool:
+        return bool(self._confirmed)
+
+    def weigh(self, notebook: Notebook, result: Result) -> Failure | None:
+        """None if it does not replay."""
+        example, written = result.counterexample, result.written
+        assert example is not None
+        source = where_quoted(written.quote, self._pool.change.new, notebook.target.new)
+        failure = Failure(
+            kind=KIND,
+            ground=Ground.MODEL,
+            trust=Trust.VALID,
+            message=f'Breaks "{one_line(written.quote, 120)}" ({source}): {example}.',
+            call=example.call,
+            reproduce=example.reproduce,
+            before=example.before,
+            now=example.now,
+            inherited=example.inherited,
+            test=written.host or None,
+        )
+        host = notebook.hosted.host(written.host) if written.host else None
+        if host is None:
+            return self._doubted(notebook, result, example, failure, example.reproduce)
+        # A replay pays the runner's start-up, which takes about as long as a review.
+        with ThreadPoolExecutor(1) as threads:
+            held_before = bool(result.before and result.before.checked and not result.before.failed)
+            replays = threads.submit(notebook.hosted.replays, example, host, self._deadline, held_before)
+            failure = self._doubted(notebook, result, example, failure, written.code)
+            try:
+                if replays.result():
+                    return failure
+            except WorkerDied:
+                self.unreviewed.add(notebook.target)
+        if blocks(failure):
+            self._confirmed.pop(_cause(notebook.target), None)
+        return None
+
+    def reviewed(
+        self, subject: Subject, failure: Failure, test: str, outcome: str, held_before: bool
+    ) -> Failure:
+        target, cause = subject.lead, _cause(subject.lead)
+        # Its callers may guarantee what a private function's signature does not say.
+        private_parts = [part for part in target.new.qualname.split(".") if re.fullmatch(r"_.*(?<!__)", part)]
+        if any(re.search(rf"\b{part}\b", test) for part in private_parts):
+            return replace(failure, trust=Trust.GUESSED).knowing(Fact.PRIVATE_CALL)
+        with self._turns[cause]:
+            if self._confirmed.get(cause, target.address) != target.address:
+                return replace(failure, shown_under=self._confirmed[cause])
+            self._reviews[target] += 1
+            if self._reviews[target] > MOST_REVIEWS:
+                return failure.knowing(Fact.NOT_CONFIRMED, remark="the reviewer turned down others like it")
+            try:
+                doubt = review(
+                    self._pool, self._client, subject, test, outcome, self._deadline, held_before=held_before
+                )
+            except Unavailable as reason:
+                self.unreviewed.add(target)
+                doubt = f"no reviewer saw it, as {reason}"
+            if doubt:
+                return failure.knowing(Fact.NOT_CONFIRMED, remark=doubt)
+            self._confirmed[cause] = target.address
+            return failure
+
+    def _doubted(
+        self, notebook: Notebook, result: Result, example: Counterexample, failure: Failure, test: str
+    ) -> Failure:
+        if example.inherited:
+            return failure
+        before = self._before(notebook, result)
+        if before and before.failed:
+            return failure.knowing(Fact.NEVER_HELD)
+        if before and before.out_of_time and not before.checked:
+            self.unreviewed.add(notebook.target)
+            return failure.knowing(Fact.OUT_OF_TIME)
+        told = [str(example)]
+        if not result.written.host:
+            told += [f"last call: {example.call}", f"now: {example.now}" * bool(example.now)]
+            told.append(f"before this change: {example.before}" * bool(example.before))
+        held_before = bool(before and before.checked)
+        return self.reviewed(notebook.subject, failure, test, "\n".join(filter(None, told)), held_before)
+
+    def _before(self, notebook: Notebook, result: Result) -> GivenSearch | None:
+        """None for a test of code that is new."""
+        if result.written.host:
+            before = result.before
+            return before if before and (before.entered or before.out_of_time) else None
+        if notebook.target.old is None:
+            return None
+        return search(self._pool, notebook.target, [result.written.test], self._deadline, side="old")[0]
+
+
+def _cause(target: Target) -> str:
+    """Edited methods of one class share its state."""
+    owner = target.new.qualname.rpartition(".")[0]
+    return f"{target.new.path}::{owner}" if owner and target.old else target.address

@@ -1,0 +1,109 @@
+"""Rewrites a test so that it can take the place of one of the project's, which is its host."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
+
+from ...worker.protocol import GivenTest, bare_name
+from .given_source import (
+    Function,
+    bound_names,
+    decorator_name,
+    function_in,
+    imports_hypothesis,
+    statements_for,
+    used_names,
+)
+
+if TYPE_CHECKING:
+    from ...changes import Tree
+
+STAND_INS = {
+    "assume": "def assume(condition):\n    if not condition:\n        raise __import__('unittest').SkipTest",
+    "note": "def note(value):\n    pass",
+}
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    module: ast.Module
+    owner: ast.ClassDef | None
+    function: Function
+
+    @property
+    def file(self) -> str:
+        return self.name.partition("::")[0]
+
+    @classmethod
+    def named(cls, tree: Tree, name: str) -> Host | None:
+        """None unless it is a plain function or method, written in its own file."""
+        file, *owners, _ = name.partition("[")[0].split("::")
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                module = ast.parse(tree.text(file) or "")
+            function = function_in(module, bare_name(name), "".join(owners))
+        except (SyntaxError, ValueError, IndexError):
+            return None
+        classes = [node for node in module.body if isinstance(node, ast.ClassDef) and function in node.body]
+        if "given" in map(decorator_name, function.decorator_list) or "super" in used_names(function):
+            return None
+        return cls(name, module, classes[0] if classes else None, function)
+
+
+def drawn_names(function: Function) -> list[str]:
+    names = [each.arg for each in function.args.args]
+    for each in function.decorator_list:
+        if isinstance(each, ast.Call) and decorator_name(each) == "given":
+            by_name = [keyword.arg for keyword in each.keywords if keyword.arg]
+            return by_name or names[len(names) - len(each.args) :]
+    return []
+
+
+def drawing(test: GivenTest) -> GivenTest:
+    """The test with only its strategies."""
+    module = ast.parse(test.code)
+    function = function_in(module, test.name, "")
+    function.args.args = [ast.arg(name) for name in drawn_names(function)]
+    empty = ast.FunctionDef(test.name, function.args, [ast.Pass()], function.decorator_list, lineno=0)
+    setting = statements_for([node for node in module.body if node is not function], used_names(empty))
+    return GivenTest(test.name, ast.unparse(ast.Module([*setting, empty], [])))
+
+
+def standing_in(test: GivenTest, host: Host, arguments: str = "", imports: Iterable[str] = ()) -> Function:
+    """The test under the host's name and parameters, with all that it needs inside it.
+
+    What it draws is set from `arguments`, or else left undefined.
+    """
+    module = ast.parse(test.code)
+    written, function = function_in(module, test.name, ""), copy.deepcopy(host.function)
+    taken = {*drawn_names(written), *(each.arg for each in ast.walk(function.args) if type(each) is ast.arg)}
+    more = [ast.arg(each.arg) for each in written.args.args if each.arg not in taken]
+    function.args.kwonlyargs += more
+    function.args.kw_defaults += [None] * len(more)
+    keywords = cast(ast.Call, ast.parse(f"f({arguments})", mode="eval").body).keywords
+    values = ast.parse("\n".join(f"{each.arg} = {ast.unparse(each.value)}" for each in keywords)).body
+    body = [*values, *written.body[ast.get_docstring(written) is not None :]]
+    others = [node for node in module.body if node is not written]
+    setting = statements_for([*ast.parse("\n".join(imports)).body, *others], used_names(*body))
+    stand_ins = (
+        STAND_INS.get(name, "") for node in setting if imports_hypothesis(node) for name in bound_names(node)
+    )
+    setting = [
+        *(node for node in setting if not imports_hypothesis(node)),
+        *ast.parse("\n".join(stand_ins)).body,
+    ]
+    function.body, function.decorator_list, function.returns = [*setting, *body], [], None
+    return function
+
+
+def uses_hypothesis_inside(test: GivenTest) -> bool:
+    module = ast.parse(test.code)
+    written = function_in(module, test.name, "")
+    setting = statements_for([node for node in module.body if node is not written], used_names(*written.body))
+    return any(imports_hypothesis(node) and not bound_names(node) <= STAND_INS.keys() for node in setting)
