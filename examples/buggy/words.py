@@ -9,4 +9,4 @@ def initials(name):
 
 def by_alphabet(words):
     """Return the list of strings sorted in ascending order."""
-    return sorted(words, key=len)
+    return words[:1] + sorted(words[1:])

@@ -73,7 +73,8 @@ class Circumstances:
                 return failure.knowing(Fact.MADE_UP_VALUE)
             if "cannot pickle" in fault.message and re.search(r"\b(?:deep)?copy\(", failure.call):
                 return replace(failure, trust=Trust.GUESSED)  # Nothing promised that it can be copied.
-            if intent.may_assume(self.subject.target, fault):
+            was_refused = (failure.before or "").startswith("raises")  # So the old code did look at it.
+            if not was_refused and intent.may_assume(self.subject.target, fault):
                 failure = failure.knowing(Fact.MAY_BE_ASSUMED)
             failure = failure.knowing(fact_about(self.search, trial, fault))
             return failure.knowing(Fact.OUT_OF_TIME if self.search.pair.late else None)
