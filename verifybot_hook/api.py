@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -34,7 +35,7 @@ def check(
     With `only_named`, no `files` means only what the change deletes, as when pre-commit excludes them all.
     Raises VerifyBotError if the job cannot be done.
     """
-    folder = _folder(cwd)
+    started, folder = time.monotonic(), _folder(cwd)
     config = settings.validated(config) if config else settings.load(folder)
     names = _names(files) or ([] if only_named else None)
     if base is not None and worktree:
@@ -45,7 +46,7 @@ def check(
         change = changes.worktree(folder, config, names)
     else:
         change = changes.staged(folder, config, names)
-    return run(change, config, on_event, base=base or os.environ.get("PRE_COMMIT_FROM_REF"))
+    return run(change, config, on_event, base=base or os.environ.get("PRE_COMMIT_FROM_REF"), started=started)
 
 
 def verify(
@@ -71,10 +72,14 @@ def run(
     *,
     refactor: bool = False,
     base: str | None = None,
+    started: float | None = None,
 ) -> Report:
-    """Drive the pipeline to its end. A declared `refactor` adds changed behaviour to what blocks."""
-    report = Report()
-    for event in pipeline.run(change, replace(config, fail_on="change") if refactor else config):
+    """Drive the pipeline to its end. A declared `refactor` adds changed behaviour to what blocks.
+
+    The budget counts from `started`, if that is given.
+    """
+    report, used = Report(), replace(config, fail_on="change") if refactor else config
+    for event in pipeline.run(change, used, started or time.monotonic()):
         if isinstance(event, Finished):
             fail_on = event.report.fail_on if config.fail_on == "violation" else config.fail_on
             report = replace(event.report, fail_on=fail_on, base=base)

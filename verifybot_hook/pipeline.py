@@ -16,10 +16,10 @@ from .records import Checked, Event, Finished, FunctionReport, Notice, Report, S
 from .store import accepted_ids
 
 ENGINE_SHARE = 0.7  # Of the budget, so that a model can still be asked about what the engine saw.
+SECONDS_TO_END = 0.3  # For closing the workers and printing.
 
 
-def run(change: Change, config: Config) -> Iterator[Event]:
-    started = time.monotonic()
+def run(change: Change, config: Config, started: float) -> Iterator[Event]:
     targets = [target for target in change.targets if _in_shard(target.new.path, target.new.qualname, config)]
     reports = [each for each in change.settled if _in_shard(each.path, each.qualname, config)]
     yield Started(len(reports) + len(targets))
@@ -57,7 +57,7 @@ def _examine(
     reports, accepted, causes = [], accepted_ids(change.new), Causes(config.fail_on)
     with Pool(change, config, memory.store) as pool:
         traced: list[Event] = []
-        assistant = Assistant(pool, traced.append, started + config.budget)
+        assistant = Assistant(pool, traced.append, started + config.budget - SECONDS_TO_END)
         found = Checks(pool, targets, started + config.budget * (ENGINE_SHARE if assistant.active else 1))
         for target, evidence in assistant.beside(found):
             while traced:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ..execution import Pool
 
 ROOMY_BUDGET = 30.0
-SECONDS_TO_COMPARE = 3.0
+SECONDS_TO_COMPARE = 2.6
 NOT_ASKED_FOR = (
     f"Confidence was not measured: it takes --min-confidence, a model or --budget {ROOMY_BUDGET:.0f}."
 )
@@ -42,7 +42,7 @@ class Assistant:
         self._weigher = Weigher(pool, self._client, deadline + config.overtime)
         self._notices: list[Notice] = []
         self.active = self._client is not None
-        self._measuring = self.active or config.min_confidence is not None or config.budget >= ROOMY_BUDGET
+        self._measuring = config.min_confidence is not None or config.budget >= ROOMY_BUDGET
 
     @property
     def usage(self) -> tuple[Usage, ...]:
@@ -177,7 +177,10 @@ class Assistant:
     def _conclude(self, inquiry: Inquiry, *awaited: Future[None]) -> Evidence:
         for each in awaited:
             each.result()
-        target, evidence = inquiry.subject.lead, inquiry.conclude(measuring=self._measuring)
+        target, evidence = (
+            inquiry.subject.lead,
+            inquiry.conclude(measuring=self._measuring or (self.active and inquiry.has_properties)),
+        )
         function, minimum = target.new, self._pool.config.min_confidence
         if minimum is not None and evidence.confidence is not None and evidence.confidence < minimum:
             message = f"{function.qualname}: confidence {evidence.confidence:.2f} is below {minimum:g}."

@@ -21,6 +21,7 @@ class Dispatcher:
         self._inquiries = inquiries
         self._lock = threading.Lock()
         self._begun: dict[Inquiry, Future[None]] = {}
+        self._hurried: set[Inquiry] = set()
         # Under a cap, strictly in order: what one request sets aside would otherwise turn the next away.
         self._routine = ThreadPoolExecutor(1 if is_capped else AT_ONCE)
         self._urgent = self._routine if is_capped else ThreadPoolExecutor(AT_ONCE)
@@ -31,11 +32,13 @@ class Dispatcher:
         self._latest.start()
 
     def begin(self, inquiry: Inquiry, evidence: Evidence | None, *, urgent: bool) -> Future[None]:
-        """Only the first call for an inquiry starts it."""
+        """Only the first call for an inquiry starts it, but one that has become urgent gets a second try."""
         with self._lock:
-            if inquiry not in self._begun:
+            earlier = self._begun.get(inquiry)
+            if earlier is None or (urgent and inquiry not in self._hurried):
                 threads = self._urgent if urgent else self._routine
-                self._begun[inquiry] = threads.submit(inquiry.begin, evidence, urgent=urgent)
+                self._begun[inquiry] = threads.submit(_begin, inquiry, earlier, evidence, urgent)
+                self._hurried |= {inquiry} if urgent else set()
             return self._begun[inquiry]
 
     def close(self, *, wait: bool) -> None:
@@ -49,3 +52,11 @@ class Dispatcher:
     def _begin_the_rest(self) -> None:
         for inquiry in self._inquiries:
             self.begin(inquiry, None, urgent=False)
+
+
+def _begin(inquiry: Inquiry, earlier: Future[None] | None, evidence: Evidence | None, urgent: bool) -> None:
+    if earlier and not earlier.cancel():
+        earlier.result()
+        if not inquiry.was_turned_away:
+            return
+    inquiry.begin(evidence, urgent=urgent)

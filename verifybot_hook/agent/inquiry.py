@@ -43,9 +43,19 @@ class Inquiry:
         waiting = [each for each in self._notebook.failed if each.written.name not in failures]
         return any(map(blocks, failures.values())) or bool(waiting)
 
+    @property
+    def has_properties(self) -> bool:
+        return bool(self._notebook.results)
+
+    @property
+    def was_turned_away(self) -> bool:
+        """Before any request, as by the commit's share of tokens."""
+        return bool(self._tester and not self._tester.was_asked and not self.has_properties)
+
     def begin(self, evidence: Evidence | None, *, urgent: bool) -> None:
         """Runs the stored properties or has new ones written, and weighs their failures."""
         self._notebook.engine_evidence, self._began_with_evidence = evidence or Evidence(), bool(evidence)
+        self._notebook.cut_short, self._notes = False, []
         with self._surviving_workers():
             if not self.is_abandoned:
                 self._gather(urgent)

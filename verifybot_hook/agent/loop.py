@@ -79,7 +79,7 @@ class Conversation:
 
     def ask(self, text: str, deadline: float, *, urgent: bool = True) -> str | None:
         """The model's closing words; None if a tool ended it or the turns ran out. Raises Unavailable."""
-        self._messages.append({"role": "user", "content": text})
+        self._messages[len(self._messages) if self.turns else 1 :] = [{"role": "user", "content": text}]
         schemas = [tool.schema for tool in self._tools.values()]
         wasted = 0
         while self.turns < MAX_TURNS and wasted < MAX_WASTED_TURNS:
