@@ -63,7 +63,7 @@ class Analysis:
 
     def setting(self) -> str:
         return "\n".join(
-            filter(None, [as_data("what it uses", within(1700, self._outlines())), self.promises()])
+            filter(None, [as_data("what it uses", within(1900, self._outlines())), self.promises()])
         )
 
     def promises(self) -> str:
@@ -76,9 +76,9 @@ class Analysis:
 
     def source(self) -> str:
         old, new = self._target.old, self._function
-        edit = difference(old.source, new.source) if old else ""
+        edit = difference(old.source, new.source) if old and new.is_function else ""
         parts = [
-            as_data("source", clip(new.source, LONGEST_SOURCE)),
+            as_data("source", clip(new.source, LONGEST_SOURCE if new.is_function else LONGEST_SOURCE // 2)),
             as_data("this change", clip(edit, 1500)),
             f"It is unchanged, but uses what changed: {', '.join(self._target.uses)}."
             * bool(self._target.uses),
@@ -140,7 +140,7 @@ class Analysis:
                 met.add(name)
                 node, is_foreign = found.node, found.path != self._function.path
                 origin = f"# from {self._change.module_name(found.path)}\n" * is_foreign
-                yield origin + clip(outline(node), 900 if isinstance(node, ast.ClassDef) else 300)
+                yield origin + clip(outline(node), 1200 if isinstance(node, ast.ClassDef) else 300)
                 if isinstance(node, ast.ClassDef):
                     made = binding(node.body, "__init__")
                     fields = [m.annotation for m in node.body if isinstance(m, ast.AnnAssign)]
@@ -174,8 +174,9 @@ class Analysis:
 
     def _other_edits(self) -> Iterator[str]:
         """Those that belong with the function, then those in files that name it."""
-        change, shown = self._change, [self._target, *self._others]
-        for each in self._others:
+        change, functions = self._change, [each for each in self._others if each.new.is_function]
+        shown = [self._target, *functions] if self._function.is_function else functions
+        for each in functions:
             edit = difference(each.old.source, each.new.source, 6) if each.old else each.new.source
             yield f"{each.address}\n{clip(edit, 900)}"
         edits = []

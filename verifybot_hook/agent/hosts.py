@@ -59,7 +59,7 @@ def as_host(change: Change, host: Host) -> str:
     imports = [
         ast.unparse(node) for node in host.module.body if isinstance(node, ast.Import | ast.ImportFrom)
     ]
-    mocked = sorted(mocked_names(change.new))[:12]
+    mocked = sorted(mockable(change))[:12]
     parts = [
         prompts.HOSTED,
         as_data(f"test in {host.file}", f"{within(450, imports)}\n{clip(_alone(host, in_class=True), 1300)}"),
@@ -69,12 +69,14 @@ def as_host(change: Change, host: Host) -> str:
     return "\n".join(filter(None, parts))
 
 
-def mocked_names(tree: Tree) -> set[str]:
-    """The last part of each name that the project's tests patch."""
+def mockable(change: Change) -> set[str]:
+    """The last part of each name that the project's tests patch, but for what the change edits."""
+    tree = change.new
+    edited = {name for each in change.targets if not each.uses for name in (each.new.name, *each.redefined)}
     files = sorted(filter(is_test_path, tree.mentioning(["patch", "monkeypatch"], (".py",))))
     modules = (parse(tree.text(file)) for file in files[:MOST_MOCKING_FILES])
     calls = (node for module in modules for node in ast.walk(module) if isinstance(node, ast.Call))
-    return set(filter(None, map(patched_name, calls)))
+    return set(filter(None, map(patched_name, calls))) - edited
 
 
 def patched_name(call: ast.Call) -> str | None:

@@ -113,10 +113,8 @@ class Tester:
     def _generate(self, code: str, inputs: Sequence[str] = ()) -> str | Done:
         notebook, change = self._notebook, self._notebook.pool.change
         self._rounds += 1
-        edited = {
-            name for each in change.targets if not each.uses for name in (each.new.name, *each.redefined)
-        }
-        read = read_properties(code, change.new, self._function, self._host, edited)
+        mockable = hosts.mockable(change) - {self._function.name} if self._host else set()
+        read = read_properties(code, change.new, self._function, self._host, mockable)
         refused = {name: reason for name, reason in read.items() if isinstance(reason, str)}
         accepted = [written for written in read.values() if not isinstance(written, str)]
         if accepted:

@@ -24,7 +24,6 @@ from ..checks.given.given_source import (
 from ..checks.given.hosted_source import Host, uses_hypothesis_inside
 from ..evidence import Definition
 from ..worker.protocol import GivenTest
-from .hosts import mocked_names
 from .loop import BadCall
 from .outlines import parse
 from .refusals import refusal, where_quoted
@@ -91,11 +90,10 @@ class Stored:
 
 
 def read_properties(
-    code: str, tree: Tree, function: Definition, host: Host | None = None, edited: Collection[str] = ()
+    code: str, tree: Tree, function: Definition, host: Host | None = None, mockable: Collection[str] = ()
 ) -> dict[str, Property | str]:
-    """Each test in a model's code by name, or the reason why it is refused. `edited` may not be mocked."""
+    """Each test in a model's code by name, or the reason why it is refused."""
     module = _parse_reply(code)
-    mockable = mocked_names(tree) - {function.name, *edited} if host else set()
     for node in [each for each in module.body if host and isinstance(each, ast.ClassDef)]:
         if all(getattr(member, "name", "").startswith("test") for member in node.body):
             module.body = [*(each for each in module.body if each is not node), *node.body]
