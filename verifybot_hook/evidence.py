@@ -182,6 +182,26 @@ class Fact(Enum):
     EXPLAINED = auto()  # The model quotes words of the change that announce this difference.
 
 
+@dataclass(frozen=True)
+class AddedTest:
+    """A function that works beside the project's test `host`, in its class and under its decorators."""
+
+    host: str
+    source: str
+
+    @property
+    def file(self) -> str:
+        return self.host.partition("::")[0]
+
+    @property
+    def function(self) -> str:
+        return self.source.partition("(")[0].split()[-1]
+
+    @property
+    def name(self) -> str:
+        return f"{self.host.partition('[')[0].rpartition('::')[0]}::{self.function}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Failure:
     """A counterexample that has replayed in a fresh process, before the judge weighs it."""
@@ -203,6 +223,12 @@ class Failure:
     test: str | None = None  # The project's test that it comes from.
     shown_under: str | None = None  # The address of the target whose failure has the same cause.
 
+    @property
+    def added_test(self) -> AddedTest | None:
+        """For a variation, and for a model's test that uses the project's fixtures."""
+        is_whole = self.call.startswith(("def test", "async def test"))
+        return AddedTest(self.test, self.call) if self.test and is_whole else None
+
     def knowing(self, *facts: Fact | None, remark: str = "") -> Failure:
         return replace(self, facts=self.facts.union(filter(None, facts)), remark=remark or self.remark)
 
@@ -220,6 +246,7 @@ class Evidence:
     seen_calls: tuple[str, ...] = ()  # Recipes, as source, from the project's tests and docs.
     checks: tuple[str, ...] = ()  # Stand-alone scripts that assert a property and pass on the new code.
     examples: tuple[str, ...] = ()  # The docstring's examples as scripts, whether they hold or not.
+    added_tests: tuple[AddedTest, ...] = ()  # A model's tests with the project's fixtures, which pass.
     confidence: float | None = None
     notes: tuple[str, ...] = ()
     tests: int = 0  # The project's tests that reach it and pass.

@@ -14,6 +14,7 @@ from .changes import Change, readings
 from .config import Config
 from .evidence import Evidence, Target
 from .interpreters import find_interpreter
+from .judge import blocks
 from .records import FunctionReport, PropertyResult, Verdict
 from .store import Store
 
@@ -56,6 +57,13 @@ class Memory:
                 target.address,
                 list(dict.fromkeys([*recipes, *known]))[:MOST_COUNTEREXAMPLES],
             )
+        if added := [
+            asdict(test) for each in evidence.failures if blocks(each) and (test := each.added_test)
+        ]:
+            known = [
+                each for each in self.store.get("added-tests", target.address) or [] if each not in added
+            ]
+            self.store.put("added-tests", target.address, [*added, *known][:MOST_COUNTEREXAMPLES])
         # `verifybot accept` must find these even after a run with --no-cache.
         for finding in reversed(report.findings):
             facts = {name: getattr(finding, name) for name in ("kind", "call", "reproduce")}

@@ -51,7 +51,7 @@ def test_a_team_shares_a_counterexample_and_a_model_s_property(repo, tmp_path):
 
     text = repo.read(FILE)
     assert "past_counterexample" in text and "test_mean_of_one" in text, result.output + text
-    assert "verifybot" not in text.lower()
+    assert "verifybot" not in text.lower() and "sampled_from" not in text
     assert run_tests(repo).status == 0
     if (BIN / "ruff").exists():
         assert repo.run(BIN / "ruff", "check", "--isolated", "--no-cache", FILE).status == 0, text
@@ -59,7 +59,7 @@ def test_a_team_shares_a_counterexample_and_a_model_s_property(repo, tmp_path):
     repo.commit({FILE: text})
     repo.stage({"stats.py": MEAN.replace("0.0", "-1.0")})
     findings = repo.check("--no-cache").functions["mean"]["findings"]
-    assert [each["kind"] for each in findings if each["blocking"]] == ["project-test"]
+    assert [each["kind"] for each in findings if each["blocking"]] == ["broken-test"]
 
 
 def test_a_live_counterexample_fails_until_it_is_repaired_and_files_are_kept(repo):

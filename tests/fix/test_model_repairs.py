@@ -124,7 +124,7 @@ def test_a_file_that_changes_meanwhile_is_not_written(repo):
     with model(user_saves, PROPOSE, *CONFIRM) as server:
         result = fix(repo, "sums.py", "--task", "x", "--apply", env=server.env)
     assert (result.status, repo.read("sums.py")) == (2, SHORT_TOTAL + "# Saved just now.\n")
-    assert "changed while it was being repaired" in result.stderr
+    assert "changed during this run" in result.stderr
 
 
 def test_an_interrupted_fix_leaves_the_tree_and_the_index_as_they_were(repo):

@@ -140,7 +140,7 @@ class Analysis:
                 met.add(name)
                 node, is_foreign = found.node, found.path != self._function.path
                 origin = f"# from {self._change.module_name(found.path)}\n" * is_foreign
-                yield origin + clip(outline(node), 1200 if isinstance(node, ast.ClassDef) else 300)
+                yield origin + clip(outline(node), 1400 if isinstance(node, ast.ClassDef) else 300)
                 if isinstance(node, ast.ClassDef):
                     made = binding(node.body, "__init__")
                     fields = [m.annotation for m in node.body if isinstance(m, ast.AnnAssign)]

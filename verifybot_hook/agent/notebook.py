@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from ..checks import examine
 from ..checks.given.given_tests import EXAMPLES, Counterexample, as_check, confirm, search
+from ..checks.given.hosted_source import beside
 from ..checks.given.hosted_tests import Hosted
-from ..evidence import Evidence
+from ..evidence import AddedTest, Evidence
 from ..records import PropertyResult
-from ..worker.protocol import GivenSearch, HostedSearch
+from ..worker.protocol import GivenSearch
 from .written import Property
 
 if TYPE_CHECKING:
@@ -60,8 +61,18 @@ class Notebook:
             properties=(*base.properties, *map(_summary, results)),
             lines_run=base.lines_run | ((ran | starts) & base.lines_wanted),
             checks=(*base.checks, *filter(None, (as_check(r.written.test, r.trial) for r in alone))),
+            added_tests=tuple(filter(None, map(self._as_added, results))),
             obstacle=None if results else base.obstacle,
             cut_short=base.cut_short or self.cut_short,
+        )
+
+    def _as_added(self, result: Result) -> AddedTest | None:
+        written, trial = result.written, result.trial
+        host = self.hosted.host(written.host) if written.host and trial.samples and not trial.failed else None
+        return (
+            AddedTest(host.name, beside(written.test, host, trial.samples[0], trial.imports))
+            if host
+            else None
         )
 
     def run(
@@ -159,8 +170,7 @@ def _fault(trial: GivenSearch) -> str | None:
     """The ways a test can be broken or hollow that show only when it runs."""
     if trial.fault:
         return f"it is broken: {trial.fault}"
-    is_hosted = isinstance(trial, HostedSearch)
-    if trial.unprintable and (trial.arguments is None if trial.failed else not (trial.samples or is_hosted)):
+    if trial.unprintable and (trial.arguments is None if trial.failed else not trial.samples):
         return "its arguments cannot be printed; draw small plain values and build objects in the body"
     if trial.failed:
         return None

@@ -18,7 +18,7 @@ def test_keeps_every_word(text):
     assert " ".join(wrap(text)).split() == text.split()
 
 - Name each test for the behaviour. Its docstring is your evidence: an exact quotation from the \
-project's docs, comments, annotations or tests, not from the function's code.
+project's docs, docstrings, comments, annotations or tests, not from the function's code.
 - given, example, assume, st, `with raises(Error)` and the names in the function's module need no import.
 - Draw small plain values, named like the function's parameters where passed straight; build objects \
 in the test. One exact case needs no @given. No st.data() or network; no pytest or mocks unless told.

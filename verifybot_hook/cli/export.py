@@ -17,6 +17,7 @@ from ..changes.derived import named_with_history
 from ..config import Config
 from ..errors import VerifyBotError
 from ..export import export, remembered
+from ..fix.writing import Writer
 from ..reports.escaping import one_line
 from ..reports.wording import plural
 from ..store.cache import write_atomically
@@ -46,19 +47,23 @@ def run(args: argparse.Namespace) -> int:
         raise VerifyBotError(
             f"{args.output} is outside the project, so no check would run it. Choose another."
         )
-    files = export(change, config, folder.relative_to(change.root).as_posix())
+    writer = Writer(change.new)
+    files = export(change, config, folder.relative_to(change.root).as_posix(), adding=not args.output)
     written = []
     for each in files:
         file = change.root / each.path
         name = os.path.relpath(file)
+        failing = f"; {each.failing} will fail until the function is repaired" * bool(each.failing)
         if not each.text:
             print(one_line(f"Left out {each.address}: {each.reason}"))
+        elif each.is_addition:
+            with writer.applied({each.path: each.text}):
+                print(one_line(f"Added {plural(each.tests, 'test')} to {name}{failing}."))
         elif os.path.lexists(file) and not args.force:
             print(one_line(f"Kept {name}, which is there already. --force replaces it."))
         else:
             _write(file, each.text)
             written.append(file)
-            failing = f"; {each.failing} will fail until the function is repaired" * bool(each.failing)
             print(one_line(f"Wrote {name}: {plural(each.tests, 'test')}{failing}."))
     _polish(written, change.root)
     if not files:

@@ -7,7 +7,8 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 from ..agent import written
 from ..changes import Change, is_test_path
@@ -22,20 +23,11 @@ from ..gaming import syntax
 from ..judge import blocks, finding_id
 from ..store import Store, accepted_ids
 from ..worker.protocol import RunRecipes
-from . import layout, scripts, tests
+from . import hosted, layout, scripts, tests
+from .records import Exported, worst_of
 from .tests import Test
 
 STEPS_A_CALL = 600_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class Exported:
-    address: str
-    path: str
-    text: str  # Empty if there is nothing to write, and then `reason` says why.
-    tests: int = 0
-    failing: int = 0
-    reason: str = ""
 
 
 def remembered(change: Change, config: Config) -> Iterator[Target]:
@@ -43,16 +35,24 @@ def remembered(change: Change, config: Config) -> Iterator[Target]:
     store = Store(change.store_folder, config.cache)
     for path in change.new.paths:
         for target in whole_files(change.new, config, [path]).targets if is_wanted(path, config) else ():
-            if store.get("counterexamples", target.address) or written.load(store, target.new).properties:
+            stored = (store.get(section, target.address) for section in ("counterexamples", "added-tests"))
+            if any(stored) or written.load(store, target.new).properties:
                 yield target
 
 
-def export(change: Change, config: Config, folder: str) -> list[Exported]:
-    """A file for each of the change's targets, under `folder`. Nothing is written."""
+def export(change: Change, config: Config, folder: str, *, adding: bool) -> list[Exported]:
+    """A file for each of the change's targets, under `folder`. Nothing is written.
+
+    If `adding`, tests that need the project's fixtures join the files that have those.
+    """
     targets = [target for target in change.targets if target.new.is_function]
     try:
         with Bench(change, config) as bench:
-            return [_exported(bench, *pair, folder) for pair in bench.examine(change, targets)]
+            found = bench.examine(change, targets)
+            served = [pair for pair in found if adding and any(hosted.candidates(bench, *pair))]
+            files = [_exported(bench, *pair, folder) for pair in found]
+            files = [each for each, pair in zip(files, found, strict=True) if each.text or pair not in served]
+            return [*files, *hosted.additions(bench, served)]
     except OutOfTime:
         raise VerifyBotError("the time ran out. Raise --budget, or name fewer functions.") from None
 
@@ -72,7 +72,7 @@ def _exported(bench: Bench, target: Target, evidence: Evidence, folder: str) -> 
 
     tree = bench.tree.with_files({path: text_of(made).encode()})
     results = bench.run(tree, Suite(home=function.path, files=[path])) if made else {}
-    fates = [(test, result) for test in made if (result := results.get(f"{path}::{test.name}"))]
+    fates = [(test, result) for test in made if (result := worst_of(results, f"{path}::{test.name}"))]
     kept = [test for test, result in fates if result.passed or (result.failed and test.may_fail)]
     if not kept:
         errors = (f"its tests do not run: {result.error}" for result in results.values() if result.error)
@@ -93,17 +93,20 @@ def _tests(bench: Bench, target: Target, evidence: Evidence) -> Iterator[Test]:
     ]
     # A test of a hang that is still there would hang too. One that fails a test has its test already.
     live = [
-        f.reproduce for f in blocking if "faulthandler" not in f.reproduce and not _is_a_test(f.reproduce)
+        f.reproduce
+        for f in blocking
+        if "faulthandler" not in f.reproduce and not (f.test or _is_a_test(f.reproduce))
     ]
-    yield from tests.from_scripts(function, "counterexample", list(map(scripts.plain, live)), may_fail=True)
-    earlier = [] if blocking else list(_pinned(bench, target, evidence))
-    yield from tests.from_scripts(
-        function, "past_counterexample", _sound(bench, target, earlier), may_fail=False
+    from_scripts = partial(
+        tests.from_scripts, function, has_pytest=bench.pool.interpreter(function.path).has("pytest")
     )
+    yield from from_scripts("counterexample", list(map(scripts.plain, live)), may_fail=True)
+    earlier = [] if blocking else list(_pinned(bench, target, evidence))
+    yield from from_scripts("past_counterexample", _sound(bench, target, earlier), may_fail=False)
 
     refuted = any(failure.kind == "model-property" for failure in blocking)
     for each in written.load(bench.store, function).properties:
-        if not each.doubted_at:
+        if not (each.doubted_at or each.host):
             yield tests.written_by_model(each.code, each.name, may_fail=refuted)
 
     titled: dict[str, list[str]] = defaultdict(list, examples=list(evidence.examples))
@@ -114,7 +117,7 @@ def _tests(bench: Bench, target: Target, evidence: Evidence) -> Iterator[Test]:
     if any(group for title, group in sound.items() if title != "returns"):
         sound.pop("returns", None)
     for title, group in sound.items():
-        yield from tests.from_scripts(function, title, group, may_fail=False)
+        yield from from_scripts(title, group, may_fail=False)
 
 
 def _is_a_test(script: str) -> bool:

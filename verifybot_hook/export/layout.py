@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import ast
 import copy
-import io
 import re
 import sys
-import tokenize
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from ..checks.given.given_source import bound_names, used_names
-from ..fix.patches import without_spare_brackets
+from ..fix.patches import double_quoted, without_spare_brackets
 from .tests import Test
 
 WIDTH = 88
@@ -52,7 +50,7 @@ def module(title: str, tests: Sequence[Test], packages: Collection[str], path_li
     head = "\n\n".join(filter(None, [f'"""{title}"""', *sections]))
     gap = "\n\n" if not re.match(r"@|def |class ", next(iter(definitions), "@")) else "\n\n\n"
     text = head + gap + "\n\n\n".join([*definitions, *blocks]) + "\n"
-    return _double_quoted(without_spare_brackets(text, range(text.count("\n"))))
+    return double_quoted(without_spare_brackets(text, range(text.count("\n"))))
 
 
 def _imports(node: ast.stmt) -> list[ast.alias]:
@@ -91,24 +89,13 @@ def _section(imports: Collection[Import]) -> str:
 
 
 def _with_cases(source: str, cases: Sequence[str]) -> str:
-    if not cases:
+    found = re.search(r"(?m)^( *)(.*)\bCASES\b(.*)$", source) if cases else None
+    if found is None:
         return source
-    short = source.replace("CASES", f"[{', '.join(cases)}]", 1)
-    if len(short.split("\n")[1]) <= WIDTH:
-        return short
-    rows = "".join(f"            {case},\n" for case in cases)
-    table = f"@given(\n    st.sampled_from(\n        [\n{rows}        ]\n    )"
-    return re.sub(
-        r"@given\(st.sampled_from\(CASES\)(.*)\)", lambda found: f"{table}{found[1]}\n)", source, count=1
-    )
-
-
-def _double_quoted(source: str) -> str:
-    lines = source.split("\n")
-    for token in tokenize.generate_tokens(io.StringIO(source).readline):
-        (row, start), (last_row, end) = token.start, token.end
-        if token.type == tokenize.STRING and row == last_row and re.fullmatch(r"b?'[^'\"]*'", token.string):
-            line = lines[row - 1]
-            if not re.search(r"\bf['\"]", line):  # Before Python 3.12, quotes cannot nest in an f-string.
-                lines[row - 1] = line[:start] + token.string.replace("'", '"') + line[end:]
-    return "\n".join(lines)
+    indent, start, end = found.groups()
+    line = f"{indent}{start}[{', '.join(cases)}]{end}"
+    if len(line) > WIDTH:
+        line = "".join(
+            [f"{indent}{start}[\n", *(f"{indent}    {case},\n" for case in cases), f"{indent}]{end}"]
+        )
+    return source[: found.start()] + line + source[found.end() :]

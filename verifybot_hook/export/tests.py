@@ -1,4 +1,4 @@
-"""Makes one Hypothesis test of the scripts that differ only in their literals."""
+"""Makes one test of the scripts that differ only in their literals."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from .scripts import HELPERS
 
 MOST_SHAPES = 2
 MOST_CASES = 12
-MOST_PARAMETERS = 4
 HEAD = "from hypothesis import given, settings\nfrom hypothesis import strategies as st\n"
 SETTINGS = "settings(deadline=None, derandomize=True)"
 HARD_TO_READ = {"l": "items", "O": "origin", "I": "index"}
@@ -28,7 +27,7 @@ class Test:
     name: str
     setting: Sequence[ast.stmt]  # The imports and definitions that it needs.
     function: Function
-    cases: Sequence[str] = ()  # The rows of CASES, if its decorator draws from them.
+    cases: Sequence[str] = ()  # The rows of CASES, if it has several.
     may_fail: bool = False  # It shows a fault that is there now.
 
 
@@ -42,7 +41,7 @@ def written_by_model(code: str, name: str, *, may_fail: bool) -> Test:
 
 
 def from_scripts(
-    function: Definition, title: str, scripts: Sequence[str], *, may_fail: bool
+    function: Definition, title: str, scripts: Sequence[str], *, may_fail: bool, has_pytest: bool
 ) -> Iterator[Test]:
     shapes: dict[str, list[_Shape]] = defaultdict(list)
     for script in sorted(set(scripts), key=lambda script: (len(script), script)):
@@ -52,7 +51,9 @@ def from_scripts(
     if not title.endswith(("examples", "counterexample")):
         groups = [group for group in groups[:MOST_SHAPES] if 3 * len(group) > len(groups[0])]
     for group in groups:
-        yield _test(f"test_{function.name.strip('_').lower()}_{title}", group[:MOST_CASES], may_fail)
+        yield _test(
+            f"test_{function.name.strip('_').lower()}_{title}", group[:MOST_CASES], may_fail, has_pytest
+        )
 
 
 class _Shape(ast.NodeTransformer):
@@ -123,17 +124,11 @@ def _is_setting(node: ast.stmt) -> bool:
     return is_helper or isinstance(node, ast.Import | ast.ImportFrom)
 
 
-def _test(name: str, group: Sequence[_Shape], may_fail: bool) -> Test:
+def _test(name: str, group: Sequence[_Shape], may_fail: bool, has_pytest: bool) -> Test:
     first = group[0]
     columns = [tuple(ast.unparse(shape.values[hole]) for shape in group) for hole in range(len(first.values))]
     drawn = [hole for hole, column in enumerate(columns) if len(set(column)) > 1]
-    drawn = (
-        drawn
-        or [hole for hole, column in enumerate(columns) if column[0] not in ("None", "True", "False")][
-            :MOST_PARAMETERS
-        ]
-    )
-    taken = used_names(*first.body) | {"case"}
+    taken = used_names(*first.body)
     body = copy.deepcopy(first.body)
     parameters: dict[str, tuple[str, ...]] = {}
     fillings: dict[str, ast.expr] = {f"<{hole}>": value for hole, value in enumerate(first.values)}
@@ -148,19 +143,20 @@ def _test(name: str, group: Sequence[_Shape], may_fail: bool) -> Test:
             parameter = twins[0] if twins else free_name(first.names[hole], {*taken, *parameters})
         parameters[parameter], fillings[f"<{hole}>"] = columns[hole], ast.Name(parameter, ast.Load())
     source = re.sub(r"<\d+>", lambda hole: _filled(hole[0], fillings), ast.unparse(ast.Module(body, [])))
-    names = list(parameters) or ["_"]
-    rows = [", ".join(row) for row in zip(*parameters.values(), strict=True)] or ["None"]
-    if len(names) > 1:
-        source, rows = f"{', '.join(names)} = case\n{source}", [f"({row})" for row in rows]
-    copied = _is_mutable(rows)
-    strategy = "st.sampled_from(CASES)" + ".map(copy.deepcopy)" * copied
-    (function,) = syntax(
-        f"@{SETTINGS}\n@given({strategy})\ndef test({names[0] if len(names) == 1 else 'case'}): 0"
-    ).body
+    rows = [f"({', '.join(row)})" if row[1:] else row[0] for row in zip(*parameters.values(), strict=True)]
+    head, names, setting = "def test(): 0", ", ".join(parameters), [n for each in group for n in each.setting]
+    if rows and has_pytest:
+        declared = tuple(parameters) if len(parameters) > 1 else names
+        head = f"@pytest.mark.parametrize({declared!r}, CASES)\ndef test({names}): 0"
+        setting += syntax("import pytest").body
+    (function,) = syntax(head).body
     assert isinstance(function, ast.FunctionDef)
     function.body = syntax(source).body
     _tidy(function)
-    setting = [*syntax(HEAD + "import copy\n" * copied).body, *(node for s in group for node in s.setting)]
+    if rows and not has_pytest:
+        (loop,) = syntax(f"for {names} in CASES: 0").body
+        assert isinstance(loop, ast.For)
+        loop.body, function.body = function.body, [loop]
     return Test(
         name=name, setting=setting, function=function, cases=list(dict.fromkeys(rows)), may_fail=may_fail
     )

@@ -19,11 +19,11 @@ MOST_REACHED = 3
 
 
 class Refused(Exception):
-    """The message is a clause that says why. `script` fails on the patched code, where one was found."""
+    """The message is a clause that says why. `failure` is of the patched code, where one was found."""
 
-    def __init__(self, reason: str, script: str | None = None) -> None:
+    def __init__(self, reason: str, failure: Failure | None = None) -> None:
         super().__init__(reason)
-        self.script = script
+        self.failure = failure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,7 @@ def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
     for target, evidence in compared:
         for failure in evidence.failures:
             if blocks(failure.knowing(Fact.OUR_PATCH)) and not _restores(bench, target, failure):
-                raise Refused(f"it breaks {target.new.qualname}: {told(failure)}", failure.reproduce)
+                raise Refused(f"it breaks {target.new.qualname}: {told(failure)}", failure)
     addresses = {problem.subject, *(target.address for target in edit.targets)}
     targets = {target.address: target for target in patched.targets if target.address in addresses}
     unedited = {}
@@ -64,7 +64,7 @@ def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
     for target, evidence in rechecked:
         for failure in (each for each in evidence.failures if _is_wrong(bench, problem, target, each)):
             if target.address in targets and not _is_another_fault(bench, problem, patched, target, failure):
-                raise Refused(f"{target.new.qualname} is still wrong: {told(failure)}", failure.reproduce)
+                raise Refused(f"{target.new.qualname} is still wrong: {told(failure)}", failure)
             notes.append(f"{target.new.qualname} has another fault, which this leaves: {told(failure)}")
 
     edited = [each.new.qualname for each in edit.targets if not each.uses and each.new.is_function]
@@ -108,8 +108,9 @@ def _reached(bench: Bench, problem: Problem, patched: Change, paths: Iterable[st
 
 
 def _error_on(bench: Bench, tree: Tree, target: Target, failure: Failure) -> str:
-    result = bench.run(tree, Suite(home=target.new.path, scripts={"script": failure.reproduce}))["script"]
-    return result.error * result.failed
+    suite, name = bench.with_case(Suite(home=target.new.path), failure)
+    result = bench.run(tree, suite, [name]).get(name)
+    return result.error if result and result.failed else ""
 
 
 def _restores(bench: Bench, target: Target, failure: Failure) -> bool:

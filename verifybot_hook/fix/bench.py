@@ -17,11 +17,12 @@ from ..checks import Checks
 from ..checks.tests.selection import likeliest
 from ..config import Config
 from ..errors import VerifyBotError
-from ..evidence import Definition, Evidence, Target
+from ..evidence import AddedTest, Definition, Evidence, Failure, Target
 from ..execution import Pool, Session, WorkerDied, WorkerError
 from ..store import Store
 from ..store.test_map import TestMap
 from ..worker.protocol import Cases, Fault, OpenTests, Reply, Request, RunCases, TestResult, TestStatus
+from .additions import with_tests
 
 SECONDS_A_SCRIPT, SECONDS_A_TEST = 0.5, 3.0  # Of processor time.
 SECONDS_A_SUITE = 30.0
@@ -81,6 +82,7 @@ class Bench:
         self.pool = Pool(change, config, self.store)
         self._sessions: dict[object, Session] = {}
         self._results: dict[object, dict[str, Result]] = {}
+        self.added: dict[str, AddedTest] = {}  # By name. They are in every tree that cases run on.
         self.functions = functools.cache(self._functions)
 
     def __enter__(self) -> Self:
@@ -123,9 +125,20 @@ class Bench:
         related = likeliest(self.change, list(files), targets, TestMap(self.store, self.tree.read))
         return [file for file in related if files[file] == files[related[0]]][:MOST_TEST_FILES]
 
+    def with_case(self, suite: Suite, failure: Failure) -> tuple[Suite, str]:
+        """The suite with this counterexample in it, and the name of that case."""
+        if test := failure.added_test:
+            self.added[test.name] = test
+            files = suite.files if test.file in suite.files else [test.file, *suite.files]
+            # The reproducer runs a parametrised test with one set of parameters, and so must this.
+            return replace(suite, files=files), test.name + "".join(test.host.partition("[")[1:])
+        known = {script: name for name, script in suite.scripts.items()}
+        name = known.get(failure.reproduce, f"counterexample {len(suite.scripts) + 1}")
+        return replace(suite, scripts={**suite.scripts, name: failure.reproduce}), name
+
     def run(self, tree: Tree, suite: Suite, names: Collection[str] | None = None) -> dict[str, Result]:
         """Each case's result, from a process that has run nothing else."""
-        key = tree, suite.home, *suite.scripts.items(), *suite.files, names and frozenset(names)
+        key = tree, suite.home, *suite.scripts.items(), *suite.files, names and frozenset(names), *self.added
         if key not in self._results and (suite.scripts or suite.files):
             self._results[key] = {each.name: each for each in self._run(tree, suite, names)}
         return self._results.get(key, {})
@@ -180,10 +193,12 @@ class Bench:
                 extra_path = self.pool.hypothesis_path(suite.home)
         runners = self.pool.runners(suite.home)
         tests = runners.suite_of(files[0]) if files else runners.no_runner(suite.home)
-        key = tree, suite.home, *files, *extra_path
+        key = tree, suite.home, *files, *extra_path, *self.added
         if key not in self._sessions:
             request = OpenTests(tests.runner, files, None, "repair", extra_path)
-            self._sessions[key] = self.pool.session(tree, tests, suite.home, request)
+            self._sessions[key] = self.pool.session(
+                with_tests(tree, self.added.values()), tests, suite.home, request
+            )
         self._sessions[key] = self._sessions.pop(key)  # The least recently used comes first.
         if len(self._sessions) > WARM_SESSIONS:
             self._sessions.pop(next(iter(self._sessions))).close()

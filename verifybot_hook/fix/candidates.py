@@ -22,6 +22,7 @@ from .slips import SLIPS, Context
 MOST_SUSPECTS = 8
 MOST_EDITS = 2500
 MOST_HUNKS = 12
+HUNK = "a hunk of the change"
 IMPORT_WEIGHT, HUNK_WEIGHT = 300.0, 60.0
 EMPTY = {"[]", "''", "{}", "()", "0", "None", "set()"}
 # What a function may give for empty input, and how its docstring or its return annotation would say so.
@@ -142,9 +143,7 @@ def _undone_hunks(
             text = "".join([*new[:c], *old[a:b], *new[d:]])
             near = bool(ran.intersection(range(c, d + 2)))
             weight = HUNK_WEIGHT / max(b - a, d - c) ** 2
-            found.append(
-                (not near, Candidate(kind="a hunk of the change", weight=weight, path=path, text=text))
-            )
+            found.append((not near, Candidate(kind=HUNK, weight=weight, path=path, text=text)))
     ranked = (
         each for _, each in sorted(found, key=lambda pair: (pair[0], -pair[1].weight))[: 4 * MOST_HUNKS]
     )

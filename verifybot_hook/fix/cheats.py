@@ -78,7 +78,8 @@ def failing_sources(bench: Bench, problem: Problem) -> Iterator[ast.AST]:
             yield from (node for node in body if getattr(node, "name", "") != "_helpers")
             continue
         path, _, name = goal.partition("[")[0].partition("::")
-        for node in ast.walk(syntax(bench.tree.text(path) or "")):
+        added = bench.added.get(f"{path}::{name}")
+        for node in ast.walk(syntax(added.source if added else bench.tree.text(path) or "")):
             if isinstance(node, Function) and node.name == name.rpartition("::")[2]:
                 yield node
 

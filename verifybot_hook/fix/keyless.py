@@ -11,7 +11,7 @@ from ..worker.protocol import EditScore
 from . import acceptance, nearby, patches
 from .acceptance import Refused, Verified
 from .bench import Suite
-from .candidates import Candidate, propose
+from .candidates import HUNK, Candidate, propose
 from .choosing import LEAST_SHARE, Choice, choose
 from .outcome import Job, Repair
 from .screening import Screen
@@ -42,6 +42,9 @@ def mend(job: Job) -> tuple[Verified, Repair] | None:
                 job.trace("ACT", f"keeping {job.gist({step.path: steps[-1].text})}, which repairs a part")
                 tree = tree.with_files(patches.encoded(tree, {step.path: steps[-1].text}))
                 continue
+        if not problem.tested and any(each.added_test for each in problem.failures):
+            # A variation may assert only that nothing crashes. The old lines say what the answer was.
+            passing = [each for each in passing if each.kind == HUNK] or passing
         passing = sorted(passing, key=lambda candidate: -candidate.weight)[:MOST_COMPARED]
         inputs = nearby.calls(_known_calls(job, passing))
         scored = [pair for pair in screen.scores(passing, inputs) if pair[1].outputs is not None]

@@ -67,8 +67,8 @@ class Job:
         """Remembers the attempt, and holds the next one to what this one broke."""
         self.refused[patches.identity(texts)] = str(refusal)
         self.note(f"{self.gist(texts)} was refused: {refusal}")
-        if refusal.script and refusal.script not in self.problem.suite.scripts.values():
-            self.problem = self.problem.with_counterexample(refusal.script)
+        if refusal.failure:
+            self.problem = self.problem.with_counterexample(self.bench, refusal.failure)
 
     def gist(self, texts: Texts) -> str:
         """The lines that a patch writes, or else those that it removes."""

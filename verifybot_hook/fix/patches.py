@@ -168,3 +168,14 @@ def _tokens(text: str) -> Iterator[tuple[str, int, int]]:
             if token.type in (tokenize.STRING, tokenize.NUMBER):
                 word = ast.dump(syntax(word))
             yield word, starts[token.start[0]] + token.start[1], starts[token.end[0]] + token.end[1]
+
+
+def double_quoted(source: str) -> str:
+    lines = source.split("\n")
+    for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        (row, start), (last_row, end) = token.start, token.end
+        if token.type == tokenize.STRING and row == last_row and re.fullmatch(r"b?'[^'\"]*'", token.string):
+            line = lines[row - 1]
+            if not re.search(r"\bf['\"]", line):  # Before Python 3.12, quotes cannot nest in an f-string.
+                lines[row - 1] = line[:start] + token.string.replace("'", '"') + line[end:]
+    return "\n".join(lines)

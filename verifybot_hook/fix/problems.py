@@ -28,18 +28,21 @@ class Problem:
 
     @property
     def tested(self) -> bool:
-        return any(goal not in self.suite.scripts for goal in self.goals)
+        """Whether one of the project's own tests shows it."""
+        ours = {*self.suite.scripts, *(each.added_test.name for each in self.failures if each.added_test)}
+        return any(goal.partition("[")[0] not in ours for goal in self.goals)
 
-    def with_counterexample(self, script: str) -> Problem:
-        name = f"counterexample {len(self.suite.scripts) + 1}"
-        suite = replace(self.suite, scripts={**self.suite.scripts, name: script})
-        return replace(self, suite=suite, goals=(*self.goals, name))
+    def with_counterexample(self, bench: Bench, failure: Failure) -> Problem:
+        suite, name = bench.with_case(self.suite, failure)
+        return replace(self, suite=suite, goals=tuple(dict.fromkeys((*self.goals, name))))
 
 
 def told(failure: Failure) -> str:
     outcome = (
         f" {failure.now}" if (failure.now or "").startswith(("raises", "never")) else f" gives {failure.now}"
     )
+    if failure.added_test:
+        return failure.message
     return f"{failure.message} {failure.call}{outcome if failure.now else ''}"
 
 
@@ -78,7 +81,11 @@ def _of_function(
     bench: Bench, target: Target, evidence: Evidence, failures: Sequence[Failure], others: Collection[str]
 ) -> Problem:
     home = target.new.path
-    scripts = {f"counterexample {n}": each.reproduce for n, each in enumerate(failures, 1)}
+    suite, goals = Suite(home=home, files=bench.related_tests([target.new])), []
+    for failure in failures:
+        suite, name = bench.with_case(suite, failure)
+        goals.append(name)
+    scripts = suite.scripts
     promises = {f"example {n}": script for n, script in enumerate(evidence.examples, 1)}
     if target.old and bench.change.old and not any(each.inherited for each in failures):
         before = bench.run(bench.change.old, Suite(home=home, scripts=promises))
@@ -86,7 +93,7 @@ def _of_function(
     checks = evidence.checks[:: len(evidence.checks) // MOST_CHECKS + 1]
     # A call that merely returned on the faulty code need not return on the right code.
     promises |= {f"check {n}": script for n, script in enumerate(checks, 1) if "\nassert " in script}
-    suite = Suite(home=home, scripts=scripts | promises, files=bench.related_tests([target.new]))
+    suite = replace(suite, scripts={**scripts, **promises})
     results = bench.run(bench.tree, suite)
     tests = [
         result.name
@@ -98,7 +105,7 @@ def _of_function(
         subject=target.address,
         account=told(failures[0]),
         suite=suite,
-        goals=(*scripts, *(name for name in examples if results[name].failed), *tests),
+        goals=(*goals, *(name for name in examples if results[name].failed), *tests),
         target=target,
         failures=tuple(failures),
         inputs=(*scripts.values(), *evidence.examples, *evidence.seen_calls, *evidence.checks[-6:]),
@@ -125,7 +132,8 @@ def from_tests(
 
 
 def _broken_tests(bench: Bench, suite: Suite, results: Mapping[str, Result], only_new: bool) -> list[Result]:
-    failing = [result for result in results.values() if result.failed and result.name not in suite.scripts]
+    ours = {*suite.scripts, *bench.added}
+    failing = [each for each in results.values() if each.failed and each.name.partition("[")[0] not in ours]
     if not (only_new and failing and bench.change.old):
         return failing
     before = bench.run(bench.change.old, replace(suite, scripts={}), [result.name for result in failing])

@@ -50,9 +50,7 @@ class Writer:
     def _read(self, path: str) -> bytes:
         file = self._tree.root / path
         if (stamp := _stamp(file)) is None or stamp != self._stamps.get(path):
-            raise VerifyBotError(
-                f"{path} changed while it was being repaired, so nothing was written. Run this again."
-            )
+            raise VerifyBotError(f"{path} changed during this run, so nothing was written. Run this again.")
         if not os.access(file, os.W_OK):
             raise VerifyBotError(f"{path} is read-only, so nothing was written. Make it writable.")
         return file.read_bytes()

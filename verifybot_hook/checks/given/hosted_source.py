@@ -90,6 +90,7 @@ def standing_in(test: GivenTest, host: Host, arguments: str = "", imports: Itera
     values = ast.parse("\n".join(f"{each.arg} = {ast.unparse(each.value)}" for each in keywords)).body
     body = [*values, *written.body[ast.get_docstring(written) is not None :]]
     others = [node for node in module.body if node is not written]
+    body = [node for node in body if not (arguments and ast.unparse(node).startswith(("assume(", "note(")))]
     setting = statements_for([*ast.parse("\n".join(imports)).body, *others], used_names(*body))
     stand_ins = (
         STAND_INS.get(name, "") for node in setting if imports_hypothesis(node) for name in bound_names(node)
@@ -100,6 +101,20 @@ def standing_in(test: GivenTest, host: Host, arguments: str = "", imports: Itera
     ]
     function.body, function.decorator_list, function.returns = [*setting, *body], [], None
     return function
+
+
+def beside(test: GivenTest, host: Host, arguments: str, imports: Iterable[str]) -> str:
+    """The same under its own name and with its docstring, as a person would add it to the host's file."""
+    function = standing_in(test, host, arguments, imports)
+    function.name, parameters = test.name, function.args
+    parameters.args, parameters.kwonlyargs, parameters.kw_defaults = (
+        parameters.args + parameters.kwonlyargs,
+        [],
+        [],
+    )
+    written = function_in(ast.parse(test.code), test.name, "")
+    function.body[:0] = written.body[: ast.get_docstring(written) is not None]
+    return ast.unparse(function)
 
 
 def uses_hypothesis_inside(test: GivenTest) -> bool:

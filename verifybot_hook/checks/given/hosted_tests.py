@@ -13,7 +13,7 @@ from ..tests.broken import Prover
 from ..tests.harness import Harness
 from ..variations.writing import as_script
 from .given_tests import EXAMPLES, LONGEST_SEARCH_SECONDS, Counterexample
-from .hosted_source import Host, drawing, standing_in
+from .hosted_source import Host, beside, drawing, standing_in
 
 SEARCH_SECONDS = 0.6
 SECONDS_AN_INPUT = 4.0
@@ -74,17 +74,11 @@ class Hosted:
         self, test: GivenTest, host: Host, now: HostedSearch, before: HostedSearch | None
     ) -> Counterexample:
         """It has still to replay."""
-        function, account = standing_in(test, host, now.arguments or "", now.imports), now.account
-        reproduce = as_script(self._harness, host.name, ast.unparse(function), SECONDS_AN_INPUT * now.hangs)
-        function.name = test.name
-        function.args.args, function.args.kwonlyargs, function.args.kw_defaults = (
-            [*function.args.args, *function.args.kwonlyargs],
-            [],
-            [],
-        )
+        in_place, account = standing_in(test, host, now.arguments or "", now.imports), now.account
+        reproduce = as_script(self._harness, host.name, ast.unparse(in_place), SECONDS_AN_INPUT * now.hangs)
         return Counterexample(
             reproduce=reproduce,
-            call=ast.unparse(function),
+            call=beside(test, host, now.arguments or "", now.imports),
             statement=account.statement or test.name,
             error=account.error,
             variables=account.variables,

@@ -51,7 +51,7 @@ class Proof:
         limit = self._stage.limit if symptom.kind == "hang" else None
         script = writing.as_script(self._stage.harness, self._stage.test, test, limit)
         replays = self._prover.replays(script, self._stage.test, passes_before=run.old is not None)
-        return Proven(run, symptom, test, script) if replays else None
+        return Proven(run, symptom, writing.titled(test, run, symptom), script) if replays else None
 
     def _play(self, like: Run, edits: Sequence[Edit]) -> Run:
         return replace(self._stage.play([tuple(edits)], 0)[0], parent=like.parent)

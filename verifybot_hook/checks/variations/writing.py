@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import textwrap
 
 from ...inputs.variations import Edit
@@ -13,6 +14,14 @@ from ..tests import reproducers
 from ..tests.harness import Harness
 from .symptoms import Refusal, Run, Symptom
 
+MOST_WORDS = 6
+EXPECTATIONS = {
+    "crash": "does_not_crash",
+    "hang": "returns",
+    "lost-guard": "is_refused",
+    "slower": "needs_no_more_queries",
+    "unawaited": "awaits_its_calls",
+}
 CAPTURING = "import contextlib, io\noutput = contextlib.redirect_stdout(io.StringIO()).__enter__()"
 REFUSING = """\
 try:
@@ -68,6 +77,16 @@ def as_test(run: Run, symptom: Symptom) -> str:
         body = textwrap.indent(ast.unparse(function.body[-1]), INDENT)
         function.body[-1:] = ast.parse(REFUSING.format(body=body, name=symptom.detail.type)).body
     return ast.unparse(function)
+
+
+def titled(test: str, run: Run, symptom: Symptom) -> str:
+    """The test under a name of its own, which says what is varied and what should hold."""
+    host, labels = bare_name(run.script.scenario.test), (edit.label for edit in run.edits if edit.label)
+    words = re.findall(r"[a-z0-9]+", " and ".join(labels).lower())[:MOST_WORDS]
+    name = "_".join(
+        [host, *(["with", *words] if words else []), EXPECTATIONS.get(symptom.kind, "is_unchanged")]
+    )
+    return test.replace(f"def {host}(", f"def {name}(", 1)
 
 
 def _drop_unused_names(function: ast.FunctionDef | ast.AsyncFunctionDef, steps: set[str]) -> None:

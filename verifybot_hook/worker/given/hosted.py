@@ -88,6 +88,8 @@ class _Search:
             raise Stop
         if self._error is None:
             result.checked += entered and self._asserted
+            if entered and self._asserted and arguments is not None:
+                result.samples = [arguments]
         elif session.status_after(self._error) is not TestStatus.SKIPPED:
             self._note_failure(self._error, entered, arguments)
 
