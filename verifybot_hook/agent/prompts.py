@@ -25,8 +25,8 @@ in the test. One exact case needs no @given. No st.data() or network; no pytest 
 If nothing can be tested, say why in one line. {DATA_RULE}'''
 
 HOSTED = """\
-Each of your tests runs in place of the passing test below, with its file's names, its `self` and its \
-fixtures, and a fresh database for each input. Write top-level functions whose parameters are `self` or \
+Each of your tests runs in place of the passing test below, with its file's names, its `self` and all \
+its fixtures, named or not, and a fresh database for each input. Write top-level functions whose parameters are `self` or \
 the fixtures that they use, async only if it is. Go through requests or public calls, as it does."""
 
 REACH = "No input has reached these lines. Aim a test at them:"

@@ -66,7 +66,7 @@ class Weigher:
         with ThreadPoolExecutor(1) as threads:
             held_before = bool(result.before and result.before.checked and not result.before.failed)
             replays = threads.submit(notebook.hosted.replays, example, host, self._deadline, held_before)
-            failure = self._doubted(notebook, result, example, failure, written.code)
+            failure = self._doubted(notebook, result, example, failure, example.call)
             try:
                 if replays.result():
                     return failure
