@@ -127,3 +127,21 @@ def test_of_many_functions_the_one_that_behaves_otherwise_gets_the_quota(repo):
 def test_only_the_default_budget_may_run_over_for_a_review(repo):
     assert settings.load(repo.root).overtime == 5
     assert settings.load(repo.root, {"budget": "10"}).overtime == 0
+
+
+def test_many_edits_in_a_tested_file_share_a_request_and_the_finding_goes_to_its_function(repo):
+    source = "".join(
+        f'def pad_{n}(text):\n    "Keeps the text."\n    return text + " " * {n}\n' for n in range(5)
+    )
+    test = "from pads import *\n\ndef test_pad():\n    assert pad_0('a') == 'a'\n"
+    repo.commit({"pads.py": source, "test_pads.py": test})
+    edited = source.replace("text + ", "text[:] + ").replace(
+        '[:] + " " * 3', '.replace(chr(90), "") + " " * 3'
+    )
+    repo.stage({"pads.py": edited})
+    code = 'def test_kept():\n    "Keeps the text."\n    assert pad_3("Z").strip() == "Z"\n'
+    with GroqServer(calls("generate_property_test", code=code), says("VERDICT: BUG")) as server:
+        first, again = repo.check(env=server.env), repo.check(env=server.env)
+    for result in (first, again):
+        assert [each["function"] for each in findings(result, "model-property")] == ["pad_3"]
+    assert len(server.requests) == 2 and all(f"pad_{n}" in server.sent for n in range(5))

@@ -62,3 +62,24 @@ def test_a_model_s_test_is_exported_once_with_one_of_its_inputs(repo):
         assert said in repo.verifybot("export", timeout=900).stdout
     assert "@given" not in repo.read("test_app.py")
     assert "2 passed" in repo.run(sys.executable, "-B", "-m", "pytest", "-pno:django").stdout
+
+
+def test_a_use_that_a_rename_left_behind_gets_the_new_name(repo):
+    tariff = "class Tariff:\n    standing = 5\n"
+    bill = (
+        "from tariff import Tariff\n\n\ndef bill(days, tariff=Tariff()):\n    return tariff.standing * days\n"
+    )
+    test = "from bill import bill\n\n\ndef test_bill():\n    assert bill(2) == 10\n"
+    repo.commit({"tariff.py": tariff, "bill.py": bill, "test_bill.py": test})
+    stage_edit(repo, "tariff.py", "standing", "daily")
+    assert "not renamed" in repo.verifybot("fix", "--apply", timeout=900).stdout
+    assert "tariff.daily * days" in repo.read("bill.py") and "daily" in repo.read("tariff.py")
+
+
+def test_a_dropped_line_comes_back_without_costing_the_new_one(repo):
+    source = "def save(store, log):\n    store.append(1)\n    return store\n"
+    test = "from m import save\n\n\ndef test_save():\n    assert save([], {}) == [1]\n"
+    repo.commit({"m.py": source, "test_m.py": test})
+    stage_edit(repo, "m.py", "store.append(1)", "log['was'] = True")
+    repo.verifybot("fix", "--apply", timeout=900)
+    assert "store.append(1)" in repo.read("m.py") and "log['was']" in repo.read("m.py")

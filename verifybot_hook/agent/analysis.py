@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 LONGEST_SOURCE = 4000
 MOST_FILES = 30
+MOST_IN_DETAIL = 3
 ROUTING = r"(?:path|url|add_url_rule|add_api_route|add_route|register)\("
 
 
@@ -43,6 +45,7 @@ class Analysis:
         self._tree: Tree = change.new
         self._target, self._others = target, others
         self._function = target.new
+        self._is_batch = len(others) > MOST_IN_DETAIL  # Then their edits get the room.
         self._module = parse(self._tree.text(target.new.path))
 
     def brief(self, evidence: Evidence, example: str) -> str:
@@ -63,7 +66,13 @@ class Analysis:
 
     def setting(self) -> str:
         return "\n".join(
-            filter(None, [as_data("what it uses", within(1900, self._outlines())), self.promises()])
+            filter(
+                None,
+                [
+                    as_data("what it uses", within(700 if self._is_batch else 1900, self._outlines())),
+                    self.promises(),
+                ],
+            )
         )
 
     def promises(self) -> str:
@@ -78,7 +87,13 @@ class Analysis:
         old, new = self._target.old, self._function
         edit = difference(old.source, new.source) if old and new.is_function else ""
         parts = [
-            as_data("source", clip(new.source, LONGEST_SOURCE if new.is_function else LONGEST_SOURCE // 2)),
+            as_data(
+                "source",
+                clip(
+                    new.source,
+                    LONGEST_SOURCE if new.is_function and not self._is_batch else LONGEST_SOURCE // 2,
+                ),
+            ),
             as_data("this change", clip(edit, 1500)),
             f"It is unchanged, but uses what changed: {', '.join(self._target.uses)}."
             * bool(self._target.uses),
@@ -86,8 +101,9 @@ class Analysis:
         return "\n".join(filter(None, parts))
 
     def rest_of_change(self) -> str:
+        room = 4500 if self._is_batch else 2200 if self._others else 900
         parts = [
-            as_data("other edits in the change", within(1800 if self._others else 900, self._other_edits())),
+            as_data("other edits in the change", within(room, self._other_edits())),
             as_data("description of the change", clip(self._change.description, 800)),
         ]
         return "\n".join(filter(None, parts))
@@ -177,8 +193,10 @@ class Analysis:
         change, functions = self._change, [each for each in self._others if each.new.is_function]
         shown = [self._target, *functions] if self._function.is_function else functions
         for each in functions:
-            edit = difference(each.old.source, each.new.source, 6) if each.old else each.new.source
-            yield f"{each.address}\n{clip(edit, 900)}"
+            context = 2 if self._is_batch else 6
+            edit = difference(each.old.source, each.new.source, context) if each.old else each.new.source
+            title = f"{each.address}{each.new.signature[each.new.signature.find('(') :][:100]}"
+            yield f"{title} {summary(each.new.docstring)}\n{clip(textwrap.dedent(edit), 900)}"
         edits = []
         for path in change.changed_paths[:MOST_FILES] if change.old else ():
             old, new = ((tree and readable_text(tree, path)) or "" for tree in (change.old, change.new))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
@@ -88,7 +88,12 @@ class Assistant:
     def _with_model(self, client: Client, checks: Checks) -> dict[Target, Evidence]:
         pool = self._pool
         pool.sandbox.deadline = max(pool.sandbox.deadline, self._deadline + pool.config.overtime)
-        chosen = subjects.choose(pool.change.targets, is_application=pool.sandbox.preload.has_database)
+        has_tests = any(checks.tests_of(each).harness.files for each in checks.targets[:1])
+        chosen = subjects.choose(
+            pool.change.targets,
+            is_application=pool.sandbox.preload.has_database,
+            batching=pool.change.is_commit and has_tests,
+        )
         asked = {each.lead: each for each in chosen if each.lead in checks.targets}
         inquiries = {
             target: inquiry
@@ -113,7 +118,7 @@ class Assistant:
             begun = {
                 target: dispatcher.begin(inquiries[target], found[target], urgent=False) for target in live
             }
-            followed = [threads.submit(_follow_up, inquiries[t], begun[t], found[t]) for t in live]
+            followed = [threads.submit(_follow_up, inquiries[t], [*begun.values()], found[t]) for t in live]
             # Every function gets the model before any time goes to mutants.
             concluded = {t: threads.submit(self._conclude, inquiries[t], *followed) for t in live}
             wait(begun.values(), self._deadline - SECONDS_TO_COMPARE - time.monotonic())
@@ -122,6 +127,8 @@ class Assistant:
             for target in inquiries.keys() - concluded.keys():
                 found[target] = self._unseen(target, found[target], target in asked)
             found |= {target: each.result() for target, each in concluded.items()}
+            for target, failures in (pair for each in asking for pair in each.elsewhere.items()):
+                found[target] = replace(found[target], failures=(*found[target].failures, *failures))
         finally:
             client.cancel()
             threads.shutdown(wait=False, cancel_futures=True)
@@ -191,8 +198,10 @@ class Assistant:
         return evidence
 
 
-def _follow_up(inquiry: Inquiry, begun: Future[None], evidence: Evidence) -> None:
-    begun.result()
+def _follow_up(inquiry: Inquiry, begun: Sequence[Future[None]], evidence: Evidence) -> None:
+    """Every function has its first request before any has a second."""
+    for each in begun:
+        each.result()
     inquiry.follow_up(evidence)
 
 

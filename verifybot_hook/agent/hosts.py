@@ -64,7 +64,9 @@ def as_host(change: Change, host: Host) -> str:
         prompts.HOSTED,
         as_data(f"test in {host.file}", f"{within(450, imports)}\n{clip(_alone(host, in_class=True), 1300)}"),
         as_data("fixtures and helpers", _helpers(change, host)),
-        f"You may patch, in a `with` or by a fixture, only: {', '.join(mocked)}." if mocked else "No mocks.",
+        f"You may patch, in a `with` or by a fixture, only: {', '.join(mocked)}."
+        if mocked
+        else "Patch nothing.",
     ]
     return "\n".join(filter(None, parts))
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from ..checks.given.given_tests import contradicting_call
 from ..errors import VerifyBotError
-from ..evidence import Evidence, Fact, Failure
+from ..evidence import Evidence, Fact, Failure, Target
 from ..execution import WorkerDied, WorkerError
 from ..judge import blocks
 from . import written
@@ -35,6 +36,7 @@ class Inquiry:
         self._notes: list[str] = []
         self._author = self._pool.config.model
         self.is_abandoned = False
+        self.elsewhere: dict[Target, list[Failure]] = defaultdict(list)
 
     @property
     def has_counterexample(self) -> bool:
@@ -65,6 +67,10 @@ class Inquiry:
     def follow_up(self, evidence: Evidence) -> None:
         """What takes the engine's evidence: its unreached lines, and the calls that it has seen."""
         notebook = self._notebook
+        if (
+            self.was_turned_away and not self._is_pointless
+        ):  # Earlier requests may have cost less than feared.
+            self.begin(evidence, urgent=True)
         if not self._began_with_evidence:
             notebook.engine_evidence = evidence
         with self._surviving_workers():
@@ -82,20 +88,30 @@ class Inquiry:
                     self._failures[name] = failure.knowing(Fact.CONTRADICTED, remark=call)
 
     def conclude(self, *, measuring: bool) -> Evidence:
+        """The lead's evidence. What it shows of the others is in `elsewhere`."""
         score, notebook = None, self._notebook
         with self._surviving_workers():
             if measuring and self._target.new.is_function and not (notebook.failed or self._is_pointless):
                 score = self._score()
                 self._weigh_failures()
-        notebook.cut_short |= self._target in self._weigher.unreviewed
+        notebook.cut_short |= self._is_unreviewed
         self._save()
-        evidence, failures = notebook.evidence, list(self._failures.values())
+        # Advice is left out beside a failure that blocks.
+        shown = {name: each for name, each in self._failures.items() if blocks(each)} or self._failures
+        for name, failure in shown.items():
+            self.elsewhere[notebook.blamed(notebook.results[name])].append(failure)
+        evidence, failures = notebook.evidence, self.elsewhere.pop(self._target, [])
         return replace(
             evidence,
-            failures=(*evidence.failures, *(list(filter(blocks, failures)) or failures)),
+            failures=(*evidence.failures, *failures),
+            cut_short=evidence.cut_short or bool(self.elsewhere),
             confidence=score.confidence if score else None,
             notes=(*evidence.notes, *self._notes, *([str(score)] if score else [])),
         )
+
+    @property
+    def _is_unreviewed(self) -> bool:
+        return not self._weigher.unreviewed.isdisjoint(self.subject.targets)
 
     @property
     def _is_pointless(self) -> bool:
@@ -141,7 +157,7 @@ class Inquiry:
             ]
             notebook.run(supported, self._deadline)
             notebook.try_inputs(stored.inputs, self._deadline)
-        if self._tester and not notebook.results:
+        if self._tester and not notebook.covers_subject:
             with self._surviving_outage():
                 words = self._tester.write(urgent=urgent)
                 if not notebook.results:
@@ -176,7 +192,7 @@ class Inquiry:
     def _save(self) -> None:
         function, notebook = self._target.new, self._notebook
         kept = {name: result.written for name, result in notebook.results.items()}
-        for name, failure in self._failures.items() if self._target not in self._weigher.unreviewed else ():
+        for name, failure in self._failures.items() if not self._is_unreviewed else ():
             if not blocks(replace(failure, shown_under=None)):
                 kept[name] = replace(kept[name], doubted_at=function.ast_hash)
         earlier = written.load(self._pool.store, function)

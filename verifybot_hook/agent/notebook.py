@@ -11,7 +11,7 @@ from ..checks import examine
 from ..checks.given.given_tests import EXAMPLES, Counterexample, as_check, confirm, search
 from ..checks.given.hosted_source import beside
 from ..checks.given.hosted_tests import Hosted
-from ..evidence import AddedTest, Evidence
+from ..evidence import AddedTest, Evidence, Target
 from ..records import PropertyResult
 from ..worker.protocol import GivenSearch
 from .written import Property
@@ -65,6 +65,20 @@ class Notebook:
             obstacle=None if results else base.obstacle,
             cut_short=base.cut_short or self.cut_short,
         )
+
+    @property
+    def covers_subject(self) -> bool:
+        """Whether its tests have entered each function of the subject that they could."""
+        entered = {place for each in self.results.values() for place in getattr(each.trial, "places", ())}
+        wanted = {each.address for each in self.subject.targets if each.new.is_function}
+        return bool(self.failed) or (wanted <= entered if entered else bool(self.results))
+
+    def blamed(self, result: Result) -> Target:
+        """The lead, unless a failing test ran only other functions of the subject. Then the last of them."""
+        places = getattr(result.trial, "places", ())
+        pending = {each.address: each for each in self.subject.targets if each in self.tests.tested}
+        others = [pending[place] for place in places if place in pending]
+        return others[-1] if others and self.target not in others else self.target
 
     def _as_added(self, result: Result) -> AddedTest | None:
         written, trial = result.written, result.trial

@@ -12,12 +12,13 @@ from ..checks.given.given_source import Function
 from ..evidence import Definition, Target
 from .outlines import parse
 
-MOST_IN_A_GROUP = 4
+MOST_IN_A_GROUP, MOST_IN_A_BATCH = 4, 14
+FEW = 2  # Subjects. A commit's tokens pay for no more requests than this.
 
 
 @dataclass(frozen=True)
 class Subject:
-    """The model's tests are about `lead`, and it is shown the edits of the `others`."""
+    """The model is shown `lead` whole, and the edits of the `others`, which only a hosted test can reach."""
 
     lead: Target
     others: tuple[Target, ...] = ()
@@ -27,8 +28,8 @@ class Subject:
         return self.lead, *self.others
 
 
-def choose(targets: Sequence[Target], *, is_application: bool) -> list[Subject]:
-    """The largest edit of existing code comes first."""
+def choose(targets: Sequence[Target], *, is_application: bool, batching: bool = False) -> list[Subject]:
+    """The largest edit of existing code comes first. With `batching`, one file's many edits go together."""
     functions = [each for each in targets if each.new.is_function]
     edited = sorted((each for each in functions if not each.uses and _code_changed(each)), key=_rank)
     groups: list[list[Target]] = []
@@ -40,6 +41,8 @@ def choose(targets: Sequence[Target], *, is_application: bool) -> list[Subject]:
             groups.append([target])
     for group in groups if not is_application else ():
         group.sort(key=lambda each: each.new.private)  # A library is tested through what is public.
+    if batching and len(groups) > FEW:
+        groups = _batched(groups)
     # A constant or a class body is tested through a function that uses it.
     for target in (each for each in targets if not each.new.is_function and each.old):
         names = {*target.redefined, target.new.qualname}
@@ -51,6 +54,17 @@ def choose(targets: Sequence[Target], *, is_application: bool) -> list[Subject]:
         elif is_application and not groups and (target.redefined or target.statements):
             groups.append([target])
     return [Subject(lead, tuple(others)) for lead, *others in groups]
+
+
+def _batched(groups: Sequence[list[Target]]) -> list[list[Target]]:
+    batches: list[list[Target]] = []
+    for group in groups:
+        beside = (each for each in batches if each[0].new.path == group[0].new.path)
+        if batch := next((each for each in beside if len(each) + len(group) <= MOST_IN_A_BATCH), None):
+            batch += group
+        else:
+            batches.append(list(group))
+    return batches
 
 
 def _rank(target: Target) -> tuple[bool, int]:

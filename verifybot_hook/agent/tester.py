@@ -101,7 +101,8 @@ class Tester:
         near = hosts.nearest(
             notebook.tests, notebook.subject, now + (self._deadline - now) * SHARE_FOR_A_HOST
         )
-        if near and (pool.sandbox.preload.has_database or hosts.has_surroundings(near)):
+        is_several = any(each.new.is_function for each in notebook.subject.others)
+        if near and (is_several or pool.sandbox.preload.has_database or hosts.has_surroundings(near)):
             self._host = near
             return hosts.as_host(pool.change, near)
         if not target.new.is_function:

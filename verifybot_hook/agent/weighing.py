@@ -17,12 +17,12 @@ from .client import Client, Unavailable
 from .notebook import Notebook, Result
 from .refusals import where_quoted
 from .reviewer import review
+from .subjects import Subject
 from .text import one_line
 
 if TYPE_CHECKING:
     from ..execution import Pool
     from ..worker.protocol import GivenSearch
-    from .subjects import Subject
 
 KIND = "model-property"
 MOST_REVIEWS = 2  # For one subject.
@@ -73,7 +73,7 @@ class Weigher:
             except WorkerDied:
                 self.unreviewed.add(notebook.target)
         if blocks(failure):
-            self._confirmed.pop(_cause(notebook.target), None)
+            self._confirmed.pop(_cause(notebook.blamed(result)), None)
         return None
 
     def reviewed(
@@ -118,7 +118,9 @@ class Weigher:
             told += [f"last call: {example.call}", f"now: {example.now}" * bool(example.now)]
             told.append(f"before this change: {example.before}" * bool(example.before))
         held_before = bool(before and before.checked)
-        return self.reviewed(notebook.subject, failure, test, "\n".join(filter(None, told)), held_before)
+        return self.reviewed(
+            _about(notebook, result), failure, test, "\n".join(filter(None, told)), held_before
+        )
 
     def _before(self, notebook: Notebook, result: Result) -> GivenSearch | None:
         """None for a test of code that is new."""
@@ -128,6 +130,13 @@ class Weigher:
         if notebook.target.old is None:
             return None
         return search(self._pool, notebook.target, [result.written.test], self._deadline, side="old")[0]
+
+
+def _about(notebook: Notebook, result: Result) -> Subject:
+    """The reviewer needs only the edits that the test ran."""
+    lead, entered = notebook.blamed(result), getattr(result.trial, "places", None)
+    others = (each for each in notebook.subject.targets if each is not lead)
+    return Subject(lead, tuple(each for each in others if entered is None or each.address in entered))
 
 
 def _cause(target: Target) -> str:

@@ -199,9 +199,9 @@ class Pool:
             faults = []
             for side, warm, request in zip(sides, held, requests, strict=True):
                 loaded = _loaded(warm, request, max(deadline - time.monotonic(), 0.1))
-                self.imports.setdefault((side, request.path), loaded)
+                never_ended = self.imports.setdefault((side, request.path), loaded).fault
                 faults.append(fault := loaded.fault)
-                if fault and fault.need and fault.need.effect is Effect.SLOW_IMPORT:
+                if never_ended and fault and fault.need and fault.need.effect is Effect.SLOW_IMPORT:
                     self._stuck[side, request.path] = fault
             for warm in held:
                 stack.enter_context(warm.worker.forked())

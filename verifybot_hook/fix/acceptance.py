@@ -164,4 +164,5 @@ def _differences(problem: Problem, compared: Sequence[tuple[Target, Evidence]]) 
     for _, evidence in compared:
         for failure in evidence.failures:
             if failure.before is not None and not failure.inherited and failure.call not in known:
-                yield f"{failure.call}: {failure.before} -> {failure.now}"
+                call = failure.added_test.function if failure.added_test else failure.call
+                yield f"{call}: {failure.before} -> {failure.now}"

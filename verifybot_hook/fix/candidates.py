@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from ..changes import Tree
 from ..checks.given.given_source import Function, bound_names
@@ -22,6 +23,7 @@ from .slips import SLIPS, Context
 MOST_SUSPECTS = 8
 MOST_EDITS = 2500
 MOST_HUNKS = 12
+ALIKE = 0.4
 HUNK = "a hunk of the change"
 IMPORT_WEIGHT, HUNK_WEIGHT = 300.0, 60.0
 EMPTY = {"[]", "''", "{}", "()", "0", "None", "set()"}
@@ -59,7 +61,11 @@ def propose(
     failing = [results[goal] for goal in problem.goals if goal in results and results[goal].failed]
     errors = "\n".join(result.error for result in failing)
     evidence = {value for node in cheats.failing_sources(bench, problem) for value in literals(node)}
-    found = [*_missing_imports(bench, tree, failing), *_undone_hunks(bench, tree, problem, failing)]
+    found = [
+        *_missing_imports(bench, tree, failing),
+        *_renames(bench, tree, failing),
+        *_undone_hunks(bench, tree, problem, failing),
+    ]
     for suspect in _suspects(bench, tree, problem, failing, list(results.values()), task):
         text = tree.text(suspect.function.path) or ""
         found += _slips(text, suspect, errors)
@@ -123,6 +129,38 @@ def _missing_imports(bench: Bench, tree: Tree, failing: Sequence[Result]) -> Ite
                 yield Candidate(kind="a missing import", weight=IMPORT_WEIGHT / 4**rank, path=path, text=text)
 
 
+def _renames(bench: Bench, tree: Tree, failing: Sequence[Result]) -> Iterator[Candidate]:
+    """Where the change renames something and leaves a use behind, that use gets the new name."""
+    lost = {
+        (*result.trace[-1], name)
+        for result in failing
+        if result.trace
+        for name in re.findall(r"(?:no attribute|[Nn]ame|keyword argument) '(\w+)'", result.error)
+    }
+    for path, line, name in sorted(lost):
+        lines = patches.lines_of(tree.text(path) or "")
+        if line <= len(lines) and not cheats.why_untouchable(bench, path):
+            for successor, count in Counter(_successors(bench, name)).most_common(3):
+                renamed = re.sub(rf"\b{name}\b", successor, lines[line - 1])
+                text = "".join([*lines[: line - 1], renamed, *lines[line:]])
+                yield Candidate(
+                    kind="a use that was not renamed", weight=IMPORT_WEIGHT * count, path=path, text=text
+                )
+
+
+def _successors(bench: Bench, name: str) -> Iterator[str]:
+    """The words that the change puts in the place of this one."""
+    for path in bench.change.changed_paths:
+        before = (bench.change.old and bench.change.old.text(path)) or ""
+        old, new = (re.findall(r"\w+", text) for text in (before, bench.tree.text(path) or ""))
+        if name in old:
+            yield from (new[c] for a, b, c, d in patches.hunks(old, new) if old[a:b] == [name] and d - c == 1)
+
+
+def _bare(lines: Sequence[str]) -> str:
+    return "".join(map(str.strip, lines))
+
+
 def _undone_hunks(
     bench: Bench, tree: Tree, problem: Problem, failing: Sequence[Result]
 ) -> Iterator[Candidate]:
@@ -144,6 +182,10 @@ def _undone_hunks(
             near = bool(ran.intersection(range(c, d + 2)))
             weight = HUNK_WEIGHT / max(b - a, d - c) ** 2
             found.append((not near, Candidate(kind=HUNK, weight=weight, path=path, text=text)))
+            # Lines that have nothing in common were not rewritten: one was dropped, and another added.
+            if a < b and c < d and SequenceMatcher(None, _bare(old[a:b]), _bare(new[c:d])).ratio() < ALIKE:
+                text = "".join([*new[:d], *old[a:b], *new[d:]])
+                found.append((not near, Candidate(kind=HUNK, weight=4 * weight, path=path, text=text)))
     ranked = (
         each for _, each in sorted(found, key=lambda pair: (pair[0], -pair[1].weight))[: 4 * MOST_HUNKS]
     )

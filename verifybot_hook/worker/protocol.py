@@ -297,6 +297,7 @@ class ContradictGiven(Request[str | None]):
 class HostedSearch(GivenSearch):
     account: GivenAccount = field(default_factory=GivenAccount)
     in_test: bool = False  # It failed by an error in its own code, which the change may still have caused.
+    places: Sequence[str] = ()  # Those that it entered: on the failing input, if there is one.
     lines_in: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
 

@@ -24,8 +24,10 @@ class Hosted:
 
     def __init__(self, harness: Harness, targets: Sequence[Target]) -> None:
         self._harness, self._pool = harness, harness.pool
-        is_functions = all(each.new.is_function for each in targets)
-        self._places = [each.address for each in targets if is_functions]
+        # A class body or a constant is not entered, so then any test may be about it.
+        self._places = [
+            each.address for each in targets if each.new.is_function and targets[0].new.is_function
+        ]
 
     def host(self, name: str, side: Side = "new") -> Host | None:
         is_known = name.partition("::")[0] in self._harness.files and (side == "new" or self._pool.change.old)

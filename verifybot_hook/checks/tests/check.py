@@ -180,7 +180,9 @@ class TestCheck:
         self._ran |= {batch.file, *(result.name for result in run.results)}
         self._note(batch, run)
         failing = [result for result in run.results if result.failed]
-        if self._proving and (failing := [run.loading] if run.loading.failed and is_first else failing):
+        if not self._proving:
+            self.newly_failing.update(result.name for result in failing)
+        elif failing := [run.loading] if run.loading.failed and is_first else failing:
             self._settle(failing, run.loading.reach)
         rest = [
             name

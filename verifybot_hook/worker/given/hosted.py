@@ -75,7 +75,10 @@ class _Search:
         self._error: BaseException | None = None
         self._account, self._asserted, self._began = GivenAccount(), False, False
         ran = self._body.run(self._statements(), self, self._limit)
-        entered = not (self._places and self._places.isdisjoint(ran.reach.entered))
+        places = [each for each in ran.reach.entered if each in self._places]
+        entered = bool(places or not self._places)
+        if not result.failed:
+            result.places = list(dict.fromkeys([*result.places, *places]))
         result.attempts += 1
         result.entered += entered
         result.unprintable |= arguments is None
@@ -91,6 +94,7 @@ class _Search:
             if entered and self._asserted and arguments is not None:
                 result.samples = [arguments]
         elif session.status_after(self._error) is not TestStatus.SKIPPED:
+            result.places = places
             self._note_failure(self._error, entered, arguments)
 
     def _note_failure(self, error: BaseException, entered: bool, arguments: str | None) -> None:

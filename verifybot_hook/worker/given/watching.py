@@ -140,7 +140,7 @@ def statement_at(script: str, line: int) -> str:
 
 def variables_in(frame: FrameType, names: Iterable[str]) -> list[str]:
     """Those of these locals whose values say something."""
-    wanted = set(names) - {"self"}
+    wanted = set(filter(str.isidentifier, names)) - {"self"}
     values = [f"{k} = {shown(v)}" for k, v in frame.f_locals.items() if k in wanted and not callable(v)]
     return [text for text in values if not re.fullmatch(r"\w+ = <[\w.]+>", text)][:8]
 
