@@ -145,3 +145,23 @@ def test_many_edits_in_a_tested_file_share_a_request_and_the_finding_goes_to_its
     for result in (first, again):
         assert [each["function"] for each in findings(result, "model-property")] == ["pad_3"]
     assert len(server.requests) == 2 and all(f"pad_{n}" in server.sent for n in range(5))
+
+
+def test_a_commit_that_a_review_has_blocked_pays_for_no_other(repo):
+    pad = 'def pad(text):\n    "Keeps the text."\n    return text + " "\n'
+    repo.commit({"left.py": pad, "right.py": pad})
+    repo.stage(
+        dict.fromkeys(["left.py", "right.py"], pad.replace("text + ", 'text.replace(chr(90) * 9, "") + '))
+    )
+    code = 'def test_kept():\n    "Keeps the text."\n    assert pad("Z" * 9).strip()\n'
+
+    def answer(body):
+        return says("VERDICT: BUG") if is_review(body) else calls("generate_property_test", code=code)
+
+    def is_review(body):
+        return "VERDICT" in body["messages"][0]["content"]
+
+    with GroqServer(answer) as server:
+        result = repo.check(env=server.env)
+    assert result.status == 1 and sum(map(is_review, server.requests)) == 1
+    assert sum(each["blocking"] for each in findings(result, "model-property")) == 1

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..config import DEFAULT_MODEL, Config
 from ..records import Event, Notice, Traced, Usage
 from .endpoint import Endpoint
-from .roles import COMMIT_TOKENS, ROLES, ROUTINE_TOKENS, SECONDS_TO_THINK, TYPICAL_REPLY, URGENT_TOKENS
+from .roles import COMMIT_TOKENS, ROLES, ROUTINE_TOKENS, SECONDS_TO_THINK, URGENT_TOKENS
 from .text import clip
 from .transport import Cure, Json, Problem, Reply, Transport
 
@@ -44,6 +44,7 @@ class Client:
         self.emit = emit
         self._config = config
         self._is_rationed = for_commit and config.max_tokens is None
+        self._has_reviewed = False
         self._expected = 0  # Tokens that the requests in flight are likely to take.
         self._transport = Transport(endpoint)
         self._lock = threading.Lock()
@@ -86,6 +87,15 @@ class Client:
         with self._noting_outages():
             self._wait_for(phase, deadline)
 
+    def can_pay_for(self, text: str, *, turns: int) -> bool:
+        """Whether the commit's tokens are enough to send it so many times."""
+        with self._lock:
+            return not self._is_rationed or self._used + turns * _size(text) <= COMMIT_TOKENS
+
+    @property
+    def _used(self) -> int:
+        return self._tokens.total() + self._expected
+
     def cancel(self) -> None:
         """Frees every thread that waits for the server, once its answer is of no more use."""
         self._transport.cancelled.set()
@@ -101,17 +111,20 @@ class Client:
 
     @contextmanager
     def _ration(self, phase: str, prompt: int, urgent: bool) -> Iterator[None]:
-        """A review is never turned away, and nor is the first request."""
+        """The first request is never turned away, and nor is the first review."""
+        cost, is_review = prompt + ROLES[phase].typical_reply, phase == "review"
+        most = COMMIT_TOKENS if is_review else URGENT_TOKENS if urgent else ROUTINE_TOKENS
         with self._lock:
-            used, most = self._tokens.total() + self._expected, URGENT_TOKENS if urgent else ROUTINE_TOKENS
-            if self._is_rationed and phase != "review" and used and used + prompt + TYPICAL_REPLY > most:
+            is_first = not (self._has_reviewed if is_review else self._used)
+            if self._is_rationed and not is_first and self._used + cost > most:
                 raise Unavailable(SPENT)
-            self._expected += prompt + TYPICAL_REPLY
+            self._has_reviewed |= is_review
+            self._expected += cost
         try:
             yield
         finally:
             with self._lock:
-                self._expected -= prompt + TYPICAL_REPLY
+                self._expected -= cost
 
     def _insist(self, phase: str, messages: list[Json], tools: Sequence[Json], deadline: float) -> Reply:
         tried: Counter[Cure] = Counter()

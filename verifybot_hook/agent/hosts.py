@@ -38,7 +38,8 @@ def nearest(tests: TestCheck, subject: Subject, until: float) -> Host | None:
             *choosing.hosts_for(tests, subject.lead),
             *(r for r in tests.passed[:50] if r.reach.queries),
         ]
-    results.sort(key=lambda result: is_edited(result, tests.edits))  # The old code must run it too.
+    # The old code must run it too, and a row of a table gives a reproducer a name that may not last.
+    results.sort(key=lambda result: (is_edited(result, tests.edits), "[" in result.name))
     return next(filter(None, (Host.named(tests.change.new, each.name) for each in results)), None)
 
 

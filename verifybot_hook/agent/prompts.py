@@ -25,8 +25,8 @@ in the test. One exact case needs no @given. No st.data() or network; no pytest 
 If nothing can be tested, say why in one line. {DATA_RULE}'''
 
 HOSTED = """\
-Your tests may be of any edited function. Each runs in place of the passing test below: with its file's \
-names, its `self` and all its fixtures, named or not, and a fresh database for each input. Write \
+Each test must reach one of the edited functions. It runs in place of the passing test below: with \
+its file's names, its `self` and all its fixtures, named or not, and a fresh database for each input. Write \
 top-level functions whose parameters are `self` or fixtures, async only if it is. Go through requests or \
 public calls, as it does."""
 
@@ -41,8 +41,8 @@ and the edited code would fail, still backed by a quotation. Skip an edit that c
 REVIEWER = f"""\
 A model wrote a test for Python code, and running it found a real counterexample. Decide whether \
 the code or the test is at fault. A wrongly blocked commit is the worst outcome: say BUG only if the \
-author, shown this call, would surely fix the code. You can only read; use the tools only if what is \
-below does not settle it. {DATA_RULE}
+author, shown this call, would surely fix the code. The fault may be in any edit of the change. Use a \
+tool only if what is below does not settle it. {DATA_RULE}
 
 End with one line, `VERDICT: WORD - one short sentence of reason`, where WORD is:
 BUG: the input is legitimate, and the result breaks what the project promises.

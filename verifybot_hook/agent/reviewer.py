@@ -71,12 +71,13 @@ def review(
             return remembered
     if client is None:
         raise Unavailable("no model is in use")
+    may_read = client.can_pay_for(prompts.REVIEWER + question, turns=3)
     conversation = Conversation(
         client,
         phase="review",
         subject=target.new.qualname,
         instructions=prompts.REVIEWER,
-        tools=Reader(lambda: pool.change.new).tools,
+        tools=Reader(lambda: pool.change.new).tools if may_read else [],
     )
     verdict = ask_verdict(conversation, question, "|".join(EXCUSES), deadline)
     if verdict is None:

@@ -9,17 +9,17 @@ from dataclasses import dataclass
 class Role:
     effort: str  # Reasoning comes out of the room, and takes most of the time.
     room: int  # Groq counts all of it when it admits a request.
+    typical_reply: int = 700
 
 
 ROLES = {
     "test": Role("low", 1500),
     "difference": Role("low", 1200),
-    "review": Role("medium", 2000),
+    "review": Role("medium", 2000, 300),
     "fix": Role("medium", 3000),
 }
 SECONDS_TO_THINK = 5.0  # With less time than this left, every role thinks little.
-TYPICAL_REPLY = 700
 
 # A commit gets a minute of the free tier's quota. Requests stop short of it, so that a review still fits.
 COMMIT_TOKENS = 8000
-URGENT_TOKENS, ROUTINE_TOKENS = 6200, 4700
+URGENT_TOKENS, ROUTINE_TOKENS = 5900, 4700

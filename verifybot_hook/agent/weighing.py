@@ -29,7 +29,7 @@ MOST_REVIEWS = 2  # For one subject.
 
 
 class Weigher:
-    """One for a run. Failures in one class wait for each other, as one review may settle them all."""
+    """One for a run. Failures of a commit, or of a class, take turns, as one review may settle them all."""
 
     def __init__(self, pool: Pool, client: Client | None, deadline: float) -> None:
         self._pool, self._client, self._deadline = pool, client, deadline
@@ -84,9 +84,15 @@ class Weigher:
         private_parts = [part for part in target.new.qualname.split(".") if re.fullmatch(r"_.*(?<!__)", part)]
         if any(re.search(rf"\b{part}\b", test) for part in private_parts):
             return replace(failure, trust=Trust.GUESSED).knowing(Fact.PRIVATE_CALL)
-        with self._turns[cause]:
+        is_commit = self._pool.change.is_commit
+        with self._turns["" if is_commit else cause]:
             if self._confirmed.get(cause, target.address) != target.address:
                 return replace(failure, shown_under=self._confirmed[cause])
+            if is_commit and self._confirmed and cause not in self._confirmed:
+                self.unreviewed.add(target)
+                return failure.knowing(
+                    Fact.NOT_CONFIRMED, remark="it waits for a review, as the change is blocked"
+                )
             self._reviews[target] += 1
             if self._reviews[target] > MOST_REVIEWS:
                 return failure.knowing(Fact.NOT_CONFIRMED, remark="the reviewer turned down others like it")

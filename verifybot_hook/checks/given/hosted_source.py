@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import sys
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -39,6 +40,14 @@ class Host:
     @property
     def file(self) -> str:
         return self.name.partition("::")[0]
+
+    @property
+    def standard_imports(self) -> list[str]:
+        """Its file's imports from the standard library."""
+        imports = (node for node in self.module.body if isinstance(node, ast.Import | ast.ImportFrom))
+        written = {ast.unparse(node): None for node in imports if node.names[0].name != "*"}
+        standard = sys.stdlib_module_names - {"__future__"}
+        return [each for each in written if each.split()[1].partition(".")[0] in standard]
 
     @classmethod
     def named(cls, tree: Tree, name: str) -> Host | None:
@@ -91,7 +100,8 @@ def standing_in(test: GivenTest, host: Host, arguments: str = "", imports: Itera
     body = [*values, *written.body[ast.get_docstring(written) is not None :]]
     others = [node for node in module.body if node is not written]
     body = [node for node in body if not (arguments and ast.unparse(node).startswith(("assume(", "note(")))]
-    setting = statements_for([*ast.parse("\n".join(imports)).body, *others], used_names(*body))
+    parameters = {each.arg for each in ast.walk(function.args) if type(each) is ast.arg}
+    setting = statements_for([*ast.parse("\n".join(imports)).body, *others], used_names(*body) - parameters)
     stand_ins = (
         STAND_INS.get(name, "") for node in setting if imports_hypothesis(node) for name in bound_names(node)
     )

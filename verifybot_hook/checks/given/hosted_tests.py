@@ -76,7 +76,9 @@ class Hosted:
         self, test: GivenTest, host: Host, now: HostedSearch, before: HostedSearch | None
     ) -> Counterexample:
         """It has still to replay."""
-        in_place, account = standing_in(test, host, now.arguments or "", now.imports), now.account
+        # With these the reproducer outlives a tidying of the host file's imports.
+        imports = [*host.standard_imports, *now.imports]
+        in_place, account = standing_in(test, host, now.arguments or "", imports), now.account
         reproduce = as_script(self._harness, host.name, ast.unparse(in_place), SECONDS_AN_INPUT * now.hangs)
         return Counterexample(
             reproduce=reproduce,
