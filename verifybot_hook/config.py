@@ -6,13 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 DEFAULT_MODEL = "openai/gpt-oss-120b"
-OVERTIME = 5.0  # Only where nobody set a budget.
+OVERTIME = 5.0
+
+
+class DefaultBudget(float):
+    """One that nobody chose, unlike the same number from a flag."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
     python: str | None = None
-    budget: float = 10.0
+    budget: float = DefaultBudget(10)
     fail_on: str = "violation"
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -28,4 +32,8 @@ class Config:
     env: Mapping[str, str] = field(default_factory=dict, hash=False)
     pass_env: tuple[str, ...] = ()
     allow_connect: tuple[str, ...] = ()
-    overtime: float = 0.0  # Seconds past the budget in which a model's counterexample may still be reviewed.
+
+    @property
+    def overtime(self) -> float:
+        """Seconds past the budget in which a model's counterexample may still be reviewed."""
+        return OVERTIME if isinstance(self.budget, DefaultBudget) else 0.0

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import saved_text
-from .config import OVERTIME, Config
+from .config import Config, DefaultBudget
 from .errors import VerifyBotError
 
 FAIL_ON = ("violation", "change", "unverified", "never")
@@ -221,8 +221,7 @@ def find_values(cwd: Path, flags: Mapping[str, object] | None = None) -> dict[st
 
 
 def load(cwd: Path, flags: Mapping[str, object] | None = None, **defaults: Any) -> Config:
-    found = find_values(cwd, flags)
-    values: dict[str, Any] = defaults | found | {"overtime": 0.0 if "budget" in found else OVERTIME}
+    values: dict[str, Any] = defaults | find_values(cwd, flags)
     return Config(**{field.name: values[field.name] for field in fields(Config) if field.name in values})
 
 
@@ -230,7 +229,7 @@ def validated(config: Config) -> Config:
     """A Config that was made in Python, held to the same rules as the other sources."""
     values = {field.name: getattr(config, field.name) for field in fields(Config)}
     for setting in SETTINGS:
-        if values.get(setting.field) is not None:
+        if not isinstance(values.get(setting.field), DefaultBudget | None):
             values[setting.field] = setting.read(values[setting.field], f"Config.{setting.field}")
     return Config(**values)
 

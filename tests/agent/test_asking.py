@@ -125,7 +125,7 @@ def test_of_many_functions_the_one_that_behaves_otherwise_gets_the_quota(repo):
 
 
 def test_only_the_default_budget_may_run_over_for_a_review(repo):
-    assert settings.load(repo.root).overtime == 5
+    assert settings.load(repo.root).overtime == settings.validated(Config()).overtime == 5
     assert settings.load(repo.root, {"budget": "10"}).overtime == 0
 
 
