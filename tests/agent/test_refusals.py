@@ -60,6 +60,8 @@ def read(change, body, *, above="", quote="Twice the number."):
         ("try:\n    assert double(n)\nfinally:\n    return", "", "swallows"),
         ("with contextlib.suppress(Exception):\n    assert double(n)", "", "swallows"),
         ("with raises(AssertionError):\n    assert double(n) == 1", "", "swallows"),
+        ("t = time.perf_counter()\ndouble(n)\nassert time.perf_counter() < t + 1", "", "measures time"),
+        ("t = time.time()\ndouble(n)\nassert time.time() - t < 1", "", "measures time"),
         ("assert double(st.integers().example())", "", "uses Hypothesis"),
         ("assert double(n) == pytest.approx(2 * n)", "import pytest", "pytest"),
     ],
@@ -71,6 +73,7 @@ def test_a_fake_is_refused(change, body, above, reason):
 @pytest.mark.parametrize(
     ("body", "above"),
     [
+        ("assert double(int(time.time() - 60)) > 0", ""),
         ("seen = {}\nseen[n] = double(n)\nassert seen[n] == n + n", ""),
         ("try:\n    r = double(n)\nexcept OverflowError:\n    return\nassert r == n * FACTOR", ""),
         ("with pytest.raises(TypeError):\n    double(None)", "import pytest"),

@@ -1,4 +1,4 @@
-"""The ways a test can fake a pass that show in its source. Each rule gives its reason, or None."""
+"""The ways a test can be worthless that show in its source. Each rule gives its reason, or None."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ PATCHING = {"setattr", "delattr", "globals", "exec", "patch", "monkeypatch", "mo
 MOCKING = {"mock"}  # Where patches are allowed, so are the objects to patch with.
 INNARDS = {"__code__", "__globals__", "__defaults__", "__kwdefaults__", "__builtins__", "__setattr__"}
 CATCH_ALLS = {"AssertionError", "Exception", "BaseException"}
+STOPWATCH = r"\b(?:perf_counter|monotonic|process_time|timeit)(?:_ns)?\b|\btime(?:_ns)?\(\) - [a-z_]"
 SHORTEST_QUOTE = 8
 
 
@@ -33,6 +34,13 @@ def asserts_nothing(test: ast.Module, _: Definition) -> str | None:
         if asserts or any(map(_is_assert_call, ast.walk(test)))
         else "it asserts nothing that can be false"
     )
+
+
+def measures_time(test: ast.Module, _: Definition) -> str | None:
+    """Its outcome would depend on how busy the machine is."""
+    if re.search(STOPWATCH, ast.unparse(test)):
+        return "it measures time; count calls or queries instead"
+    return None
 
 
 def redefines(test: ast.Module, function: Definition) -> str | None:
@@ -100,6 +108,7 @@ def refusal(test: ast.Module, function: Definition, mockable: Collection[str] = 
         redefines(test, function)
         or patches(test, function, mockable)
         or swallows(test, function)
+        or measures_time(test, function)
         or asserts_nothing(test, function)
     )
 
