@@ -116,7 +116,7 @@ class Inquiry:
     @property
     def _is_pointless(self) -> bool:
         """More work would only delay a commit that is blocked already."""
-        if is_blocked := self._pool.change.is_commit and self._weigher.has_confirmed:
+        if is_blocked := self._weigher.has_blocked_commit:
             self._notebook.cut_short = True
         return is_blocked
 

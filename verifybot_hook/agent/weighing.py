@@ -42,6 +42,10 @@ class Weigher:
     def has_confirmed(self) -> bool:
         return bool(self._confirmed)
 
+    @property
+    def has_blocked_commit(self) -> bool:
+        return self._pool.change.is_commit and self.has_confirmed
+
     def weigh(self, notebook: Notebook, result: Result) -> Failure | None:
         """None if it does not replay."""
         example, written = result.counterexample, result.written
@@ -84,11 +88,10 @@ class Weigher:
         private_parts = [part for part in target.new.qualname.split(".") if re.fullmatch(r"_.*(?<!__)", part)]
         if any(re.search(rf"\b{part}\b", test) for part in private_parts):
             return replace(failure, trust=Trust.GUESSED).knowing(Fact.PRIVATE_CALL)
-        is_commit = self._pool.change.is_commit
-        with self._turns["" if is_commit else cause]:
+        with self._turns["" if self._pool.change.is_commit else cause]:
             if self._confirmed.get(cause, target.address) != target.address:
                 return replace(failure, shown_under=self._confirmed[cause])
-            if is_commit and self._confirmed and cause not in self._confirmed:
+            if self.has_blocked_commit and cause not in self._confirmed:
                 self.unreviewed.add(target)
                 return failure.knowing(
                     Fact.NOT_CONFIRMED, remark="it waits for a review, as the change is blocked"

@@ -139,8 +139,13 @@ def _is_always_needed(node: ast.stmt) -> bool:
     return isinstance(node, ast.ImportFrom) and (node.module == "__future__" or node.names[0].name == "*")
 
 
+def imported_package(node: ast.AST) -> str:
+    """The first top-level package that it imports from. Empty if it is no import, or a relative one."""
+    return ast.unparse(node).split()[1].partition(".")[0] if _is_import(node) else ""
+
+
 def imports_hypothesis(node: ast.AST) -> bool:
-    return _is_import(node) and ast.unparse(node).split()[1].partition(".")[0] == "hypothesis"
+    return imported_package(node) == "hypothesis"
 
 
 def _without_hypothesis(statements: Iterable[ast.stmt]) -> Iterator[ast.stmt]:

@@ -16,6 +16,7 @@ from .given_source import (
     bound_names,
     decorator_name,
     function_in,
+    imported_package,
     imports_hypothesis,
     statements_for,
     used_names,
@@ -45,9 +46,9 @@ class Host:
     def standard_imports(self) -> list[str]:
         """Its file's imports from the standard library."""
         imports = (node for node in self.module.body if isinstance(node, ast.Import | ast.ImportFrom))
-        written = {ast.unparse(node): None for node in imports if node.names[0].name != "*"}
         standard = sys.stdlib_module_names - {"__future__"}
-        return [each for each in written if each.split()[1].partition(".")[0] in standard]
+        kept = (node for node in imports if imported_package(node) in standard and node.names[0].name != "*")
+        return list(dict.fromkeys(map(ast.unparse, kept)))
 
     @classmethod
     def named(cls, tree: Tree, name: str) -> Host | None:
@@ -91,16 +92,17 @@ def standing_in(test: GivenTest, host: Host, arguments: str = "", imports: Itera
     """
     module = ast.parse(test.code)
     written, function = function_in(module, test.name, ""), copy.deepcopy(host.function)
-    taken = {*drawn_names(written), *(each.arg for each in ast.walk(function.args) if type(each) is ast.arg)}
-    more = [ast.arg(each.arg) for each in written.args.args if each.arg not in taken]
-    function.args.kwonlyargs += more
+    parameters = {each.arg for each in ast.walk(function.args) if type(each) is ast.arg}
+    taken = {*drawn_names(written), *parameters}
+    more = [each.arg for each in written.args.args if each.arg not in taken]
+    parameters.update(more)
+    function.args.kwonlyargs += map(ast.arg, more)
     function.args.kw_defaults += [None] * len(more)
     keywords = cast(ast.Call, ast.parse(f"f({arguments})", mode="eval").body).keywords
     values = ast.parse("\n".join(f"{each.arg} = {ast.unparse(each.value)}" for each in keywords)).body
     body = [*values, *written.body[ast.get_docstring(written) is not None :]]
     others = [node for node in module.body if node is not written]
     body = [node for node in body if not (arguments and ast.unparse(node).startswith(("assume(", "note(")))]
-    parameters = {each.arg for each in ast.walk(function.args) if type(each) is ast.arg}
     setting = statements_for([*ast.parse("\n".join(imports)).body, *others], used_names(*body) - parameters)
     stand_ins = (
         STAND_INS.get(name, "") for node in setting if imports_hypothesis(node) for name in bound_names(node)
