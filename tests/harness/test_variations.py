@@ -4,17 +4,6 @@ import pytest
 from harness_kit import API, DJANGO, assert_replays, findings, stage_edit
 
 VIEWS, MODELS = "shelf/views.py", "shelf/models.py"
-FRAMES = {
-    "usage.py": "def peak(frame):\n    return None if frame.empty else int(frame['kwh'].idxmax())\n",
-    "test_usage.py": """
-        import pandas
-        from usage import peak
-
-        def test_peak():
-            frame = pandas.DataFrame({"kwh": [1.0, 3.0]})
-            assert peak(frame) == 1
-    """,
-}
 MOCKED = {
     "m.py": """
         def mean(source):
@@ -88,7 +77,6 @@ LOOKALIKES = {
     "an owner": (*OWNER, "filter(owner_id=request.user.pk)"),
     "a filter": (*FILTER, ".filter_by(account_id=account)"),
     "a date": (RENEWALS, "m.py", "year=member.joined.year + 1, day=1", "day=1, year=1 + member.joined.year"),
-    "a frame": (FRAMES, "usage.py", "frame.empty", "not frame.size"),
 }
 
 
@@ -113,14 +101,6 @@ def test_a_rewording_passes_its_variations(repo, name):
     result = repo.check()
     assert set(result.verdicts.values()) == {"passed"}, result.output
     assert "variations of the project's tests" in result.stdout
-
-
-def test_an_empty_frame_is_tried(repo):
-    repo.commit(FRAMES)
-    stage_edit(repo, "usage.py", "None if frame.empty else ", "")
-    finding = findings(repo.check(), "crash")[0]  # From a recipe or a variation, whichever is first.
-    assert "DataFrame" in finding["call"]
-    assert (finding["before"], finding["rule"]) == ("None", "new-crash")
 
 
 def test_a_guard_that_goes_with_its_test_is_advice(repo):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 from ..evidence import Trust
@@ -14,10 +14,12 @@ from .recipe import OPERATORS, Node, address
 from .tidying import inlined, resolved
 
 LARGEST = 10**6
-# The standard library checks what these are given, so any that can be made is a proper value of its type.
+# These hold anything, so only the project's examples tell which types belong in them.
+HOLDERS = {"iter", "frozenset", "array", "SimpleNamespace"}
+# Any of these that can be made is a proper value of its type.
 SELF_CHECKING = {
     "Decimal", "Fraction", "date", "datetime", "time", "timedelta", "timezone", "UUID", "Path", "slice",
-    "range", "iter", "frozenset", "array", "BytesIO", "StringIO", "SimpleNamespace", "copy", "deepcopy",
+    "range", "BytesIO", "StringIO", "copy", "deepcopy", *HOLDERS,
 }  # fmt: skip
 
 
@@ -49,7 +51,9 @@ def trust_in(recipe: Node, catalog: Catalog) -> Trust | None:
 def departures(recipe: Node, catalog: Catalog) -> Iterator[tuple[Node, Departure]]:
     for _, slot, parameter, argument in catalog.arguments(recipe):
         value = resolved(recipe, argument)
-        if slot[0] in SELF_CHECKING:
+        if slot[0] in HOLDERS and (examples := catalog.seen.get(slot)):
+            yield value, Departure.NONE if _of_known_types(value, examples.values()) else Departure.UNLIKE
+        elif slot[0] in SELF_CHECKING:
             nonsense = slot[0] == "slice" and value.source != "None" and type(value.value) is not int
             yield value, Departure.UNLIKE if nonsense else Departure.NONE
         else:
@@ -99,7 +103,6 @@ def _departure(value: Node, slot: Slot, parameter: Parameter, catalog: Catalog) 
     fitting = fit(value, parameter.declared, catalog) if parameter.declared else Fit.MAYBE
     if fitting == Fit.YES:
         return Departure.UNLIKE if parameter.conditional else Departure.NONE
-    known = {kind for example in examples.values() for kind in _types(example, "")}
     if fitting == Fit.NO and all(fit(each, parameter.declared or {}, catalog) for each in examples.values()):
         return Departure.RULED_OUT
     if (
@@ -111,10 +114,14 @@ def _departure(value: Node, slot: Slot, parameter: Parameter, catalog: Catalog) 
         return Departure.NONE
     if isinstance(value.value, bool) and parameter.default in ("True", "False"):
         return Departure.NONE
-    if parameter.conditional or not set(_types(value, "")) <= known:
+    if parameter.conditional or not _of_known_types(value, examples.values()):
         return Departure.UNLIKE
     # A call's own arguments are counted where they stand.
     return Departure.SAME_TYPE if value.kind != "call" or value.name in SELF_CHECKING else Departure.NONE
+
+
+def _of_known_types(value: Node, examples: Iterable[Node]) -> bool:
+    return set(_types(value, "")) <= {kind for example in examples for kind in _types(example, "")}
 
 
 def _types(node: Node, inside: str) -> Iterator[str]:
