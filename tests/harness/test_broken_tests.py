@@ -193,3 +193,17 @@ def test_the_map_finds_a_test_that_no_name_leads_to_and_skips_the_others(repo):
         test_map.is_current(file, {"m.py": change.old.read("m.py")}) for file in files if "test" in file
     ] == [True, True]
     assert findings(repo.check(), "broken-test")[0]["test"] == "test_far.py::test_it"
+
+
+def test_an_abandoned_change_does_not_hide_a_test(repo):
+    repo.commit(
+        {
+            "m.py": DISCOUNT + "\nrun = discount\n",
+            "test_far.py": "import m\ndef test_it():\n    assert m.run(50) == 10\n",
+        }
+    )
+    stage_edit(repo, "m.py", "run = discount", "def run(total):\n    return 10")
+    repo.check()  # The map now says that the test does not reach `discount`.
+    repo.git("reset", "--hard")
+    stage_edit(repo, "m.py", ">=", ">")
+    assert findings(repo.check(), "broken-test")[0]["test"] == "test_far.py::test_it"

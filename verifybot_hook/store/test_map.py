@@ -34,7 +34,7 @@ class TestMap:
     def __init__(self, store: Store, read: Callable[[str], bytes | None]) -> None:
         self._store, self._version = store, functools.cache(lambda path: zlib.crc32(read(path) or b""))
         self._entries: dict[str, Entry] = {}
-        # Versions of a file between which every test that the difference reached was run again.
+        # Successive versions of a file. At each step, every test that the difference reached ran again.
         self._lineages: dict[str, list[int]] = store.get("test-map", "lineages") or {}
 
     def entry(self, file: str) -> Entry:
@@ -54,8 +54,9 @@ class TestMap:
             now = {self._version(path)}
             if path in before and path != file:
                 now.add(zlib.crc32(before[path] or b""))
-            lineage = self._lineages.get(path, ()) if path != file else ()
-            return version in now or (version in lineage and not now.isdisjoint(lineage))
+            # Only forwards: what was noted for an abandoned change says nothing of the code before it.
+            lineage = self._lineages.get(path, []) if path != file else []
+            return not now.isdisjoint(lineage[lineage.index(version) :] if version in lineage else [version])
 
         versions = self.entry(file).versions
         return bool(versions) and all(still_holds(*each) for each in versions.items())
@@ -79,6 +80,7 @@ class TestMap:
         """Every test that reaches this change has run, so what the others reach is as it was."""
         for path, text in before.items():
             old, lineage = zlib.crc32(text or b""), self._lineages.get(path, [])
-            kept = lineage[-LONGEST_LINEAGE:] if old in lineage else [old]
-            self._lineages[path] = list(dict.fromkeys([*kept, self._version(path)]))
+            kept = lineage[: lineage.index(old) + 1][-LONGEST_LINEAGE:] if old in lineage else [old]
+            new = self._version(path)
+            self._lineages[path] = [*(version for version in kept if version != new), new]
         self._store.put("test-map", "lineages", self._lineages)
