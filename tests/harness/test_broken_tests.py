@@ -28,6 +28,14 @@ def test_an_unchanged_test_that_newly_fails_blocks(broken):
     assert broken.check().status == 0
 
 
+def test_the_compared_values_keep_their_spaces(repo):
+    pad = "def pad(text):\n    return text.ljust({})\n"
+    test = "from m import pad\n\n\ndef test_it():\n    assert pad('a') == 'a  '\n"
+    repo.commit({"m.py": pad.format(3), "test_m.py": test})
+    repo.stage({"m.py": pad.format(4)})
+    assert findings(repo.check(), "broken-test")[0]["now"] == "'a   ' == 'a  ' is false"
+
+
 def test_the_setting_turns_it_down(broken):
     advised = broken.check("--tests", "advise")
     assert (advised.status, findings(advised, "broken-test")[0]["note"]) == (

@@ -119,7 +119,7 @@ def failure_of(breakage: Breakage, target: Target, others: int, passed_before: b
         call=now.comparison or now.name,
         reproduce=breakage.reproduce,
         before="passes" if passed_before else None,
-        now=" ".join(outcome.split())
+        now=" ".join(line.strip() for line in outcome.splitlines() if line.strip())
         if fault and fault.message
         else "fails"
         if fault and fault.type == "AssertionError"
