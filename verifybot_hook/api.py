@@ -28,14 +28,17 @@ def check(
     config: Config | None = None,
     on_event: Listener | None = None,
     only_named: bool = False,
+    on_progress: Callable[[str], object] | None = None,
+    started: float | None = None,
 ) -> Report:
     """Check the staged changes, the commits since `base`, or with `worktree` all uncommitted work.
 
     With no `config`, the settings are those of the environment and of the project's pyproject.toml.
     With `only_named`, no `files` means only what the change deletes, as when pre-commit excludes them all.
-    Raises VerifyBotError if the job cannot be done.
+    `on_progress` is told what is being run, from any thread. The budget counts from `started`, a reading
+    of `time.monotonic`. Raises VerifyBotError if the job cannot be done.
     """
-    started, folder = time.monotonic(), _folder(cwd)
+    started, folder = started or time.monotonic(), _folder(cwd)
     config = settings.validated(config) if config else settings.load(folder)
     names = _names(files) or ([] if only_named else None)
     if base is not None and worktree:
@@ -46,7 +49,8 @@ def check(
         change = changes.worktree(folder, config, names)
     else:
         change = changes.staged(folder, config, names)
-    return run(change, config, on_event, base=base or os.environ.get("PRE_COMMIT_FROM_REF"), started=started)
+    base = base or os.environ.get("PRE_COMMIT_FROM_REF")
+    return run(change, config, on_event, on_progress, base=base, started=started)
 
 
 def verify(
@@ -55,20 +59,22 @@ def verify(
     cwd: PathLike = ".",
     config: Config | None = None,
     on_event: Listener | None = None,
+    on_progress: Callable[[str], object] | None = None,
 ) -> Report:
     """Check files, folders or single functions (`PATH::NAME`) as they are, with no history."""
-    folder = _folder(cwd)
+    started, folder = time.monotonic(), _folder(cwd)
     config = settings.validated(config) if config else settings.load(folder, budget=VERIFY_BUDGET)
     names = _names(targets)
     if not names:
         raise VerifyBotError("there is nothing to verify. Name a file, a folder or PATH::NAME.")
-    return run(changes.named(folder, config, names), config, on_event)
+    return run(changes.named(folder, config, names), config, on_event, on_progress, started=started)
 
 
 def run(
     change: changes.Change,
     config: Config,
     on_event: Listener | None = None,
+    on_progress: Callable[[str], object] | None = None,
     *,
     refactor: bool = False,
     base: str | None = None,
@@ -79,7 +85,7 @@ def run(
     The budget counts from `started`, if that is given.
     """
     report, used = Report(), replace(config, fail_on="change") if refactor else config
-    for event in pipeline.run(change, used, started or time.monotonic()):
+    for event in pipeline.run(change, used, started or time.monotonic(), on_progress or str):
         if isinstance(event, Finished):
             fail_on = event.report.fail_on if config.fail_on == "violation" else config.fail_on
             report = replace(event.report, fail_on=fail_on, base=base)

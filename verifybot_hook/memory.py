@@ -1,11 +1,11 @@
-"""What one run leaves for the next: passes, counterexamples, and findings that may be accepted."""
+"""What one run leaves for the next: passes, unfinished work, counterexamples, and findings to accept."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from .evidence import Evidence, Target
 from .interpreters import find_interpreter
 from .judge import blocks
 from .records import FunctionReport, PropertyResult, Verdict
-from .store import Store
+from .store import Checkpoint, Store
 
 MOST_COUNTEREXAMPLES = 12
 
@@ -28,6 +28,8 @@ class Memory:
         self._environments: dict[str, str] = {}
         self._edits: dict[str, set[str] | None] = {}
         self._passes: dict[Target, FunctionReport] = {}
+        self._opened_earlier: Collection[str] = ()
+        self._was_cut_short = False
 
     def recall(self, target: Target) -> FunctionReport | None:
         saved = self.store.get("passes", self._key(target)) or {}
@@ -47,7 +49,18 @@ class Memory:
         except (AttributeError, KeyError, TypeError):  # A missing or damaged entry.
             return None
 
+    def checkpoint(self, targets: Sequence[Target]) -> Checkpoint:
+        """Empty, unless a run of this very change was cut short while at least these were to be checked."""
+        match self.store.get("checkpoints", self._change_key()):
+            case {"reading": reading, "targets": addresses, "done": done} if {
+                each.address for each in targets
+            } <= set(addresses) and readings.is_exact(reading, self.change):
+                self._opened_earlier = reading["new"]
+                return Checkpoint(**done)
+        return Checkpoint()
+
     def keep(self, target: Target, evidence: Evidence, report: FunctionReport) -> None:
+        self._was_cut_short |= evidence.cut_short
         if report.verdict is Verdict.PASSED and not report.findings and not evidence.cut_short:
             self._passes[target] = report
         if recipes := [failure.recipe for failure in evidence.failures if failure.recipe]:
@@ -71,11 +84,18 @@ class Memory:
                 "findings", finding.id, {"path": report.path, "qualname": report.qualname, **facts}
             )
 
-    def keep_passes(self, opened: Collection[str]) -> None:
+    def finish(self, opened: Collection[str], targets: Sequence[Target], checkpoint: Checkpoint) -> None:
         """At the end of the run, when all that it opened is known."""
-        if not self._passes or not self.config.cache:
+        if not (self.config.cache and (self._passes or self._was_cut_short)):
             return
-        reading = readings.take(self.change, opened)
+        reading = readings.take(self.change, {*opened, *self._opened_earlier})
+        if self._was_cut_short:
+            saved = {
+                "reading": reading,
+                "targets": [each.address for each in targets],
+                "done": vars(checkpoint),
+            }
+            self.store.put("checkpoints", self._change_key(), saved)
         name = hashlib.sha256(ascii(reading).encode()).hexdigest()
         self.store.put("readings", name, reading)
         for target, report in self._passes.items():
@@ -93,6 +113,9 @@ class Memory:
             self._edits[name] = readings.edits_since(reading, self.change) if reading else None
         return self._edits[name]
 
+    def _change_key(self) -> str:
+        return " ".join(map(self._key, self.change.targets))
+
     def _key(self, target: Target) -> str:
         folder = target.new.path.rpartition("/")[0]
         if folder not in self._environments:
@@ -107,6 +130,7 @@ class Memory:
                 config.tests,
                 sorted({**config.env, **{name: os.environ.get(name) for name in config.pass_env}}.items()),
                 config.allow_connect,
+                config.shard,
             )
             self._environments[folder] = repr(facts)
         text = f"{self._environments[folder]} {target.address} {target.closure_hash}"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import time
-import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 
 from .changes import Change
 from .config import Config
@@ -13,24 +13,26 @@ from .gaming import signs
 from .judge import Causes, judge
 from .memory import Memory
 from .records import Checked, Event, Finished, FunctionReport, Notice, Report, Started, Verdict
+from .shards import in_shard
 from .store import accepted_ids
 
 ENGINE_SHARE = 0.7  # Of the budget, so that a model can still be asked about what the engine saw.
 SECONDS_TO_END = 0.3  # For closing the workers and printing.
 
 
-def run(change: Change, config: Config, started: float) -> Iterator[Event]:
-    targets = [target for target in change.targets if _in_shard(target.new.path, target.new.qualname, config)]
-    reports = [each for each in change.settled if _in_shard(each.path, each.qualname, config)]
+def run(change: Change, config: Config, started: float, announce: Callable[[str], object]) -> Iterator[Event]:
+    """A shard also runs its test files for the other shards' targets, and tells of those only a failure."""
+    targets = [target for target in change.targets if in_shard(target.address, config)]
+    reports = [each for each in change.settled if in_shard(f"{each.path}::{each.qualname}", config)]
     yield Started(len(reports) + len(targets))
 
     memory = Memory(change, config)
-    recalled = {target: memory.recall(target) for target in targets}
-    reports += filter(None, recalled.values())
+    recalled = {target: memory.recall(target) for target in change.targets}
+    reports += filter(None, map(recalled.get, targets))
     yield from map(Checked, reports)
 
-    pending = [target for target in targets if not recalled[target]]
-    fresh = (yield from _examine(change, config, memory, pending, started)) if pending else Report()
+    pending = [target for target in change.targets if not recalled[target]]
+    fresh = (yield from _examine(memory, pending, started, announce)) if pending else Report()
 
     told = _worth_telling([*reports, *fresh.functions], targets)
     yield Finished(
@@ -46,7 +48,7 @@ def run(change: Change, config: Config, started: float) -> Iterator[Event]:
 
 
 def _examine(
-    change: Change, config: Config, memory: Memory, targets: Sequence[Target], started: float
+    memory: Memory, targets: Sequence[Target], started: float, announce: Callable[[str], object]
 ) -> Generator[Event, None, Report]:
     """The engine and the agent are imported here, since a cached run needs neither."""
     from .agent import Assistant
@@ -54,20 +56,25 @@ def _examine(
     from .checks.imports import ignored_sources
     from .execution import Pool
 
+    change, config, checkpoint = memory.change, memory.config, memory.checkpoint(targets)
     reports, accepted, causes = [], accepted_ids(change.new), Causes(config.fail_on)
-    with Pool(change, config, memory.store) as pool:
+    seconds = config.budget - min(SECONDS_TO_END, config.budget / 10)
+    with Pool(change, config, memory.store, announce=announce) as pool:
         traced: list[Event] = []
-        assistant = Assistant(pool, traced.append, started + config.budget - SECONDS_TO_END)
-        found = Checks(pool, targets, started + config.budget * (ENGINE_SHARE if assistant.active else 1))
-        for target, evidence in assistant.beside(found):
+        assistant = Assistant(pool, traced.append, started + seconds)
+        deadline = started + (config.budget * ENGINE_SHARE if assistant.active else seconds)
+        found = Checks(pool, targets, deadline, checkpoint)
+        for target, evidence in itertools.chain(assistant.beside(found), found.of_other_shards()):
             while traced:
                 yield traced.pop(0)
-            reports.append(judge(target, causes.fold(target, evidence), config.fail_on, accepted))
-            memory.keep(target, evidence, reports[-1])
-            yield Checked(reports[-1])
+            report = judge(target, causes.fold(target, evidence), config.fail_on, accepted)
+            memory.keep(target, evidence, report)
+            if report.findings or in_shard(target.address, config):
+                reports.append(report)
+                yield Checked(report)
         opened = pool.sandbox.opened_files()
         if not (uncommitted := list(ignored_sources(change, opened))):  # A cached pass would not say it.
-            memory.keep_passes(opened)
+            memory.finish(opened, targets, checkpoint)
         confined = Notice(message=f"Tested code was confined by {pool.sandbox.confinement}.")
         weak = [confined] if pool.sandbox.weak else []
     return Report(
@@ -99,8 +106,3 @@ def _worth_telling(reports: Sequence[FunctionReport], targets: Sequence[Target])
         for each in said
         if each.verdict is not Verdict.UNVERIFIED or (each.path, each.line) not in covered
     ]
-
-
-def _in_shard(path: str, qualname: str, config: Config) -> bool:
-    number, count = config.shard or (1, 1)
-    return zlib.crc32(f"{path}::{qualname}".encode(errors="surrogateescape")) % count == number - 1

@@ -76,7 +76,7 @@ class Notebook:
     def blamed(self, result: Result) -> Target:
         """The lead, unless a failing test ran only other functions of the subject. Then the last of them."""
         places = getattr(result.trial, "places", ())
-        pending = {each.address: each for each in self.subject.targets if each in self.tests.tested}
+        pending = {each.address: each for each in self.subject.targets if each in self.tests.own}
         others = [pending[place] for place in places if place in pending]
         return others[-1] if others and self.target not in others else self.target
 

@@ -85,6 +85,7 @@ class Tester:
 
     def _ask(self, request: str, *, urgent: bool = True) -> str | None:
         self._rounds = 0
+        self._notebook.pool.announce(f"asking the model about {self._function.qualname}")
         self._client.require("test", self._deadline - SECONDS_TO_RUN)
         if not self.was_asked:
             # The analysis goes in the first request, which saves the turn that would ask for it.

@@ -44,6 +44,16 @@ def take(change: Change, opened: Collection[str]) -> Reading:
     return Reading(listing=digest(list(tracked)), new=new, old=old, shapes=shapes)
 
 
+def is_exact(reading: Reading, change: Change) -> bool:
+    """Whether every file is the same to the byte, so that line numbers hold too."""
+    return (
+        reading["listing"] == digest(list(change.new.paths))
+        and reading["old"].keys() == reading["new"].keys() & set(change.changed_paths)
+        and all(_hash(change.new, path) == saved for path, saved in reading["new"].items())
+        and all(_hash(change.old, path) == saved for path, saved in reading["old"].items())
+    )
+
+
 def edits_since(reading: Reading, change: Change) -> set[str] | None:
     """The words in the plain functions that have been edited. None if more than such functions has been.
 

@@ -36,6 +36,7 @@ def _fill(
     found: dict[Target, Evidence], pool: Pool, targets: Sequence[Target], seconds: float, deadline: float
 ) -> None:
     first = next((each for each in targets if each.old), targets[0])
+    pool.announce(f"importing {first.new.module}")
     if broken := imports.check(pool, first, seconds):
         obstacle = broken.obstacle or "its module fails to import"
         found |= {

@@ -14,8 +14,10 @@ from ..evidence import Evidence, Ground, Scope, Target
 from ..execution import Pool
 from ..execution.pool import THREADS
 from ..inputs import draws
-from ..records import Notice
-from . import first_pass, surroundings
+from ..records import Notice, PropertyResult
+from ..shards import in_shard
+from ..store import Checkpoint
+from . import first_pass, resuming, surroundings
 from .combining import combined, with_lookups, with_variations
 from .recipes.examination import Allowance, Examination
 from .recipes.material import Gatherer
@@ -26,22 +28,37 @@ STEPS_A_SECOND = 600_000  # Roughly, on one slow core. It turns the budget into 
 MOST_STEPS = 5_000_000
 USER_STEPS = 250_000  # For one of several functions that only use what changed.
 EDITED = 12  # An edited function gets this many times the effort of one that only uses what changed.
-GRACE_SECONDS = 0.5
+GRACE_SECONDS = 0.2
 NO_TIME = "There was no time to prove it; raise --budget."
 SHARE_FOR_AN_IMPORT = 0.6
 
 
 class Checks:
     def __init__(
-        self, pool: Pool, targets: Sequence[Target], deadline: float, proving_tests: bool = True
+        self,
+        pool: Pool,
+        targets: Sequence[Target],
+        deadline: float,
+        checkpoint: Checkpoint | None = None,
+        proving_tests: bool = True,
     ) -> None:
-        self.pool, self.targets, self.deadline = pool, targets, deadline
+        self.pool, self.deadline, self._checkpoint = pool, deadline, checkpoint or Checkpoint()
         pool.sandbox.deadline = deadline + GRACE_SECONDS
         self._notices: list[Notice] = []
         by_interpreter = defaultdict(list)
         for target in targets:
             by_interpreter[pool.interpreter(target.new.path)].append(target)
-        self._tests = [TestCheck(pool, group, deadline, proving_tests) for group in by_interpreter.values()]
+        self._tests = [
+            TestCheck(
+                pool,
+                group,
+                deadline,
+                self._checkpoint if len(by_interpreter) == 1 else Checkpoint(),
+                proving_tests,
+            )
+            for group in by_interpreter.values()
+        ]
+        self.targets = [each for each in targets if in_shard(each.address, pool.config)]
 
     @property
     def notices(self) -> list[Notice]:
@@ -50,14 +67,28 @@ class Checks:
     def tests_of(self, target: Target) -> TestCheck:
         return next(tests for tests in self._tests if target in tests.tested)
 
+    def of_other_shards(self) -> Iterator[tuple[Target, Evidence]]:
+        """What this shard's tests show of the targets that it does not own. It follows the iteration."""
+        for tests in self._tests:
+            for target in (each for each in tests.tested if each not in tests.own):
+                found = summary.summarise(tests, target)
+                failures = tuple(surroundings.noted(self.pool, target, each) for each in found.failures)
+                ran = PropertyResult(name=summary.PROPERTY, held=not failures, inputs=max(found.tests, 1))
+                yield (
+                    target,
+                    Evidence(
+                        failures=failures, properties=(ran,), cut_short=found.cut_short or found.unsettled
+                    ),
+                )
+
     def __iter__(self) -> Iterator[tuple[Target, Evidence]]:
         """The tests run in one thread for each interpreter, while the recipes run in the others."""
         targets, total = self.targets, sum(map(_weight, self.pool.change.targets))
         gatherers = {
             target: gatherer
             for tests in self._tests
-            for gatherer in [Gatherer(tests, list(tests.tested))]
-            for target in tests.tested
+            for gatherer in [Gatherer(tests, tests.own)]
+            for target in tests.own
         }
         # Threads take the functions in order, so each knows how much is still to come.
         ahead = list(itertools.accumulate(map(_weight, reversed(targets))))[::-1]
@@ -76,9 +107,14 @@ class Checks:
             first = looked_up.result().get(target, Evidence())
             if not target.new.is_function or first.obstacle or _fails_to_import(first):
                 return first
+            if saved := self._checkpoint.searched.get(target.address):
+                return resuming.evidence_from(saved)
             share = min(1.0, THREADS * _weight(target) / remaining)
             allowance = Allowance(self.deadline, share, _steps(self.pool, target, total))
-            return Examination(self.pool, gatherers[target], target, allowance).run()
+            evidence = Examination(self.pool, gatherers[target], target, allowance).run()
+            if resuming.is_finished(evidence):
+                self._checkpoint.searched[target.address] = resuming.saved(evidence)
+            return evidence
 
         threading.Thread(target=draws.prepare, daemon=True).start()  # While the workers start.
         testing, searching = ThreadPoolExecutor(len(self._tests) or 1), ThreadPoolExecutor(THREADS)
@@ -121,7 +157,7 @@ def _with_tests(tests: TestCheck) -> VariationCheck:
 def examine(pool: Pool, target: Target, deadline: float, extra_inputs: Sequence[str]) -> Evidence:
     """Searches one function again, from these inputs and without its tests."""
     allowance = Allowance(deadline, 1.0, _steps(pool, target, sum(map(_weight, pool.change.targets))))
-    tests = TestCheck(pool, [target], deadline)
+    tests = TestCheck(pool, [target], deadline, Checkpoint())
     tests.finish()
     return Examination(pool, Gatherer(tests, [target]), target, allowance).run(extra_inputs)
 

@@ -10,6 +10,7 @@ import argparse
 import os
 import signal
 import sys
+import time
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -52,7 +53,9 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    started = time.monotonic()
     if argv is None:
+        started -= time.process_time()  # Python's own start-up counts against the budget too.
         _prepare_process()
     error_status = 2
     try:
@@ -62,6 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         error_status = getattr(command, "ERROR_STATUS", error_status)
         parser = _parser(f"verifybot {arguments[0]}", command.__doc__, getattr(command, "EXAMPLES", ""))
         command.add_arguments(parser)
+        parser.set_defaults(started=started)
         status: int = command.run(parser.parse_args([_as_path(argument) for argument in arguments[1:]]))
         sys.stdout.flush()  # So that a full disk or a closed pipe is met here, not at exit.
         return status

@@ -37,6 +37,8 @@ def run(args: argparse.Namespace) -> int:
             worktree=args.worktree,
             config=config_from(args),
             on_event=console.on_event,
+            on_progress=console.on_progress,
+            started=args.started,
         )
         # Outside a commit, named files may have no staged change for a bare `verifybot fix` to find.
         staged = not args.worktree and (not args.files or "GIT_INDEX_FILE" in os.environ)

@@ -32,9 +32,11 @@ def run(args: argparse.Namespace) -> int:
     config = config_from(args)
     change = replace(changes.staged(Path.cwd(), config), description=message)
     with Console(args) as console:
-        report = api.run(change, config, console.on_event, refactor=True)
+        report = api.run(
+            change, config, console.on_event, console.on_progress, refactor=True, started=args.started
+        )
         if report.blocks and (amended := _as_amendment(message, config)):
-            whole = api.run(amended, config, console.on_event, refactor=True)
+            whole = api.run(amended, config, console.on_event, console.on_progress, refactor=True)
             report = report if whole.blocks else whole
         status = console.show(report, Origin.STAGED)
     if status:

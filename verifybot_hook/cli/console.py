@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import sys
+import threading
 from pathlib import Path
 from typing import Self, TextIO
 
@@ -38,12 +40,18 @@ class Console:
         self._live = is_terminal(sys.stderr) and not os.environ.get("PRE_COMMIT")
         self._progress_shown = False
         self._done = self._total = 0
+        self._running, self._lock = "", threading.RLock()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._total = 0  # A thread that is still at work must draw no more.
         self._erase_progress()
+
+    def on_progress(self, running: str) -> None:
+        self._running = running
+        self._draw_progress()
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, Started):
@@ -54,11 +62,18 @@ class Console:
             self._erase_progress()
             text = printable(event.text).replace("\n", "\n" + " " * 8)
             print(f"{event.step:<7} {text}", file=sys.stderr)
-        if self._live and self._done < self._total:
-            filled = 20 * self._done // self._total
-            bar = f"[{'#' * filled:.<20}] {self._done} of {self._total} checked"
-            print(ERASE_LINE + bar, end="", file=sys.stderr, flush=True)
-            self._progress_shown = True
+        self._draw_progress()
+
+    def _draw_progress(self) -> None:
+        with self._lock:
+            if self._live and self._done < self._total:
+                filled = 20 * self._done // self._total
+                bar = f"[{'#' * filled:.<20}] {self._done} of {self._total} checked"
+                line = f"{bar}  {' '.join(printable(self._running).split())}".rstrip()
+                # A line that wraps could not be erased.
+                line = line.encode("ascii", "replace").decode()[: shutil.get_terminal_size().columns - 1]
+                print(ERASE_LINE + line, end="", file=sys.stderr, flush=True)
+                self._progress_shown = True
 
     def show(self, report: Report, origin: Origin) -> int:
         """Print the report, and return the exit status that goes with it."""
@@ -67,6 +82,7 @@ class Console:
         return int(report.blocks)
 
     def _erase_progress(self) -> None:
-        if self._progress_shown:
-            print(ERASE_LINE, end="", file=sys.stderr, flush=True)
-            self._progress_shown = False
+        with self._lock:
+            if self._progress_shown:
+                print(ERASE_LINE, end="", file=sys.stderr, flush=True)
+                self._progress_shown = False

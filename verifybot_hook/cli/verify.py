@@ -27,7 +27,9 @@ def run(args: argparse.Namespace) -> int:
     config = config_from(args, budget=api.VERIFY_BUDGET)
     with Console(args) as console:
         if "-" not in args.targets:
-            report = api.verify(args.targets, config=config, on_event=console.on_event)
+            report = api.verify(
+                args.targets, config=config, on_event=console.on_event, on_progress=console.on_progress
+            )
             return console.show(report, Origin.FILES)
         if len(args.targets) > 1:
             raise VerifyBotError("standard input cannot be verified along with files. Give - by itself.")

@@ -7,7 +7,7 @@ import gc
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Literal, Self
@@ -62,7 +62,15 @@ class _Warm:
 class Pool:
     """Thread-safe. With `within`, it shares that pool's scratch folder and imported packages."""
 
-    def __init__(self, change: Change, config: Config, store: Store, within: Pool | None = None) -> None:
+    def __init__(
+        self,
+        change: Change,
+        config: Config,
+        store: Store,
+        within: Pool | None = None,
+        announce: Callable[[str], object] = str,
+    ) -> None:
+        self.announce = announce  # Tells the user what is being run.
         self.change, self.config, self.store, self._within = change, config, store, within
         passed = {name: os.environ[name] for name in config.pass_env if name in os.environ}
         self.sandbox: Sandbox = (

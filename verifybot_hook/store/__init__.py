@@ -2,5 +2,6 @@
 
 from .accepted import accept, accepted_ids
 from .cache import Store
+from .checkpoint import Checkpoint
 
-__all__ = ["Store", "accept", "accepted_ids"]
+__all__ = ["Checkpoint", "Store", "accept", "accepted_ids"]

@@ -70,6 +70,7 @@ class Examination:
             return self._stopped("a test is broken; mend that first", cut_short=True)
         if self._needs_database():
             return Evidence(lines_wanted=target.wanted, obstacle=f"it {Need(Effect.DATABASE)}")
+        pool.announce(f"inputs for {target.new.qualname}")
         for_tests = min(0.5, 0.6 * allowance.share * self.gatherer.paths[target.new.path])
         material = self.gatherer.material(target, extra_inputs, for_tests * allowance.left)
         with pool.workers(target, self.sides, seconds=allowance.left + LEAST_SECONDS) as (new, *old):

@@ -11,8 +11,10 @@ from dataclasses import dataclass, field, replace
 from ...evidence import Fact, Failure, Target
 from ...execution import Pool, WorkerDied
 from ...judge import blocks
+from ...shards import in_shard
+from ...store import Checkpoint
 from ...store.test_map import TestMap
-from ...worker.protocol import FileRun, Need, Reach, RunTests, TestResult, bare_name
+from ...worker.protocol import FileRun, Need, Reach, RunTests, TestResult, bare_name, decode, encode
 from . import reproducers
 from .blame import blame, is_edited
 from .broken import Breakage, Prover, failure_of, lack
@@ -26,6 +28,7 @@ SHARE_WHILE_LINES_MISSED, SHARE_WHILE_UNREACHED = 0.68, 0.88
 LONGEST_TEST = 20  # Seconds. A reproducer must end soon, whatever the budget.
 ENOUGH_TO_RECORD = 25
 PROOFS_A_TARGET = 4
+SAVED_OTHERS = 2  # Tests of a batch that reach no target. One may still lend its client to a variation.
 MOST_COMPARED = 30  # Failing tests of one batch.
 
 
@@ -48,11 +51,20 @@ class Tested:
 class TestCheck:
     """`run` goes in a thread of its own. Others may wait on `reaching`."""
 
-    def __init__(self, pool: Pool, targets: Sequence[Target], deadline: float, proving: bool = True) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        targets: Sequence[Target],
+        deadline: float,
+        checkpoint: Checkpoint,
+        proving: bool = True,
+    ) -> None:
         self._proving = proving and pool.change.old is not None
         self.pool, self.change, self.deadline = pool, pool.change, deadline
         self.harness = Harness(pool, targets)
         self.tested = {target: Tested() for target in targets}
+        self.own = [each for each in targets if in_shard(each.address, pool.config)]
+        self.checkpoint = checkpoint
         self.passed: list[TestResult] = []  # Whatever they reach.
         self.unloaded: dict[str, TestResult] = {}  # Likely files that could not be imported.
         self.unstarted: list[TestResult] = []  # Likely tests that failed before they could reach anything.
@@ -60,7 +72,8 @@ class TestCheck:
         self.newly_failing: set[str] = set()  # Not known to fail on the old code too.
         self.reach_of: list[Reaching] = []
         self.edits: set[str] = set()
-        self.start_up_seconds = 0.0  # Of a runner and its first file, which a replay pays again.
+        # Of a runner and its first file, which a replay pays again.
+        self.start_up_seconds = checkpoint.start_up_seconds
         self._seconds = max(deadline - time.monotonic(), 0)
         self.prover = Prover(self.harness, deadline, min(max(self._seconds * SHARE_A_TEST, 1), LONGEST_TEST))
         self._progress = threading.Condition()
@@ -133,8 +146,9 @@ class TestCheck:
             or each.is_own(each.target.new.path)
         ]
         self.left_over = select(change, files, wanted, self._map, self._current) if wanted else []
+        self._resume()
         others_stop = None
-        while self.left_over and time.monotonic() < started + self._seconds * self._share():
+        while self._is_more_to_run() and time.monotonic() < started + self._seconds * self._share():
             batch = self.left_over[0]
             if batch.tier is Tier.OTHER:
                 others_stop = others_stop or time.monotonic() + self._seconds * SHARE_FOR_OTHERS
@@ -148,23 +162,39 @@ class TestCheck:
         if all(batch.tier is not Tier.REACHING for batch in self.left_over):
             self._map.carry_over(before)
 
+    def _resume(self) -> None:
+        self._ran = set(self.checkpoint.tests_run)
+        for text in self.checkpoint.file_runs:
+            self._credit(decode(text))
+
+    def _is_more_to_run(self) -> bool:
+        """Another shard's files are run only while a target of ours has a line that no test has run."""
+        config = self.pool.config
+        if config.shard and not any(map(self._has_missed_lines, self.own)):
+            self.left_over = [each for each in self.left_over if in_shard(each.file, config)]
+        return bool(self.left_over)
+
+    def _has_missed_lines(self, target: Target) -> bool:
+        tested = self.tested[target]
+        return not tested.passed or any(tested.lines.isdisjoint(span) for span in target.statements)
+
     def _share(self) -> float:
         """Variations need a test to start from, so an edited function with none comes first."""
-        edited = [target for target in self.tested if target.comes_first]
+        edited = [target for target in self.own if target.comes_first]
         if not all(map(self.has_tests, edited)):
             return SHARE_WHILE_UNREACHED
-        missed = any(self.tested[each].lines.isdisjoint(span) for each in edited for span in each.statements)
+        missed = any(map(self._has_missed_lines, edited))
         return SHARE_WHILE_LINES_MISSED if missed and self.left_over[0].tier is Tier.REACHING else SHARE
 
     def _has_enough(self, overdue: bool) -> bool:
         """Tests not known to matter get a little time, and more while an edited function has none."""
-        edited = [target for target in self.tested if target.comes_first]
+        edited = [target for target in self.own if target.comes_first]
         return self.found_broken or (overdue and all(map(self.has_tests, edited)))
 
     def _run_batch(self, batch: Batch) -> list[Batch]:
         """Returns the part of it that must wait for another turn."""
-        session = self.harness.session("new", batch.file)
-        every = self._map.entry(batch.file).names if batch.file in self._ran else None
+        is_listed = batch.file in self._ran and self._current[batch.file]
+        every = self._map.entry(batch.file).names if is_listed else None
         names = every if batch.names is None else batch.names
         waiting = None if names is None else dict.fromkeys(name for name in names if name not in self._ran)
         if waiting == {}:
@@ -173,9 +203,12 @@ class TestCheck:
         request = RunTests(
             batch.file, None if waiting is None else list(waiting), patience, self.prover.limit
         )
+        self.pool.announce(batch.file)
+        session = self.harness.session("new", batch.file)
         run = session.run(request, self.deadline)
-        if not self._ran:
+        if not self.start_up_seconds:
             self.start_up_seconds = session.seconds_to_open + run.loading.seconds
+            self.checkpoint.start_up_seconds = self.start_up_seconds
         is_first = batch.file not in self._ran
         self._ran |= {batch.file, *(result.name for result in run.results)}
         self._note(batch, run)
@@ -201,25 +234,37 @@ class TestCheck:
             self._map.note(batch.file, run.names, complete, self._current[batch.file])
             self._current[batch.file] = True
         with self._progress:
-            self.passed += [result for result in run.results if result.passed]
             if run.loading.failed and batch.tier is not Tier.OTHER:
                 self.unloaded[batch.file] = run.loading
             if batch.tier is not Tier.OTHER and all(map(_did_not_start, run.results)):
                 self.unstarted += run.results[:1]
+            reaching = self._credit(run)
+        if not run.loading.failed:
+            sound = [each for each in run.results if not each.failed]
+            self.checkpoint.tests_run += [batch.file, *(each.name for each in sound)]
+            needed = [each for n, each in enumerate(sound) if each.name in reaching or n < SAVED_OTHERS]
+            self.checkpoint.file_runs.append(encode(FileRun(run.loading, (), needed)))
+
+    def _credit(self, run: FileRun) -> set[str]:
+        """Returns the tests that reach a target."""
+        places, reaching = {each.name: set(places_in(each.reach)) for each in run.results}, set()
+        with self._progress:
+            self.passed += [result for result in run.results if result.passed]
             for each in self.reach_of:
                 tested, path = self.tested[each.target], each.target.new.path
                 on_import = each.directly(places_in(run.loading.reach))
                 reaches = each.directly if each.target.new.is_function else each.at_all
-                for result in run.results:
-                    if on_import or reaches(places_in(result.reach)):
-                        if result.passed:
-                            tested.passed.append(result)
-                            tested.lines.update(
-                                result.reach.lines.get(path, ()), run.loading.reach.lines.get(path, ())
-                            )
-                        elif result.failed:
-                            tested.failed.append(result)
+                for result in (r for r in run.results if on_import or reaches(places[r.name])):
+                    reaching.add(result.name)
+                    if result.passed:
+                        tested.passed.append(result)
+                        tested.lines.update(
+                            result.reach.lines.get(path, ()), run.loading.reach.lines.get(path, ())
+                        )
+                    elif result.failed:
+                        tested.failed.append(result)
             self._progress.notify_all()
+        return reaching
 
     def _settle(self, failing: Sequence[TestResult], loaded: Reach) -> None:
         """Failures in one file, which may be old, flaky, or of our own making."""
@@ -259,6 +304,7 @@ class TestCheck:
             if not self._wants_proof(target) or (tested.failures and (edited or advised)):
                 return
             tested.proofs += 1
+            self.pool.announce(f"proving that {result.name} fails")
             if (
                 breakage := self.prover.prove(result, before)
                 if before and not edited

@@ -66,6 +66,9 @@ class VariationCheck:
     def __init__(self, tests: TestCheck) -> None:
         self._tests, self._harness, self._deadline = tests, tests.harness, tests.deadline
         self._varied: dict[Target, Varied] = defaultdict(Varied)
+        for target in tests.own:
+            count, lines = tests.checkpoint.varied.get(target.address, (0, []))
+            self._varied[target] = Varied(count, set(lines))
         self._covered: set[object] = set()
         self._context = Context(tests)
         self._cut_short = False
@@ -100,6 +103,9 @@ class VariationCheck:
                 self._cut_short = True
                 fault = "".join(traceback.format_exception(error, limit=-1)[1:])
                 self.notices.append(Notice(message=f"{OUR_FAULT} {' '.join(fault.split())}"))
+        tests.checkpoint.varied = {
+            target.address: (each.count, sorted(each.lines)) for target, each in list(self._varied.items())
+        }
 
     @property
     def _spare_seconds(self) -> float:
@@ -121,6 +127,7 @@ class VariationCheck:
                 opened.append(fresh)
                 self._note(fresh, fresh.start(4 * patience))
             elif best and best.promise > 0:
+                self._harness.pool.announce(f"variations of {best.stage.test}")
                 runs = best.advance(patience)
                 best.seconds += time.monotonic() - began
                 self._note(best, runs)
@@ -131,7 +138,7 @@ class VariationCheck:
 
     def _explorations(self) -> Iterator[Exploration]:
         tests = self._tests
-        targets = sorted(tests.tested, key=lambda target: (not target.comes_first, bool(target.uses)))
+        targets = sorted(tests.own, key=lambda target: (not target.comes_first, bool(target.uses)))
         chosen = choosing.to_vary(tests, targets[:MOST_TESTS])[:MOST_TESTS]
         untested = [each for each in targets if each.comes_first and not tests.has_tests(each)]
         for position, result in enumerate([*chosen, None]):
@@ -149,7 +156,7 @@ class VariationCheck:
 
     def _through_routes(self, target: Target) -> Iterator[Exploration]:
         """An untested function is reached by its own route or command, or by that of a caller."""
-        if self._varied[target].count:
+        if self._varied[target].count > self._tests.checkpoint.varied.get(target.address, (0,))[0]:
             return
         places = [f"::{each.qualname}" for each in (target.new, *self._tests.change.callers(target.new))]
         for host in choosing.hosts_for(self._tests, target):
@@ -164,7 +171,8 @@ class VariationCheck:
     def _exploration(self, script: Script, result: TestResult, targets: Sequence[Target]) -> Exploration:
         has_old = self._context.existed(result)
         stage = Stage(self._harness, script, result.seconds, has_old, self._deadline)
-        return Exploration(stage, choosing.leads_for(self._tests, targets), self._covered)
+        barren = self._tests.checkpoint.barren.setdefault(result.name, [])
+        return Exploration(stage, choosing.leads_for(self._tests, targets), self._covered, barren)
 
     def _study(self, result: TestResult) -> Script | None:
         if self._context.existed(result):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from ...inputs.variations import Aspect, Edit, Leads, edits_for
 from ...worker.protocol import Observed, TestStatus
 from .comparison import size, unsteady
 from .stage import Stage
-from .symptoms import Run, status
+from .symptoms import Run, status, symptom_of
 
 BATCH = 8
 MOST_EDITS = 3
@@ -21,8 +22,12 @@ RISE = 0.012
 
 
 class Exploration:
-    def __init__(self, stage: Stage, leads: Leads, covered: set[object]) -> None:
-        """`covered` has the lines that any variation of any test has run."""
+    def __init__(self, stage: Stage, leads: Leads, covered: set[object], barren: list[int]) -> None:
+        """`covered` has the lines that any variation of any test has run.
+
+        `barren` has the checksums of those that led nowhere, in earlier runs too, and is added to.
+        """
+        self._led_nowhere, self._skipped = barren, set(barren)
         self.stage, self._covered = stage, covered
         self.noise: set[str] = set()
         self._edits = edits_for(stage.script, leads)
@@ -55,15 +60,24 @@ class Exploration:
 
     def advance(self, patience: float) -> list[Run]:
         entries = [heapq.heappop(self._queue) for _ in self._queue[:BATCH]]
-        played = self.stage.play([edits for _, _, edits, _ in entries], patience)
+        popped = len(entries)
+        entries = [entry for entry in entries if self._checksum(entry[2]) not in self._skipped]
+        self._barren += popped - len(entries)
+        played = self.stage.play([edits for _, _, edits, _ in entries], patience) if entries else []
         for entry in entries[len(played) :]:
             heapq.heappush(self._queue, entry)
         runs = [replace(run, parent=entry[3]) for run, entry in zip(played, entries, strict=False)]
         for run in runs:
             self._barren += 1
+            queued = len(self._queued)
             if run.new.seen or run.new.stopped_at:
                 self._follow(run)
+            if len(self._queued) == queued and not symptom_of(run, self.noise):
+                self._led_nowhere.append(self._checksum(run.edits))
         return runs
+
+    def _checksum(self, edits: tuple[Edit, ...]) -> int:
+        return zlib.crc32(self.stage.script.render(edits).encode(errors="replace"))
 
     def _follow(self, run: Run) -> None:
         act, parent = self.stage.script.scenario.act, run.parent
