@@ -1,0 +1,119 @@
+"""Times `verifybot check` and pytest-testmon in turn on a repository's commits, both with warm maps.
+
+Usage: beside_testmon.py REPOSITORY --python PROJECT_PYTHON [--last 20] [--until REV]
+
+The interpreter needs the project's dependencies and pytest-testmon. Real commits seldom break a test, so
+with --reverts each commit's source is also undone while its tests stay, to see who notices.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import shlex
+import statistics
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from history import edited_functions, git
+
+WARMING_BUDGET = "900"
+
+
+def timed(command: list[str], folder: Path) -> tuple[float, str]:
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    started = time.perf_counter()
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    return time.perf_counter() - started, done.stdout
+
+
+class Race:
+    def __init__(self, clone: Path, command: str, python: str) -> None:
+        self.clone, self.command, self.python = clone, shlex.split(command), python
+
+    def ours(self, *options: str) -> tuple[float, dict[str, Any]]:
+        flags = ["--python", self.python, "--model", "off", "--format", "json", *options]
+        seconds, output = timed([*self.command, "check", *flags], self.clone)
+        return seconds, json.loads(output)
+
+    def theirs(self) -> tuple[float, set[str]]:
+        command = [
+            self.python,
+            "-m",
+            "pytest",
+            "-q",
+            "--testmon",
+            "--tb=no",
+            "-rfE",
+            "-o",
+            "pythonpath=src .",
+        ]
+        seconds, output = timed(command, self.clone)
+        return seconds, set(re.findall(r"(?m)^(?:FAILED|ERROR) (\S+)", output))
+
+    def revert(self, commit: str, failing: set[str]) -> Counter[str]:
+        changed = git(
+            self.clone, "diff", "--name-only", "--diff-filter=M", f"{commit}^", commit, "--", "*.py"
+        )
+        if not (sources := [path for path in changed.splitlines() if "test" not in path]):
+            return Counter()
+        git(self.clone, "checkout", f"{commit}^", "--", *sources)
+        broken = self.theirs()[1] - failing
+        blocked = bool(broken) and any(each["verdict"] == "failed" for each in self.ours()[1]["functions"])
+        git(self.clone, "reset", "--quiet", "--hard")
+        self.theirs()
+        if broken and not blocked:
+            print("  missed:", *sorted(broken)[:3])
+        return Counter({"reverts that break a test": bool(broken), "reverts blocked": blocked})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("repository", type=Path)
+    parser.add_argument("--python", required=True)
+    parser.add_argument("--last", type=int, default=20, help="how many commits that touch a .py file")
+    parser.add_argument("--until", default="HEAD")
+    parser.add_argument("--command", default="verifybot")
+    parser.add_argument("--reverts", action="store_true")
+    args = parser.parse_args()
+
+    ours, theirs, totals = [], [], Counter[str]()
+    with TemporaryDirectory() as folder:
+        race = Race(clone := Path(folder), args.command, args.python)
+        git(clone, "clone", "--quiet", str(args.repository.resolve()), ".")
+        listing = ["rev-list", "--first-parent", f"--max-count={args.last + 1}", args.until, "--", "*.py"]
+        first, *commits = git(clone, *listing).split()[::-1]
+        git(clone, "checkout", "--quiet", first)
+        failing = race.theirs()[1]
+        race.ours("--base", f"{first}~3", "--budget", WARMING_BUDGET)
+        for commit in commits:
+            git(clone, "checkout", "--quiet", "--force", commit)
+            (seconds, report), (yardstick, now) = race.ours("--base", f"{commit}^"), race.theirs()
+            reported = {(each["path"], each["qualname"]): each for each in report["functions"]}
+            edited = [reported[key] for key in edited_functions(clone, commit) if key in reported]
+            late = sum(bool(re.search("budget", each["reason"] or "")) for each in edited)
+            is_blocked = any(each["verdict"] == "failed" for each in report["functions"])
+            named = any(finding["test"] for each in report["functions"] for finding in each["findings"])
+            totals.update({"edited": len(edited), "left for lack of time": late, "blocked": is_blocked})
+            totals.update({"newly failing": bool(now - failing), "missed": bool(now - failing) and not named})
+            print(
+                f"{commit[:10]} {seconds:.1f} s, testmon {yardstick:.1f} s, {late} of {len(edited)} left",
+                flush=True,
+            )
+            ours.append(seconds)
+            theirs.append(yardstick)
+            failing = now
+            totals.update(race.revert(commit, failing) if args.reverts else {})
+    medians = statistics.median(ours), statistics.median(theirs)
+    print("median {:.1f} s, testmon {:.1f} s, ratio {:.2f}".format(*medians, medians[0] / medians[1]))
+    print(", ".join(f"{name} {count}" for name, count in totals.items()))
+
+
+if __name__ == "__main__":
+    main()
