@@ -159,9 +159,15 @@ def _assertions(node: ast.AST) -> Counter[str]:
     return found
 
 
-def _tests(text: str, lines: set[str]) -> Iterator[tuple[ast.AST, int]]:
-    """The test functions that run, each with its number of cases."""
-    for node in ast.walk(syntax(text)) if lines else ():
+def _tests(text: str, lines: set[str], but_for: str = "") -> Iterator[tuple[ast.AST, int]]:
+    """The test functions that run, each with its number of cases. Those also in `but_for` are left out."""
+    blocks = re.compile(r"\n\n+(?=def test|async def test|@|class )")
+    shared = set(blocks.split(but_for.rstrip()))
+    rest = "\n\n".join(each for each in blocks.split(text.rstrip()) if each not in shared)
+    # A block may have ended inside a string.
+    for node in (
+        ast.walk(found if (found := syntax(rest)).body or not rest else syntax(text)) if lines else ()
+    ):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
             marks = [ast.unparse(each) for each in node.decorator_list]
             if not any(re.match(r"[\w.]*\b(?:skip|xfail|expectedFailure)\b", mark) for mark in marks):
@@ -176,10 +182,13 @@ def _weakened_tests(texts: dict[str, tuple[str, str]], functions: list[Target]) 
     homes: dict[str, str] = {}
     for path, pair in texts.items():
         for side, text in enumerate(pair):
-            for test, cases in _tests(text, {name for name in edited if name in text}):
+            for test, cases in _tests(
+                text, {name for name in edited if name in text}, but_for=pair[not side]
+            ):
                 words = {getattr(n, "id", None) or getattr(n, "attr", "") for n in ast.walk(test)}
+                demand = cases * _assertions(test).total()
                 for name in words & edited.keys():
-                    demands[side][name] += cases * _assertions(test).total()
+                    demands[side][name] += demand
                     homes.setdefault(name, path)
     for name in sorted(demands[0] - demands[1]):
         message = (

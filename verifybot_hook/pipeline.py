@@ -31,6 +31,7 @@ def run(change: Change, config: Config, started: float, announce: Callable[[str]
     reports += filter(None, map(recalled.get, targets))
     yield from map(Checked, reports)
 
+    notices = signs(change)  # Before the checks, which may take all the time that is left.
     pending = [target for target in change.targets if not recalled[target]]
     fresh = (yield from _examine(memory, pending, started, announce)) if pending else Report()
 
@@ -38,7 +39,7 @@ def run(change: Change, config: Config, started: float, announce: Callable[[str]
     yield Finished(
         Report(
             functions=tuple(sorted(told, key=lambda each: (each.path, each.line, each.qualname))),
-            notices=(*signs(change), *fresh.notices),
+            notices=(*notices, *fresh.notices),
             usage=fresh.usage,
             seconds=time.monotonic() - started,
             fail_on=config.fail_on,

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 
@@ -24,6 +24,7 @@ SECRET = re.compile(
 LOCAL_DATA = re.compile(r"\.(?:env|(?:db|sqlite3?|duckdb)(?:-wal|-shm|-journal)?)$")
 # No bytecode in the working tree has this time stamp, so none is mistaken for a laid-out file's.
 LAID_OUT_AT = 1_000_000_000
+FEW_FILES = 300  # So many are searched sooner than git starts.
 
 Content = bytes | Entry | None  # Exact bytes, an object in git, or absent.
 
@@ -89,14 +90,26 @@ class Tree:
             return []
         found: set[str] = set()
         unsearched: Iterable[str] = self.tracked
-        if self.repository:
+        if self.repository and len(self._searchable) > FEW_FILES:
             found = {path for path in self.repository.grep(words, suffixes) if path in self.tracked}
             unsearched = {*self.differing, *(self.tracked - self.repository.index.keys())}
         unsearched = [path for path in unsearched if path.endswith(suffixes)]
         self.preload(unsearched)
-        pattern = re.compile(rb"(?<!\w)(?:%b)(?!\w)" % b"|".join(re.escape(word.encode()) for word in words))
+        # A pattern that starts with a literal is searched for many times faster.
+        escaped = (re.escape(word.encode()) for word in words)
+        patterns = [re.compile(rb"%b(?<!\w%b)(?!\w)" % (each, each)) for each in escaped]
         found -= set(unsearched)
-        return sorted(found | {path for path in unsearched if pattern.search(self.read(path) or b"")})
+        return sorted(
+            found | {path for path in unsearched if any(p.search(self._searched(path)) for p in patterns)}
+        )
+
+    @cached_property
+    def _searchable(self) -> Sequence[str]:
+        return [path for path in self.tracked if path.endswith(SEARCHED)]
+
+    @cached_property
+    def _searched(self) -> Callable[[str], bytes]:
+        return cache(lambda path: self.read(path) or b"")
 
     @cached_property
     def secrets(self) -> Sequence[Path]:

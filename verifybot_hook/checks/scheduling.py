@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import itertools
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,13 +20,13 @@ from . import first_pass, resuming, surroundings
 from .combining import combined, with_lookups, with_variations
 from .recipes.examination import Allowance, Examination
 from .recipes.material import Gatherer
+from .search_queue import SearchQueue, weight
 from .tests import TestCheck, summary
 from .variations import VariationCheck
 
 STEPS_A_SECOND = 600_000  # Roughly, on one slow core. It turns the budget into a repeatable allowance.
 MOST_STEPS = 5_000_000
 USER_STEPS = 250_000  # For one of several functions that only use what changed.
-EDITED = 12  # An edited function gets this many times the effort of one that only uses what changed.
 GRACE_SECONDS = 0.2
 NO_TIME = "There was no time to prove it; raise --budget."
 SHARE_FOR_AN_IMPORT = 0.6
@@ -83,16 +82,13 @@ class Checks:
 
     def __iter__(self) -> Iterator[tuple[Target, Evidence]]:
         """The tests run in one thread for each interpreter, while the recipes run in the others."""
-        targets, total = self.targets, sum(map(_weight, self.pool.change.targets))
+        targets, total = self.targets, sum(map(weight, self.pool.change.targets))
         gatherers = {
             target: gatherer
             for tests in self._tests
             for gatherer in [Gatherer(tests, tests.own)]
             for target in tests.own
         }
-        # Threads take the functions in order, so each knows how much is still to come.
-        ahead = list(itertools.accumulate(map(_weight, reversed(targets))))[::-1]
-
         by_file = defaultdict(list)
         for target in (each for each in targets if each.new.scope is not Scope.DATA):
             by_file[target.new.path].append(target)
@@ -103,13 +99,12 @@ class Checks:
             passes = (first_pass.check(self.pool, group, self.deadline, share) for group in by_file.values())
             return {target: evidence for each in passes for target, evidence in each.items()}
 
-        def with_recipes(target: Target, remaining: int) -> Evidence:
+        def with_recipes(target: Target, share: float) -> Evidence:
             first = looked_up.result().get(target, Evidence())
             if not target.new.is_function or first.obstacle or _fails_to_import(first):
                 return first
             if saved := self._checkpoint.searched.get(target.address):
                 return resuming.evidence_from(saved)
-            share = min(1.0, THREADS * _weight(target) / remaining)
             allowance = Allowance(self.deadline, share, _steps(self.pool, target, total))
             evidence = Examination(self.pool, gatherers[target], target, allowance).run()
             if resuming.is_finished(evidence):
@@ -118,10 +113,15 @@ class Checks:
 
         threading.Thread(target=draws.prepare, daemon=True).start()  # While the workers start.
         testing, searching = ThreadPoolExecutor(len(self._tests) or 1), ThreadPoolExecutor(THREADS)
+        queue = SearchQueue({target: self.tests_of(target) for target in targets}, with_recipes)
         try:
             running = {tests: testing.submit(_with_tests, tests) for tests in self._tests}
             looked_up = searching.submit(first_passes)
-            for target, evidence in zip(targets, searching.map(with_recipes, targets, ahead), strict=True):
+            for thread in range(THREADS):
+                # The last core is the tests' until they have run.
+                searching.submit(queue.work, self._tests if 0 < thread == THREADS - 1 else ())
+            for target in targets:
+                evidence = queue.results[target].result()
                 gc.collect(1)  # The pool has turned automatic collection off.
                 tests, first = gatherers[target].recordings.tests, looked_up.result().get(target, Evidence())
                 varied = running[tests].result().evidence(target)
@@ -138,6 +138,7 @@ class Checks:
                 yield target, replace(evidence, failures=tuple(failures))
             self._notices += [notice for each in running.values() for notice in each.result().notices]
         finally:
+            queue.close()
             for threads in (testing, searching):
                 threads.shutdown(wait=False, cancel_futures=True)
 
@@ -156,17 +157,13 @@ def _with_tests(tests: TestCheck) -> VariationCheck:
 
 def examine(pool: Pool, target: Target, deadline: float, extra_inputs: Sequence[str]) -> Evidence:
     """Searches one function again, from these inputs and without its tests."""
-    allowance = Allowance(deadline, 1.0, _steps(pool, target, sum(map(_weight, pool.change.targets))))
+    allowance = Allowance(deadline, 1.0, _steps(pool, target, sum(map(weight, pool.change.targets))))
     tests = TestCheck(pool, [target], deadline, Checkpoint())
     tests.finish()
     return Examination(pool, Gatherer(tests, [target]), target, allowance).run(extra_inputs)
 
 
-def _weight(target: Target) -> int:
-    return EDITED if target.comes_first else 1
-
-
 def _steps(pool: Pool, target: Target, total_weight: int) -> int:
-    part = _weight(target) / max(total_weight, _weight(target))
+    part = weight(target) / max(total_weight, weight(target))
     most = USER_STEPS if target.uses and part <= 0.2 else MOST_STEPS
     return int(min(most, STEPS_A_SECOND * pool.config.budget * part))

@@ -203,7 +203,7 @@ class Pool:
             for warm, request in zip(held, requests, strict=True):
                 if request.module not in warm.loaded:
                     warm.worker.send(request, remember=True)
-            deadline = time.monotonic() + (seconds or self.config.budget)
+            deadline = min(time.monotonic() + (seconds or self.config.budget), self.sandbox.deadline)
             faults = []
             for side, warm, request in zip(sides, held, requests, strict=True):
                 loaded = _loaded(warm, request, max(deadline - time.monotonic(), 0.1))
@@ -240,15 +240,16 @@ class Pool:
                 each.worker.close()
 
     def replay(self, target: Target, script: str, side: Side, hash_seed: int = 0) -> Replay:
-        """Runs a script in a process that has run nothing else."""
+        """Runs a script in a process that has run nothing else. Raises WorkerDied when time is up."""
         try:
             with self.worker(target, side, hash_seed) as worker:
-                answer = worker.request(
-                    ReplayScript(script, place_of(_definition(target, side))), REPLAY_SECONDS
-                )
+                seconds = min(REPLAY_SECONDS, self.sandbox.deadline - time.monotonic())
+                answer = worker.request(ReplayScript(script, place_of(_definition(target, side))), seconds)
         except Unloadable as error:
             return Replay(True, False, error.fault)
         except WorkerDied as death:
+            if time.monotonic() >= self.sandbox.deadline:  # That is no hang of the script's.
+                raise
             return _fatal(death)
         return Replay(bool(answer.fault), answer.entered, answer.fault)
 

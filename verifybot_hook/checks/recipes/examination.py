@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
+from typing import Any
 
 from ...evidence import Definition, Evidence, Target
 from ...execution import Worker, WorkerDied, WorkerError
@@ -103,9 +106,7 @@ class Examination:
         survey = self._survey(pair.new.worker, target.new)
         if survey is None:
             return self._stopped("its definition was not found in the imported module")
-        catalog = Catalog(
-            lambda module, name: pair.new.worker.request(Describe(module, name), allowance.left + 1)
-        )
+        catalog = Catalog(partial(self._describe, pair.new.worker))
         catalog.internal.update([target.new.name] if target.new.internal else [])
         builder = Builder(catalog, Random(target.address))
         subject = Subject(target, survey, catalog, builder, self.gatherer.callers(target))
@@ -133,9 +134,16 @@ class Examination:
         unsettled = grave or any(score.broke for score in search.scores.values())
         return replace(evidence, unsettled=unsettled, hunch=bool(search.suspects))
 
+    def _describe(self, worker: Worker, module: str, name: str) -> dict[str, Any]:
+        """The functions of one module share the answer, which for a large class takes a while."""
+        known, key = self.gatherer.descriptions, (self.target.new.module, module, name)
+        if key not in known:
+            known[key] = worker.request(Describe(module, name), self.allowance.left + LEAST_SECONDS)
+        return copy.deepcopy(known[key])
+
     def _survey(self, worker: Worker, function: Definition) -> Survey | None:
         return worker.request(
-            TakeSurvey(function.module, function.qualname, function.line), self.allowance.left + 1
+            TakeSurvey(function.module, function.qualname, function.line), self.allowance.left + LEAST_SECONDS
         )
 
 

@@ -7,6 +7,7 @@ import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from ...changes import Tree, is_test_path
 from ...evidence import Definition, Target
@@ -38,6 +39,7 @@ class Gatherer:
         self.recordings = Recordings(tests)
         self._locks = {target.new.path: threading.Lock() for target in targets}
         self._recorded: dict[Target, Recording] = {}
+        self.descriptions: dict[tuple[str, str, str], dict[str, Any]] = {}
         self._mentions: dict[str, list[str]] = {}
         self.callers = functools.cache(self._callers)
 

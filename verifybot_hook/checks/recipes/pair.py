@@ -15,7 +15,7 @@ from ...worker.protocol import Effect, Ending, Need, Outcome, RunRecipes
 STEPS = 40_000  # Calls and lines that one input may take. Seen inputs get more.
 SEEN_STEPS = 300_000
 STEPS_A_BATCH = 600_000
-GRACE_SECONDS = 2.0
+GRACE_SECONDS = 0.2
 
 
 class Side:

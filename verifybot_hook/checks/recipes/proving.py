@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...evidence import Failure, Ground, Trust
+from ...execution import WorkerDied
 from ...execution.pool import Pool
 from ...inputs.shrinking import size
 from ...judge import blocks
@@ -36,7 +37,13 @@ def prove(pool: Pool, search: Search) -> list[Failure]:
         full = len(found) >= (grave + 1 if grave or not edited else MOST_SHOWN)
         if attempt > MOST_ATTEMPTS or (full and grave) or (attempt and search.pair.late):
             break
-        if _adds_little(candidate, list(found.values()), full) or not (failure := candidate.prove()):
+        try:
+            failure = None if _adds_little(candidate, list(found.values()), full) else candidate.prove()
+        except WorkerDied:
+            if not search.pair.late:
+                raise
+            break
+        if not failure:
             continue
         failure = stale_uses.recognised(search.subject.target, failure)
         # Nobody asked about the old faults of a function that they did not touch.

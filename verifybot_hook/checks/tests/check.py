@@ -105,6 +105,10 @@ class TestCheck:
         with self._progress:
             self._progress.wait_for(is_known, until - time.monotonic())
 
+    def await_finish(self) -> None:
+        with self._progress:
+            self._progress.wait_for(lambda: self._finished)
+
     def has_tests(self, target: Target) -> bool:
         return bool(self.tested[target].passed or self.tested[target].failed)
 
@@ -170,11 +174,11 @@ class TestCheck:
     def _is_more_to_run(self) -> bool:
         """Another shard's files are run only while a target of ours has a line that no test has run."""
         config = self.pool.config
-        if config.shard and not any(map(self._has_missed_lines, self.own)):
+        if config.shard and not any(map(self.has_missed_lines, self.own)):
             self.left_over = [each for each in self.left_over if in_shard(each.file, config)]
         return bool(self.left_over)
 
-    def _has_missed_lines(self, target: Target) -> bool:
+    def has_missed_lines(self, target: Target) -> bool:
         tested = self.tested[target]
         return not tested.passed or any(tested.lines.isdisjoint(span) for span in target.statements)
 
@@ -183,7 +187,7 @@ class TestCheck:
         edited = [target for target in self.own if target.comes_first]
         if not all(map(self.has_tests, edited)):
             return SHARE_WHILE_UNREACHED
-        missed = any(map(self._has_missed_lines, edited))
+        missed = any(map(self.has_missed_lines, edited))
         return SHARE_WHILE_LINES_MISSED if missed and self.left_over[0].tier is Tier.REACHING else SHARE
 
     def _has_enough(self, overdue: bool) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from posixpath import basename
@@ -19,6 +20,7 @@ from .reach import Reaching
 
 LIKELY_FILES = 5  # For each target, while the map is cold.
 LIKELY_TESTS = 4
+FIRST_ROUND = 20  # Tests of each edited function, before a much-used one gets all of its own.
 TARGETS_WITH_CALLERS = 12  # Finding callers takes a search of the repository.
 
 
@@ -59,8 +61,13 @@ def select(
     ranks = dict.fromkeys(files, math.inf)
     # The likeliest tests of each file, with their ranks.
     named: dict[str, dict[str, float]] = defaultdict(dict)
-    for target, score, names in zip(targets, scores, weights, strict=True):
-        best = sorted(score, key=lambda file: (-score[file], file))
+    first_round: dict[str, set[str]] = defaultdict(set)
+    for each, score, names in zip(reaching, scores, weights, strict=True):
+        target, best = each.target, sorted(score, key=lambda file: (-score[file], file))
+        if target.comes_first:
+            knowing = dict.fromkeys(file for file in (*best, *files) if Tier.REACHING in known[file])
+            for test in itertools.islice(_known_tests(knowing, each, test_map), FIRST_ROUND):
+                first_round[test.partition("::")[0]].add(test)
         delay = 0 if target.comes_first else LIKELY_FILES - 2
         for place, file in enumerate(best, delay):
             ranks[file] = min(ranks[file], place)
@@ -77,6 +84,9 @@ def select(
 
     batches = [
         Batch(Tier.REACHING, -math.inf, file, sorted(written[file])) for file in files if written[file]
+    ]
+    batches += [
+        Batch(Tier.REACHING, -2 * LIKELY_FILES, file, sorted(tests)) for file, tests in first_round.items()
     ]
     for file in files:
         rank = min(ranks[file], len(files) + min(distance(file, home) for home in homes))
@@ -121,6 +131,11 @@ def _known(file: str, reaching: Sequence[Reaching], test_map: TestMap) -> dict[T
     return found
 
 
+def _known_tests(files: Iterable[str], reaching: Reaching, test_map: TestMap) -> Iterator[str]:
+    for file in files:
+        yield from (test for test in test_map.entry(file).reaching(reaching.is_own) if test != file)
+
+
 def _scores(
     change: Change, files: Sequence[str], targets: Sequence[Target], names: Sequence[Mapping[str, float]]
 ) -> list[dict[str, float]]:
@@ -143,9 +158,9 @@ def _scores(
 def _naming_tests(texts: Mapping[str, str], weights: Mapping[str, float]) -> list[tuple[str, str]]:
     """The few test functions in these files that name a target most strongly."""
     named = {
-        (file, name): weights.keys() & {*re.findall(r"\w+", body), *name.split("_")}
+        (file, name): words.intersection(weights)
         for file, text in texts.items()
-        for name, body in test_bodies(text).items()
+        for name, words in _words_by_test(text).items()
     }
     spread = Counter(word for words in named.values() for word in words)
     scores = {
@@ -159,6 +174,11 @@ def test_bodies(text: str) -> dict[str, str]:
     """Each test function's text by its bare name, roughly: the file may be in a newer Python than ours."""
     bodies = re.split(r"(?m)^\s*(?:async )?def (?=test)", text)[1:]
     return {body.partition("(")[0]: body for body in bodies}
+
+
+@functools.lru_cache(maxsize=256)
+def _words_by_test(text: str) -> dict[str, set[str]]:
+    return {name: {*re.findall(r"\w+", body), *name.split("_")} for name, body in test_bodies(text).items()}
 
 
 def _names(change: Change, target: Target, with_callers: bool) -> dict[str, float]:

@@ -126,7 +126,7 @@ class VariationCheck:
             if not is_worth_it and (fresh := next(waiting, None)):
                 opened.append(fresh)
                 self._note(fresh, fresh.start(4 * patience))
-            elif best and best.promise > 0:
+            elif best and best.promise > 0 and not (best.is_stale and self._ran_every_line()):
                 self._harness.pool.announce(f"variations of {best.stage.test}")
                 runs = best.advance(patience)
                 best.seconds += time.monotonic() - began
@@ -135,6 +135,14 @@ class VariationCheck:
                 opened.remove(best)
             else:
                 return
+
+    def _ran_every_line(self) -> bool:
+        tests = self._tests
+        return not any(
+            tests.tested[each].lines.isdisjoint(span) and self._varied[each].lines.isdisjoint(span)
+            for each in tests.own
+            for span in each.statements
+        )
 
     def _explorations(self) -> Iterator[Exploration]:
         tests = self._tests

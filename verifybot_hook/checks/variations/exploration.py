@@ -19,6 +19,8 @@ MOST_EDITS = 3
 CHILDREN = 30
 # The weight that a variation needs rises with each one that shows nothing new.
 RISE = 0.012
+# Once every changed line has run and the test shows nothing, it rises faster, to below what bugs have needed.
+QUICK_RISE, LEAST_WEIGHT, MOST_BARREN = 0.16, 1.95, 56
 
 
 class Exploration:
@@ -36,6 +38,7 @@ class Exploration:
         self._queued: set[frozenset[Edit]] = set()
         self._endings: set[object] = set()
         self._barren = 0
+        self._has_differed = False
         self.seconds = 0.0
         self.base: Run | None = None
 
@@ -43,6 +46,13 @@ class Exploration:
     def promise(self) -> float:
         """Not above 0 when nothing is left that is worth a try."""
         return -self._queue[0][0] - RISE * self._barren if self._queue else 0.0
+
+    @property
+    def is_stale(self) -> bool:
+        """Its likely variations have been tried, and the versions agreed on all of them."""
+        weight = -self._queue[0][0] if self._queue else 0.0
+        is_unlikely = weight < min(LEAST_WEIGHT, QUICK_RISE * self._barren) or self._barren >= MOST_BARREN
+        return is_unlikely and not self._has_differed
 
     def start(self, patience: float) -> list[Run]:
         """The test as it is, twice, to see what varies by itself."""
@@ -72,7 +82,9 @@ class Exploration:
             queued = len(self._queued)
             if run.new.seen or run.new.stopped_at:
                 self._follow(run)
-            if len(self._queued) == queued and not symptom_of(run, self.noise):
+            if symptom_of(run, self.noise):
+                self._has_differed = True
+            elif len(self._queued) == queued:
                 self._led_nowhere.append(self._checksum(run.edits))
         return runs
 

@@ -28,6 +28,7 @@ PHRASE = (
     rf"(?P<filled>non-?empty )?(?:(?P<many>list|array|sequence|iterable)\b(?: of |\[)?)?"
     rf"(?:(?P<sign>{SIGN}) )?(?P<noun>(?:{NOUN})\b)?"
 )
+SPEAKS_OF_LIMITS = r"positive|negative|[<>]=|[≤≥]|(?:between|from) -?\d|at least|empty"
 FIGURE = r"(-?\d+(?:\.\d+)?)(?![\d^*e])"
 
 
@@ -71,6 +72,8 @@ def _shape(found: re.Match[str]) -> Shape | None:
 
 
 def limits(docstring: str, name: str, alone: bool) -> Shape:
+    if not re.search(SPEAKS_OF_LIMITS, docstring):  # Compiling the patterns below for each name is slow.
+        return {}
     word = rf"[`*'\"]*\b{re.escape(name)}\b[`*'\"]*"
     about = rf"{word}[^.;\n]{{0,50}}?"
     found: Shape = {}
@@ -98,7 +101,8 @@ def states_a_condition(docstring: str, name: str) -> bool:
     """Whether a sentence says what the parameter is like. "n is the size" only says what it is for."""
     subject = rf"(?:^|[.;]\s+|\n\s*\n\s*)(?:the )?[`*]*{re.escape(name)}[`*]*"
     verb = r"must|should|ha(?:s|ve) to|needs? to|(?:is|are)(?! (?:the|an?|used|passed|called|given)\b)"
-    return re.search(rf"{subject} (?:{verb}) ", docstring.strip(), re.IGNORECASE) is not None
+    is_named = name.lower() in docstring.lower()
+    return is_named and re.search(rf"{subject} (?:{verb}) ", docstring.strip(), re.IGNORECASE) is not None
 
 
 def limit(shape: Shape, bounds: Shape) -> Shape:
