@@ -23,7 +23,7 @@ from typing import Any
 
 from history import edited_functions, git
 
-WARMING_BUDGET = "900"
+WARMING_BUDGET = "60"
 
 
 def timed(command: list[str], folder: Path) -> tuple[float, str]:

@@ -250,5 +250,6 @@ class Evidence:
     confidence: float | None = None
     notes: tuple[str, ...] = ()
     tests: int = 0  # The project's tests that reach it and pass.
+    tests_left: bool = False  # There was no time for others that may reach it.
     unsettled: bool = False  # There was a suspicion that might block, and no time to prove it.
     hunch: bool = False  # The same, of something that could only be advice.

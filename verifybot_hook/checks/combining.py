@@ -47,4 +47,5 @@ def combined(recipes: Evidence, tests: Evidence) -> Evidence:
         unsettled=recipes.unsettled or tests.unsettled,
         hunch=recipes.hunch or tests.hunch,
         tests=tests.tests,
+        tests_left=tests.tests_left,
     )

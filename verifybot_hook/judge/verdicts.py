@@ -91,7 +91,7 @@ def _why_unverified(target: Target, evidence: Evidence) -> str | None:
     if missed:
         lines = ", ".join([*map(str, missed[:LINES_NAMED]), *(["..."] if len(missed) > LINES_NAMED else [])])
         place = f"lines {lines}" if len(missed) > 1 else f"line {lines}"
-        if evidence.cut_short:
+        if evidence.cut_short and (evidence.tests_left or not evidence.tests):
             return f"no input reached {place}; raise --budget"
         if evidence.tests:
             return f"its tests pass, but none reaches {place}; extend one so that it does"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,16 +28,14 @@ class Side:
     def send(self, request: RunRecipes) -> None:
         self.worker.send(replace(request, place=self.place))
 
-    def collect(self, request: RunRecipes) -> list[Outcome]:
+    def collect(self, request: RunRecipes, until: float = math.inf) -> list[Outcome]:
         """The outcomes of programs already sent. Fewer, if they are slow or time runs out."""
         programs, outcomes = request.programs, list[Outcome]()
         fatal: dict[int, Outcome] = {}
         asked = len(programs)
         while True:
             try:
-                answers = self.worker.receive(
-                    request, max(self.deadline - time.monotonic(), 0) + GRACE_SECONDS
-                )
+                answers = self.worker.receive(request, self.deadline + GRACE_SECONDS - time.monotonic())
             except WorkerDied as death:
                 if time.monotonic() > self.deadline:
                     return outcomes
@@ -51,7 +50,7 @@ class Side:
             while len(outcomes) in fatal:
                 outcomes.append(fatal.pop(len(outcomes)))
             work = sum(outcome.steps for outcome in outcomes)
-            enough = work > STEPS_A_BATCH or time.monotonic() > self.deadline
+            enough = work > STEPS_A_BATCH or time.monotonic() > min(until, self.deadline)
             if len(outcomes) == len(programs) or (enough and not fatal):
                 self.work += work
                 return outcomes
@@ -76,7 +75,12 @@ class Pair:
         return sum(side.work for side in self.sides)
 
     def run(
-        self, recipes: Sequence[Node], steps: int = STEPS, variation: int = 0, detail: bool = False
+        self,
+        recipes: Sequence[Node],
+        steps: int = STEPS,
+        variation: int = 0,
+        detail: bool = False,
+        until: float = math.inf,
     ) -> list[Trial]:
         if not recipes:
             return []
@@ -85,6 +89,6 @@ class Pair:
         )
         for side in self.sides:
             side.send(request)
-        new, *old = [side.collect(request) for side in self.sides]
+        new, *old = [side.collect(request, until) for side in self.sides]
         self.count += len(recipes)
         return list(map(Trial, recipes, new, old[0] if old else [None] * len(new)))

@@ -69,7 +69,8 @@ class Search:
             batch = self.corpus.untried(self._follow_ups[:60]) + self.corpus.batch(BATCH)
             self._follow_ups.clear()
             barren = barren + 1 if len(batch) < 3 else 0
-            self._absorb(self.pair.run(batch))
+            self._absorb(self.pair.run(batch, until=deadline))
+            self.cut_short |= time.monotonic() > deadline
 
     def _patience(self) -> int:
         """How many inputs to try after the last that showed something new."""

@@ -20,7 +20,7 @@ from .blame import blame, is_edited
 from .broken import Breakage, Prover, failure_of, lack
 from .harness import Harness
 from .reach import Reaching, places_in
-from .selection import Batch, Tier, select
+from .selection import Batch, Tier, may_reach, select
 
 # Of the time that there is. The rest is for proofs and variations.
 SHARE, SHARE_FOR_OTHERS, SHARE_A_TEST, SHARE_A_TURN = 0.55, 0.08, 0.4, 0.1
@@ -81,6 +81,7 @@ class TestCheck:
         self._finished = False
         self._unsettled: set[Target] = set()
         self._ran: set[str] = set()
+        self._current: dict[str, bool] = {}  # Whether the map still holds for each file.
         self._map = TestMap(pool.store, self.change.new.read)
 
     def reaching(self, target: Target, until: float) -> list[TestResult]:
@@ -111,6 +112,17 @@ class TestCheck:
 
     def has_tests(self, target: Target) -> bool:
         return bool(self.tested[target].passed or self.tested[target].failed)
+
+    def has_tests_left(self, target: Target) -> bool:
+        """Whether a test that may reach it has not run."""
+        reaching = next((each for each in self.reach_of if each.target is target), None)
+        if reaching is None or not self.tested[target].passed:
+            return bool(self.left_over)
+        files = {batch.file for batch in self.left_over if batch.tier is not Tier.OTHER}
+        return any(
+            not self._current[file] or not self._ran.issuperset(may_reach(file, reaching, self._map))
+            for file in files
+        )
 
     @property
     def is_searching(self) -> bool:

@@ -117,6 +117,13 @@ def likeliest(
     return list(dict.fromkeys(batch.file for batch in batches if batch.tier is not Tier.OTHER))
 
 
+def may_reach(file: str, reaching: Reaching, test_map: TestMap) -> list[str]:
+    """The tests of a file that the map is current for, but for those that it knows to go elsewhere."""
+    entry, batches = test_map.entry(file), _known(file, [reaching], test_map).values()
+    known = [name for names in batches for name in (entry.names if names is None else names)]
+    return [*known, *(name for name in entry.names if name not in entry.masks)]
+
+
 def _known(file: str, reaching: Sequence[Reaching], test_map: TestMap) -> dict[Tier, Sequence[str] | None]:
     entry = test_map.entry(file)
     own = entry.reaching(lambda place: any(each.is_own(place) for each in reaching))

@@ -23,14 +23,15 @@ def summarise(check: TestCheck, target: Target) -> Evidence:
                 name=PROPERTY, held=not tested.failures, inputs=len(tested.passed) + len(tested.failures)
             )
         )
+    tests_left = check.has_tests_left(target)
     return Evidence(
         failures=tuple(failures),
         properties=tuple(properties),
         lines_wanted=target.wanted,
         lines_run=frozenset(span.start for span in target.statements if not tested.lines.isdisjoint(span)),
         obstacle=_obstacle(check, target),
-        cut_short=any(batch.tier is not Tier.OTHER for batch in check.left_over)
-        or bool(check.left_over and not tested.passed),
+        cut_short=tests_left,
+        tests_left=tests_left,
         unsettled=check.is_unsettled(target) and not tested.failures,
         tests=len(tested.passed),
     )
