@@ -17,7 +17,7 @@ from .shards import in_shard
 from .store import accepted_ids
 
 ENGINE_SHARE = 0.7  # Of the budget, so that a model can still be asked about what the engine saw.
-SECONDS_TO_END = 0.3  # For closing the workers and printing.
+ENDING_TO_STARTING = 0.8  # Closing the workers and printing takes about this share of our own start-up time.
 
 
 def run(change: Change, config: Config, started: float, announce: Callable[[str], object]) -> Iterator[Event]:
@@ -52,15 +52,17 @@ def _examine(
     memory: Memory, targets: Sequence[Target], started: float, announce: Callable[[str], object]
 ) -> Generator[Event, None, Report]:
     """The engine and the agent are imported here, since a cached run needs neither."""
-    from .agent import Assistant
-    from .checks import Checks
-    from .checks.imports import ignored_sources
     from .execution import Pool
 
     change, config, checkpoint = memory.change, memory.config, memory.checkpoint(targets)
     reports, accepted, causes = [], accepted_ids(change.new), Causes(config.fail_on)
-    seconds = config.budget - min(SECONDS_TO_END, config.budget / 10)
     with Pool(change, config, memory.store, announce=announce) as pool:
+        seconds = config.budget - min(ENDING_TO_STARTING * (time.monotonic() - started), config.budget / 10)
+        # By now another process is importing the project's packages.
+        from .agent import Assistant
+        from .checks import Checks
+        from .checks.imports import ignored_sources
+
         traced: list[Event] = []
         assistant = Assistant(pool, traced.append, started + seconds)
         deadline = started + (config.budget * ENGINE_SHARE if assistant.active else seconds)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from ..evidence import Evidence, Ground, Scope, Target
 from ..execution import Pool
@@ -103,17 +104,16 @@ class Checks:
             first = looked_up.result().get(target, Evidence())
             if not target.new.is_function or first.obstacle or _fails_to_import(first):
                 return first
-            if saved := self._checkpoint.searched.get(target.address):
-                return resuming.evidence_from(saved)
+            return resuming.resume(self._checkpoint, target, share, partial(search, target))
+
+        def search(target: Target, share: float) -> Evidence:
             allowance = Allowance(self.deadline, share, _steps(self.pool, target, total))
-            evidence = Examination(self.pool, gatherers[target], target, allowance).run()
-            if resuming.is_finished(evidence):
-                self._checkpoint.searched[target.address] = resuming.saved(evidence)
-            return evidence
+            return Examination(self.pool, gatherers[target], target, allowance).run()
 
         threading.Thread(target=draws.prepare, daemon=True).start()  # While the workers start.
         testing, searching = ThreadPoolExecutor(len(self._tests) or 1), ThreadPoolExecutor(THREADS)
-        queue = SearchQueue({target: self.tests_of(target) for target in targets}, with_recipes)
+        in_turn = sorted(targets, key=partial(resuming.attempts, self._checkpoint))
+        queue = SearchQueue({target: self.tests_of(target) for target in in_turn}, with_recipes)
         try:
             running = {tests: testing.submit(_with_tests, tests) for tests in self._tests}
             looked_up = searching.submit(first_passes)

@@ -7,6 +7,8 @@ may have `EXAMPLES` (text) and `ERROR_STATUS` (in place of 2). Only the chosen o
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -77,6 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
+    atexit.register(gc.freeze)  # A last collection would only delay the exit.
     # A cancelled CI job or a closed terminal should unwind like Ctrl-C, so that workers are ended.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:

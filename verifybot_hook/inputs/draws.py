@@ -10,8 +10,12 @@ import math
 import os
 import string
 import threading
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..store import Store
 from .catalog import Shape
 
 if TYPE_CHECKING:
@@ -20,22 +24,17 @@ if TYPE_CHECKING:
 COUNT = 24
 LETTERS = string.ascii_letters + "aeiou" * 3 + string.digits + "    ,.-_/"
 DRAWN = ("int", "float", "str", "bytes", "Decimal", "date", "datetime")
+FROM_JSON: dict[str, Callable[[str], object]] = {
+    "bytes": str.encode,
+    "date": datetime.date.fromisoformat,
+    "datetime": datetime.datetime.fromisoformat,
+}
 _lock = threading.Lock()
 
 
-@functools.cache
 def prepare() -> None:
-    """Imports Hypothesis, and keeps it from writing into the current folder."""
-    from hypothesis.configuration import set_hypothesis_home_dir
-
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    set_hypothesis_home_dir(os.path.join(cache, "verifybot", "hypothesis-home"))
-
-
-def warm() -> None:
     """Draws the values that nearly every search asks for."""
-    for kind in ("int", "str", "float"):
-        drawn({"type": kind})
+    drawn({"type": "int"})
 
 
 def drawn(shape: Shape) -> list[Any]:
@@ -44,10 +43,29 @@ def drawn(shape: Shape) -> list[Any]:
 
 @functools.cache
 def _drawn(key: str) -> list[Any]:
+    """They are kept for all of a user's projects, so that most runs need not import Hypothesis."""
+    shape, home = json.loads(key), Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    store, versioned = Store(home / "verifybot" / "draws"), f"{_version()} {key}"
+    with _lock:
+        if (values := store.get("values", versioned)) is None:
+            values = _draw(shape, home / "verifybot" / "hypothesis-home")
+            store.put("values", versioned, values)
+    return [FROM_JSON[shape["type"]](each) for each in values] if shape["type"] in FROM_JSON else values
+
+
+@functools.cache
+def _version() -> list[int]:
+    spec = find_spec("hypothesis")
+    return [os.stat(file).st_mtime_ns for file in (__file__, spec and spec.origin) if file]
+
+
+def _draw(shape: Shape, home: Path) -> list[Any]:
+    from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    set_hypothesis_home_dir(home)  # Or it writes into the current folder.
     values: list[Any] = []
-    with _lock, contextlib.suppress(Exception):  # A pattern or a pair of limits may allow nothing.
-        prepare()
-        from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
+    with contextlib.suppress(Exception):  # A pattern or a pair of limits may allow nothing.
 
         @seed(0)
         @settings(
@@ -59,7 +77,7 @@ def _drawn(key: str) -> list[Any]:
             verbosity=Verbosity.quiet,
             suppress_health_check=list(HealthCheck),
         )
-        @given(_strategy(json.loads(key)))
+        @given(_strategy(shape))
         def collect(value: Any) -> None:
             values.append(value)
 
@@ -86,11 +104,10 @@ def _strategy(shape: Shape) -> SearchStrategy[Any]:
         return whole if kind == "int" else whole.map(lambda number: number / scale)
     if kind in ("date", "datetime"):
         moments = st.datetimes(datetime.datetime(1990, 1, 1), datetime.datetime(2040, 1, 1))
-        return moments.map(lambda moment: moment.replace(fold=0) if kind == "datetime" else moment.date())
+        return moments.map(lambda moment: (moment if kind == "datetime" else moment.date()).isoformat())
     if "pattern" in shape:
         return st.from_regex(shape["pattern"], fullmatch=True, alphabet=string.printable[:95] + "\n\t")
     shortest = shape.get("shortest", 0)
     longest = min(shape.get("longest", math.inf), shortest + 10)
     # st.text() would first build a table of all Unicode, which takes longer than a whole check.
-    texts = st.lists(st.sampled_from(LETTERS), min_size=shortest, max_size=longest).map("".join)
-    return texts if kind == "str" else texts.map(str.encode)
+    return st.lists(st.sampled_from(LETTERS), min_size=shortest, max_size=longest).map("".join)

@@ -6,7 +6,6 @@ A request's type parameter is its reply. Each travels as JSON, so a tuple arrive
 from __future__ import annotations
 
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -576,7 +575,9 @@ class ScreenEdits(Request[list[EditScore]]):
 
 def _tagged(value: object) -> dict[str, Any]:
     if isinstance(value, Record):
-        return {TAG: type(value).__name__, **vars(value)}
+        defaults = vars(type(value))
+        sent = {name: each for name, each in vars(value).items() if each is not defaults.get(name, TAG)}
+        return {TAG: type(value).__name__, **sent}
     if isinstance(value, Enum):
         return {TAG: type(value).__name__, "value": value.value}
     raise TypeError(f"a {type(value).__name__} cannot be sent")
@@ -585,14 +586,15 @@ def _tagged(value: object) -> dict[str, Any]:
 def _untagged(fields: dict[str, Any]) -> object:
     if TAG not in fields:
         return fields
-    kind = getattr(_THIS_MODULE, fields.pop(TAG))
-    if not issubclass(kind, Record | Enum):
-        raise TypeError(f"{kind} is no record")
-    return kind(**fields)
+    return _KINDS[fields.pop(TAG)](**fields)
 
 
-_THIS_MODULE = sys.modules[__name__]
+_KINDS = {
+    name: kind
+    for name, kind in globals().items()
+    if isinstance(kind, type) and issubclass(kind, Record | Enum)
+}
 # Bound now, because tested code may patch the json module.
 encode = json.JSONEncoder(default=_tagged, separators=(",", ":")).encode
 decode = json.JSONDecoder(object_hook=_untagged).decode
-MALFORMED = (ValueError, TypeError, AttributeError, RecursionError)  # What `decode` may raise.
+MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)  # What `decode` may raise.

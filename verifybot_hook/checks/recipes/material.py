@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from ...changes import Tree, is_test_path
+from ...changes import is_test_path
 from ...evidence import Definition, Target
 from ...inputs.sources import Material
 from ...inputs.subject import names_of
@@ -42,6 +42,7 @@ class Gatherer:
         self.descriptions: dict[tuple[str, str, str], dict[str, Any]] = {}
         self._mentions: dict[str, list[str]] = {}
         self.callers = functools.cache(self._callers)
+        self._text = functools.cache(lambda path: self.change.new.text(path) or "")
 
     def _callers(self, target: Target) -> tuple[Definition, ...]:
         new = target.new
@@ -63,7 +64,7 @@ class Gatherer:
         recording = self._recording(target, seconds)
         others = [each for each in self._mentions[path] if not (is_test_path(each) and each.endswith(".py"))]
         others = [each for each in others if not HISTORY.search(each)]
-        texts = _by_name(self.change.new, others, names, target.new)[:MOST_TEXTS]
+        texts = self._by_name(others, names, target.new)[:MOST_TEXTS]
         stored = self.pool.store.get("counterexamples", target.address)
         return Material(
             given=[*(stored if isinstance(stored, list) else ()), *extra],
@@ -87,21 +88,17 @@ class Gatherer:
     def _names(self, target: Target) -> list[str]:
         return names_of(target.new, self.callers(target))
 
-    def _text(self, path: str) -> str:
-        return self.change.new.text(path) or ""
+    def _by_name(self, paths: Sequence[str], names: Sequence[str], function: Definition) -> list[str]:
+        """Files that use the function's own name come before those that use a caller's."""
+        stem = function.module.rpartition(".")[2].strip("_")
 
+        def score(path: str) -> tuple[float, ...]:
+            text = self._text(path)
+            counts = [len(re.findall(rf"{re.escape(name)}\b", text)) for name in names[:8]]
+            weighted = sum(min(count, 30) / (1 + rank) for rank, count in enumerate(counts))
+            return bool(counts[0]), stem in path and any(counts), weighted
 
-def _by_name(tree: Tree, paths: Sequence[str], names: Sequence[str], function: Definition) -> list[str]:
-    """Files that use the function's own name come before those that use a caller's."""
-    stem = function.module.rpartition(".")[2].strip("_")
-
-    def score(path: str) -> tuple[float, ...]:
-        text = tree.text(path) or ""
-        counts = [len(re.findall(rf"{re.escape(name)}\b", text)) for name in names[:8]]
-        weighted = sum(min(count, 30) / (1 + rank) for rank, count in enumerate(counts))
-        return bool(counts[0]), stem in path and any(counts), weighted
-
-    paths = sorted(paths, key=lambda path: stem not in path)[:MOST_READ]
-    tree.preload(paths)
-    scores = {path: score(path) for path in paths}
-    return sorted((path for path in scores if any(scores[path])), key=scores.__getitem__, reverse=True)
+        paths = sorted(paths, key=lambda path: stem not in path)[:MOST_READ]
+        self.change.new.preload(paths)
+        scores = {path: score(path) for path in paths}
+        return sorted((path for path in scores if any(scores[path])), key=scores.__getitem__, reverse=True)

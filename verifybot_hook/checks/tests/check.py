@@ -78,7 +78,7 @@ class TestCheck:
         self.prover = Prover(self.harness, deadline, min(max(self._seconds * SHARE_A_TEST, 1), LONGEST_TEST))
         self._progress = threading.Condition()
         self._tier = Tier.REACHING
-        self._finished = False
+        self._finished = self._is_old_warm = False
         self._unsettled: set[Target] = set()
         self._ran: set[str] = set()
         self._current: dict[str, bool] = {}  # Whether the map still holds for each file.
@@ -221,6 +221,9 @@ class TestCheck:
         )
         self.pool.announce(batch.file)
         session = self.harness.session("new", batch.file)
+        if self._proving and not self._is_old_warm and batch.tier is not Tier.OTHER:
+            self._is_old_warm = True
+            self.harness.warm_up_old(request, self.deadline)
         run = session.run(request, self.deadline)
         if not self.start_up_seconds:
             self.start_up_seconds = session.seconds_to_open + run.loading.seconds

@@ -6,12 +6,15 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from ...evidence import Target
-from ...execution import Pool, Session, Side
+from ...execution import Pool, Session, Side, WorkerDied
+from ...execution.pool import THREADS
 from ...execution.runners import Suite
-from ...worker.protocol import OpenTests
+from ...worker.protocol import OpenTests, RunTests
 
 T = TypeVar("T")
 SIDES: tuple[Side, Side] = ("new", "old")
@@ -37,6 +40,20 @@ class Harness:
                     self.pool.tree(side), key[1], self.home, self.request(side, test)
                 )
         return self._sessions[key]
+
+    def warm_up_old(self, request: RunTests, deadline: float) -> None:
+        """Has a spare core start the old side's runner and run one test, which sets shared fixtures up."""
+
+        def run_one() -> None:
+            with suppress(WorkerDied):
+                self.session("old", request.file).run(replace(request, patience=0), deadline)
+
+        if (
+            THREADS > 1
+            and request.file in self.pool.tree("old").tracked
+            and not self.pool.config.allow_connect
+        ):
+            threading.Thread(target=run_one, daemon=True).start()
 
     def request(self, side: Side, test: str) -> OpenTests:
         suite, tree, spans = self.suite(test), self.pool.tree(side), defaultdict(list)
