@@ -12,6 +12,7 @@ import pytest
 
 SCRUBBED_PREFIXES = ("GROQ_", "VERIFYBOT_", "GIT_", "GITHUB_", "PRE_COMMIT", "CONDA_", "POETRY_")
 SCRUBBED_NAMES = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "NO_COLOR", "FORCE_COLOR", "CI")
+BUDGET = "29"  # The most that does only what the default does. From 30 on, mutants run too.
 BIN = Path(sys.executable).parent
 
 
@@ -116,10 +117,10 @@ class Repo:
 
     def check(self, *args, **options):
         """`verifybot check` as JSON, with a budget that a busy machine does not use up."""
-        return self.verifybot("check", "--format", "json", "--budget", "120", *args, **options)
+        return self.verifybot("check", "--format", "json", "--budget", BUDGET, *args, **options)
 
     def verify(self, *args, **options):
-        return self.verifybot("verify", "--format", "json", "--budget", "120", *args, **options)
+        return self.verifybot("verify", "--format", "json", "--budget", BUDGET, *args, **options)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def check_all(repo, cases):
 
     repo.commit({"README.md": "Cases.\n", **files("old")})
     repo.stage(files("new"))
-    result = repo.check(timeout=400)
+    result = repo.check("--budget", "120", timeout=400)
     reports = {(each["path"], each["qualname"]): each for each in result.json["functions"]}
     return {name: reports[f"{name}.py", case.function] for name, case in cases.items()}
 

@@ -152,6 +152,8 @@ def _with_tests(tests: TestCheck) -> VariationCheck:
     tests.run()
     variations = VariationCheck(tests)
     variations.run()
+    if not variations.has_blocked:
+        tests.run_rest()
     return variations
 
 

@@ -6,7 +6,9 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from ...evidence import Fact, Failure, Target
 from ...execution import Pool, WorkerDied
@@ -29,6 +31,7 @@ LONGEST_TEST = 20  # Seconds. A reproducer must end soon, whatever the budget.
 ENOUGH_TO_RECORD = 25
 PROOFS_A_TARGET = 4
 SAVED_OTHERS = 2  # Tests of a batch that reach no target. One may still lend its client to a variation.
+MOST_PATHS = 500
 MOST_COMPARED = 30  # Failing tests of one batch.
 
 
@@ -141,6 +144,23 @@ class TestCheck:
         finally:
             self.finish()
 
+    def run_rest(self) -> None:
+        """Gives the time that variations have left to the tests that may still reach the change."""
+        last_start = self.deadline - self._seconds * SHARE_A_TURN
+
+        def is_due() -> bool:
+            wanted = (
+                not self.found_broken and self._is_more_to_run() and self.left_over[0].tier is not Tier.OTHER
+            )
+            return wanted and time.monotonic() < last_start
+
+        if self.reach_of and is_due():
+            self.harness.session("new", self.left_over[0].file).restart()  # Variations leave state behind.
+            with suppress(WorkerDied):
+                while is_due():
+                    self._run_next()
+            self._carry_map_over()
+
     def finish(self) -> None:
         with self._progress:
             self._finished = True
@@ -151,8 +171,7 @@ class TestCheck:
         self.left_over = [Batch(Tier.LIKELY, 0, files[0], None)]
         self.reach_of = [Reaching(change, target) for target in self.tested]
         self.edits = change.edited_tests() if change.old else set()
-        before = {path: change.old.read(path) for path in change.changed_paths[:500]} if change.old else {}
-        self._current = {file: self._map.is_current(file, before) for file in files}
+        self._current = {file: self._map.is_current(file, self._before) for file in files}
         wanted = [
             each
             for each in self.reach_of
@@ -173,10 +192,21 @@ class TestCheck:
             with self._progress:
                 self._tier = batch.tier
                 self._progress.notify_all()
-            rest = self._run_batch(batch)
-            self.left_over = sorted([*self.left_over[1:], *rest], key=lambda each: each.tier)
+            self._run_next()
+        self._carry_map_over()
+
+    def _run_next(self) -> None:
+        rest = self._run_batch(self.left_over[0])
+        self.left_over = sorted([*self.left_over[1:], *rest], key=lambda each: each.tier)
+
+    def _carry_map_over(self) -> None:
         if all(batch.tier is not Tier.REACHING for batch in self.left_over):
-            self._map.carry_over(before)
+            self._map.carry_over(self._before)
+
+    @cached_property
+    def _before(self) -> dict[str, bytes | None]:
+        old = self.change.old
+        return {path: old.read(path) for path in self.change.changed_paths[:MOST_PATHS]} if old else {}
 
     def _resume(self) -> None:
         self._ran = set(self.checkpoint.tests_run)

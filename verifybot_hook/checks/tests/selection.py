@@ -148,7 +148,7 @@ def _scores(
 ) -> list[dict[str, float]]:
     """For each target, how strongly each file names or imports it. A name that few files have says more."""
     change.new.preload(files)
-    words = {file: set(re.findall(r"\w+", change.new.text(file) or "")) for file in files}
+    words = {file: _words(change.new.text(file) or "") for file in files}
     scores = []
     for target, weights in zip(targets, names, strict=True):
         spread = Counter(name for each in words.values() for name in weights.keys() & each)
@@ -185,7 +185,14 @@ def test_bodies(text: str) -> dict[str, str]:
 
 @functools.lru_cache(maxsize=256)
 def _words_by_test(text: str) -> dict[str, set[str]]:
-    return {name: {*re.findall(r"\w+", body), *name.split("_")} for name, body in test_bodies(text).items()}
+    return {name: {*_words(body), *name.split("_")} for name, body in test_bodies(text).items()}
+
+
+def _words(text: str) -> set[str]:
+    """A test's name also counts as each of its beginnings: test_a_b as test_a."""
+    words = set(re.findall(r"\w+", text))
+    titles = (word.split("_") for word in words if word.startswith("test_"))
+    return words.union(*(itertools.accumulate(parts, "{}_{}".format) for parts in titles))
 
 
 def _names(change: Change, target: Target, with_callers: bool) -> dict[str, float]:
@@ -205,5 +212,6 @@ def _names(change: Change, target: Target, with_callers: bool) -> dict[str, floa
         ),
         (3, [*new.qualname.split("."), *target.redefined]),
         (4, [new.name]),
+        (6, [f"test_{new.name.strip('_')}"]),
     ]
     return {name: weight for weight, names in groups for name in names if not name.endswith("__")}

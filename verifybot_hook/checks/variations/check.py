@@ -108,6 +108,10 @@ class VariationCheck:
         }
 
     @property
+    def has_blocked(self) -> bool:
+        return any(varied.is_blocked for varied in self._varied.values())
+
+    @property
     def _spare_seconds(self) -> float:
         """Of those left, without what a proof takes."""
         waiting = any(varied.suspects for varied in self._varied.values())
@@ -116,7 +120,7 @@ class VariationCheck:
 
     def _explore(self) -> None:
         waiting, opened = self._explorations(), list[Exploration]()
-        while not any(varied.is_blocked for varied in self._varied.values()):
+        while not self.has_blocked:
             if self._spare_seconds < 0:
                 self._cut_short = True
                 return
@@ -229,8 +233,7 @@ class VariationCheck:
         for most in range(1, ADVICE_A_TARGET + 1):
             for target, varied in list(self._varied.items()):
                 for suspect in sorted(varied.suspects.values(), key=lambda each: each.rank):
-                    is_done = any(each.is_blocked for each in self._varied.values())
-                    if len(varied.failures) < most and not is_done:
+                    if len(varied.failures) < most and not self.has_blocked:
                         self._prove(target, suspect)
 
     def _prove(self, target: Target, suspect: Suspect) -> None:
