@@ -24,13 +24,14 @@ Line = tuple[str, int]  # A path from the project's root, and a line in it.
 TAG = "\0"  # No attribute or field has this name.
 OUTPUT, FILES = "<output>", "<files>"  # The names of a recipe's effects.
 PRINTED = "output.getvalue()"  # The expression for what a variation printed.
+_KINDS: dict[str, type] = {}  # All that a message may hold, by name.
 
 
 @dataclass_transform(field_specifiers=(field,))
 class Record:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        dataclass(cls)
+        _KINDS[cls.__name__] = dataclass(cls)
 
 
 class Request(Record, Generic[Reply]):
@@ -589,11 +590,7 @@ def _untagged(fields: dict[str, Any]) -> object:
     return _KINDS[fields.pop(TAG)](**fields)
 
 
-_KINDS = {
-    name: kind
-    for name, kind in globals().items()
-    if isinstance(kind, type) and issubclass(kind, Record | Enum)
-}
+_KINDS |= {name: kind for name, kind in globals().items() if isinstance(kind, type(Enum))}
 # Bound now, because tested code may patch the json module.
 encode = json.JSONEncoder(default=_tagged, separators=(",", ":")).encode
 decode = json.JSONDecoder(object_hook=_untagged).decode
