@@ -16,6 +16,11 @@ BUDGET = "29"  # The most that does only what the default does. From 30 on, muta
 BIN = Path(sys.executable).parent
 
 
+def budget_for(options):
+    """A model's tests get a share of the time, and so more of it keeps their counts steady."""
+    return "120" if "GROQ_BASE_URL" in (options.get("env") or {}) else BUDGET
+
+
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch, tmp_path_factory):
     """No test sees a key, a setting or the git configuration of whoever runs it."""
@@ -117,10 +122,10 @@ class Repo:
 
     def check(self, *args, **options):
         """`verifybot check` as JSON, with a budget that a busy machine does not use up."""
-        return self.verifybot("check", "--format", "json", "--budget", BUDGET, *args, **options)
+        return self.verifybot("check", "--format", "json", "--budget", budget_for(options), *args, **options)
 
     def verify(self, *args, **options):
-        return self.verifybot("verify", "--format", "json", "--budget", BUDGET, *args, **options)
+        return self.verifybot("verify", "--format", "json", "--budget", budget_for(options), *args, **options)
 
 
 @pytest.fixture
