@@ -56,7 +56,7 @@ class Race:
         ]
         seconds, output = timed(command, self.clone)
         if not re.search(r"\d+ (passed|failed|deselected)|no tests ran", output):
-            raise SystemExit(f"The project's tests do not run with {self.python}:\n{output}")
+            raise SystemExit(f"The project's tests do not run: {shlex.join(command)}\n{output}")
         return seconds, set(re.findall(r"(?m)^(?:FAILED|ERROR) (\S+)", output))
 
     def revert(self, commit: str, failing: set[str]) -> Counter[str]:

@@ -32,6 +32,8 @@ from .search import Search
 from .summary import summarise
 
 SHARE_FOR_TESTS = 0.7
+SHARE_FOR_SEARCH = 0.75  # The rest is for proofs.
+OVERDRAFT = 1.25  # Most searches end early, so each may take more than its share.
 PLAIN_TYPES = re.compile(
     r"(?:(?:\w+\.)?(?:int|float|str|bytes|bool|None|Decimal|date|datetime|time|timedelta|Path|Optional|"
     r"list|dict|set|tuple|Sequence|Iterable|Mapping|DataFrame|Series|ndarray)(?: \| )?)+"
@@ -120,7 +122,7 @@ class Examination:
             old_survey,
             is_tested=self.gatherer.recordings.tests.has_tests(target),
         )
-        seconds = max(allowance.left * allowance.share * 0.75, LEAST_SECONDS / 2)
+        seconds = max(allowance.left * min(OVERDRAFT * allowance.share, SHARE_FOR_SEARCH), LEAST_SECONDS / 2)
         search.run(seeds(subject, material), allowance.steps, time.monotonic() + seconds)
         failures = prove(self.pool, search)
         evidence = summarise(
