@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 
-from ..worker.outline import Function
+from ..worker.outline import Function, FunctionUnit
 from .edits import Comparison, real_functions
 from .project import Project
 from .signatures import calls_of, decorators_of, definition_in, fields_of, signature_of
@@ -62,7 +62,11 @@ def breaks_in(comparison: Comparison, path: str) -> Iterator[Break]:
 
 
 def _in_function(comparison: Comparison, path: str, name: str) -> Iterator[Break]:
-    before, now = (_function(project, path, name) for project in (comparison.old, comparison.new))
+    sides = comparison.old, comparison.new
+    heads = {unit["head_hash"] for project in sides for unit in _units(project, path, name)}
+    if len(heads) == 1 and not name.endswith("__init__"):
+        return
+    before, now = (_function(project, path, name) for project in sides)
     if before is None or now is None:
         return
     owner, _, word = name.rpartition(".")
@@ -92,8 +96,12 @@ def _is_set(word: str, text: str) -> bool:
     return re.search(rf"\.{word}\b(?:: [^=\n]+)? = |def __getattr__", text) is not None
 
 
+def _units(project: Project, path: str, name: str) -> list[FunctionUnit]:
+    return [each for each in real_functions(project.module(path)) if each["names"][0] == name]
+
+
 def _function(project: Project, path: str, name: str) -> Function | None:
-    units = [each for each in real_functions(project.module(path)) if each["names"][0] == name]
+    units = _units(project, path, name)
     return definition_in(project.definition(path, units[0]).source) if units else None
 
 

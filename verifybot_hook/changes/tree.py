@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.util import decode_source
+from io import FileIO
 from pathlib import Path, PurePosixPath
 
 from ..interpreters import is_environment
@@ -48,12 +49,13 @@ class Tree:
             if isinstance(content, tuple):
                 return self._blobs([path])[content[1]]
             return content
-        if not self.on_disk or not os.path.isfile(self.root / path):
+        if not self.on_disk or not os.path.isfile(file := os.path.join(self.root, path)):
             return None
         if path not in self.tracked and not self._shows_through(path):
             return None
         try:
-            return (self.root / path).read_bytes()
+            with FileIO(file) as opened:
+                return opened.readall()
         except OSError:
             return None
 

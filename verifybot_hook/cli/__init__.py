@@ -79,6 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
+    gc.set_threshold(50_000)  # Imports make many objects and little garbage.
     atexit.register(gc.freeze)  # A last collection would only delay the exit.
     # A cancelled CI job or a closed terminal should unwind like Ctrl-C, so that workers are ended.
     for name in ("SIGTERM", "SIGHUP"):

@@ -12,6 +12,7 @@ def main() -> None:
     import os
     import site
     from importlib.machinery import ModuleSpec, SourceFileLoader
+    from importlib.util import cache_from_source
 
     # `sitecustomize` can come from the project, through an editable install, so it waits for confinement.
     customize = site.execsitecustomize
@@ -24,11 +25,15 @@ def main() -> None:
     package.__path__ = package.__spec__.submodule_search_locations = [folder]
     sys.modules[PACKAGE] = package
 
+    def is_compiled(source: str) -> bool:
+        compiled = cache_from_source(source)
+        return os.path.exists(compiled) and os.path.getmtime(compiled) >= os.path.getmtime(source)
+
     # Once confined we cannot save bytecode, and every worker would compile our modules again.
     for parent, _, names in os.walk(folder) if os.access(folder, os.W_OK) else ():
         for name in names:
-            if name.endswith(".py"):
-                SourceFileLoader(name, os.path.join(parent, name)).get_code(name)
+            if name.endswith(".py") and not is_compiled(source := os.path.join(parent, name)):
+                SourceFileLoader(name, source).get_code(name)
     sys.dont_write_bytecode = True
 
     settings_file, role = sys.argv.pop(), sys.argv.pop()

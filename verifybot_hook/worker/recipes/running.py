@@ -7,6 +7,7 @@ import contextlib
 import functools
 import itertools
 import os
+import re
 import signal
 import sys
 import time
@@ -28,6 +29,7 @@ MOST_ITEMS = 64
 IMPORT_SECONDS = 5.0
 SLOW = 150_000  # Steps.
 SECONDS_A_STEP = 2e-6  # Generous: the step limit should stop a loop first, since it is repeatable.
+IMPORTS = re.compile(r"\A((?:(?:from|import) [\w., ]+\n)*)")  # Most programs share theirs.
 PLAIN = (type(None), bool, int, float, str, bytes, type, types.FunctionType, types.ModuleType)
 
 
@@ -123,9 +125,12 @@ class Runner:
         return outcome
 
     def _execute(self, program: str, names: dict[str, Any], outcome: Outcome, detail: bool) -> None:
-        code = compile(program, RECIPE, "exec")
+        imports, body = IMPORTS.split(program, 1)[1:]
+        code = compile("\n" * imports.count("\n") + body, RECIPE, "exec")
+        importing = _compiled(imports)
         sys.settrace(self.tracer.on_call)
         try:
+            exec(importing, names)
             exec(code, names)
             result = names["result"] = self._settle(names.get("result"))
         finally:
@@ -186,6 +191,11 @@ class Runner:
                 for name, value in _variables(names)
                 if (place := _class_address(value.__class__))
             }
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(imports: str) -> types.CodeType:
+    return compile(imports, RECIPE, "exec")
 
 
 def _variables(names: dict[str, Any]) -> list[tuple[str, Any]]:
