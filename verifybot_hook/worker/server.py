@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import mmap
 import os
@@ -121,6 +122,7 @@ def _function(kind: type) -> Callable[..., object]:
 
 def _fork(wire: Wire, folder: str) -> int:
     descriptor = wire.descriptors.pop(0)
+    gc.freeze()  # Or the fork's first collection would copy every page that holds an object.
     with guard.lifted():
         process = os.fork()
     if process:

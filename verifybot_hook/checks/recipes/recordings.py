@@ -61,8 +61,10 @@ class Recordings:
         try:
             with self._lock:
                 session = self._session(tests)
-                session.restart()
-                return dict(zip(names, session.ask(request, self.tests.deadline), strict=True))
+                try:
+                    return dict(zip(names, session.ask(request, self.tests.deadline), strict=True))
+                finally:
+                    session.restart()  # Now, to free the fork's memory.
         except WorkerDied as death:
             self.incomplete.update(names if death.timed_out else ())
         except WorkerError:

@@ -48,8 +48,10 @@ def leads_for(tests: TestCheck, targets: Sequence[Target]) -> Leads:
 
 
 def to_vary(tests: TestCheck, targets: Sequence[Target]) -> list[TestResult]:
-    """Each target's best test comes before any target's second best."""
-    turns = itertools.zip_longest(*(_best_for(tests, target) for target in targets))
+    """Each target's best test comes before any target's second best. A use left behind comes before all."""
+    best = {target: _best_for(tests, target) for target in targets}
+    leading = [best[each] for each in targets if each.stale and tests.has_missed_lines(each)]
+    turns = [*itertools.zip_longest(*leading), *itertools.zip_longest(*best.values())]
     return list({each.name: each for turn in turns for each in turn if each}.values())
 
 
