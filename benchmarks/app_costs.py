@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from app_latency import timed
 from cases import git, pair, read_rows, repository
 
 UNRELATED = "import unittest\n\n\nclass Arithmetic(unittest.TestCase):\n"
@@ -54,12 +55,6 @@ def peak(command: list[str], root: Path) -> float:
     return most
 
 
-def seconds(command: list[str], root: Path) -> float:
-    started = time.perf_counter()
-    start(command, root).wait()
-    return time.perf_counter() - started
-
-
 def add_unrelated_tests(root: Path) -> None:
     files = [
         root / name for name in subprocess.getoutput(f"git -C {shlex.quote(str(root))} ls-files").split()
@@ -92,7 +87,7 @@ def main() -> None:
                     if has_more:
                         add_unrelated_tests(root)
                     git(root, "apply", "--index", str((args.cases.parent / row["patch"]).resolve()))
-                    times.append(seconds(check, root))
+                    times.append(timed(check, root)[0])
             slowdown.append(times[1] / times[0])
     print(f"peak memory {max(memory):.0f} MB, {max(memory) / max(tests_memory):.2f} x the tests'")
     print(f"ten times as many unrelated tests: {statistics.median(slowdown):.2f} x")

@@ -10,27 +10,18 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import re
 import shlex
 import statistics
-import subprocess
-import time
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from app_latency import timed
 from history import edited_functions, git
 
 WARMING_BUDGET = "60"
-
-
-def timed(command: list[str], folder: Path) -> tuple[float, str]:
-    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-    started = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    return time.perf_counter() - started, done.stdout
 
 
 class Race:

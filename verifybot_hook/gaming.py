@@ -161,13 +161,15 @@ def _assertions(node: ast.AST) -> Counter[str]:
 
 def _tests(text: str, lines: set[str], but_for: str = "") -> Iterator[tuple[ast.AST, int]]:
     """The test functions that run, each with its number of cases. Those also in `but_for` are left out."""
+    if not lines:
+        return
     blocks = re.compile(r"\n\n+(?=def test|async def test|@|class )")
     shared = set(blocks.split(but_for.rstrip()))
     rest = "\n\n".join(each for each in blocks.split(text.rstrip()) if each not in shared)
-    # A block may have ended inside a string.
-    for node in (
-        ast.walk(found if (found := syntax(rest)).body or not rest else syntax(text)) if lines else ()
-    ):
+    module = syntax(rest)
+    if rest and not module.body:  # A block ended inside a string.
+        module = syntax(text)
+    for node in ast.walk(module):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
             marks = [ast.unparse(each) for each in node.decorator_list]
             if not any(re.match(r"[\w.]*\b(?:skip|xfail|expectedFailure)\b", mark) for mark in marks):

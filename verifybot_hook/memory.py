@@ -51,12 +51,12 @@ class Memory:
 
     def checkpoint(self, targets: Sequence[Target]) -> Checkpoint:
         """Empty, unless a run of this very change was cut short while at least these were to be checked."""
+        pending = {each.address for each in targets}
         match self.store.get("checkpoints", self._change_key()):
-            case {"reading": reading, "targets": addresses, "done": done} if {
-                each.address for each in targets
-            } <= set(addresses) and readings.is_exact(reading, self.change):
-                self._opened_earlier = reading["new"]
-                return Checkpoint(**done)
+            case {"reading": reading, "targets": addresses, "done": done}:
+                if pending <= set(addresses) and readings.is_exact(reading, self.change):
+                    self._opened_earlier = reading["new"]
+                    return Checkpoint(**done)
         return Checkpoint()
 
     def keep(self, target: Target, evidence: Evidence, report: FunctionReport) -> None:

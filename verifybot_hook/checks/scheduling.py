@@ -13,6 +13,7 @@ from functools import partial
 from ..evidence import Evidence, Ground, Scope, Target
 from ..execution import Pool
 from ..execution.pool import THREADS
+from ..execution.worker import GRACE_SECONDS
 from ..inputs import draws
 from ..records import Notice, PropertyResult
 from ..shards import in_shard
@@ -28,7 +29,6 @@ from .variations import VariationCheck
 STEPS_A_SECOND = 600_000  # Roughly, on one slow core. It turns the budget into a repeatable allowance.
 MOST_STEPS = 5_000_000
 USER_STEPS = 250_000  # For one of several functions that only use what changed.
-GRACE_SECONDS = 0.2
 NO_TIME = "There was no time to prove it; raise --budget."
 SHARE_FOR_AN_IMPORT = 0.6
 

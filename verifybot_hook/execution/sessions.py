@@ -22,11 +22,10 @@ from ..worker.protocol import (
     TestResult,
     TestStatus,
 )
-from .worker import Worker, WorkerDied, WorkerError
+from .worker import GRACE_SECONDS, Worker, WorkerDied, WorkerError
 
 Reply = TypeVar("Reply")
 SECONDS_TO_CLOSE = 5.0
-GRACE_SECONDS = 0.2
 
 
 @dataclass

@@ -18,6 +18,7 @@ from .process import Process
 
 Reply = TypeVar("Reply")
 CAN_FORK = hasattr(os, "fork")
+GRACE_SECONDS = 0.2  # How long past a deadline an answer is still waited for.
 SECONDS_TO_REAP = 5.0
 _TIMERS = ("SIGPROF", "SIGVTALRM", "SIGALRM", "SIGXCPU")
 

@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..interpreters import user_cache
 from ..store import Store
 from .catalog import Shape
 
@@ -44,11 +45,11 @@ def drawn(shape: Shape) -> list[Any]:
 @functools.cache
 def _drawn(key: str) -> list[Any]:
     """They are kept for all of a user's projects, so that most runs need not import Hypothesis."""
-    shape, home = json.loads(key), Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    store, versioned = Store(home / "verifybot" / "draws"), f"{_version()} {key}"
+    shape, home = json.loads(key), user_cache() / "verifybot"
+    store, versioned = Store(home / "draws"), f"{_version()} {key}"
     with _lock:
         if (values := store.get("values", versioned)) is None:
-            values = _draw(shape, home / "verifybot" / "hypothesis-home")
+            values = _draw(shape, home / "hypothesis-home")
             store.put("values", versioned, values)
     return [FROM_JSON[shape["type"]](each) for each in values] if shape["type"] in FROM_JSON else values
 

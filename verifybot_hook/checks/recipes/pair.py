@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ...evidence import Definition, Target
 from ...execution import Worker, WorkerDied, place_of
+from ...execution.worker import GRACE_SECONDS
 from ...inputs.recipe import Node, program
 from ...properties.base import Trial
 from ...worker.protocol import Effect, Ending, Need, Outcome, RunRecipes
@@ -16,7 +17,6 @@ from ...worker.protocol import Effect, Ending, Need, Outcome, RunRecipes
 STEPS = 40_000  # Calls and lines that one input may take. Seen inputs get more.
 SEEN_STEPS = 300_000
 STEPS_A_BATCH = 600_000
-GRACE_SECONDS = 0.2
 
 
 class Side:

@@ -75,8 +75,6 @@ class TestCheck:
         self.newly_failing: set[str] = set()  # Not known to fail on the old code too.
         self.reach_of: list[Reaching] = []
         self.edits: set[str] = set()
-        # Of a runner and its first file, which a replay pays again.
-        self.start_up_seconds = checkpoint.start_up_seconds
         self._seconds = max(deadline - time.monotonic(), 0)
         self.prover = Prover(self.harness, deadline, min(max(self._seconds * SHARE_A_TEST, 1), LONGEST_TEST))
         self._progress = threading.Condition()
@@ -255,9 +253,8 @@ class TestCheck:
             self._is_old_warm = True
             self.harness.warm_up_old(request, self.deadline)
         run = session.run(request, self.deadline)
-        if not self.start_up_seconds:
-            self.start_up_seconds = session.seconds_to_open + run.loading.seconds
-            self.checkpoint.start_up_seconds = self.start_up_seconds
+        if not self.checkpoint.start_up_seconds:
+            self.checkpoint.start_up_seconds = session.seconds_to_open + run.loading.seconds
         is_first = batch.file not in self._ran
         self._ran |= {batch.file, *(result.name for result in run.results)}
         self._note(batch, run)

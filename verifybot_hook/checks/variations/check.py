@@ -115,7 +115,9 @@ class VariationCheck:
     def _spare_seconds(self) -> float:
         """Of those left, without what a proof takes."""
         waiting = any(varied.suspects for varied in self._varied.values())
-        reserve = max(LEAST_SECONDS_TO_PROVE, 2 * self._tests.start_up_seconds) * (2 if waiting else 1)
+        reserve = max(LEAST_SECONDS_TO_PROVE, 2 * self._tests.checkpoint.start_up_seconds) * (
+            2 if waiting else 1
+        )
         return self._deadline - time.monotonic() - reserve
 
     def _explore(self) -> None:
