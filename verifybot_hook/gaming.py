@@ -6,7 +6,6 @@ import ast
 import io
 import re
 import tokenize
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ from contextlib import suppress
 from .changes import Change, is_test_path
 from .evidence import Definition, Target
 from .records import Notice
+from .syntax import syntax
 
 MOST_FILES = 200
 SUSPECT_LINE = re.compile(r"#.*(?:ignore|noqa|skip)|\bpass\b|\.\.\.", re.IGNORECASE)
@@ -42,13 +42,6 @@ def signs(change: Change) -> Iterable[Notice]:
         *(notice for target in functions for notice in _special_cases(change, target)),
         *_weakened_tests({path: pair for path, pair in texts.items() if is_test_path(path)}, functions),
     ]
-
-
-def syntax(text: str) -> ast.Module:
-    """Indented source is read too. What cannot be parsed is empty."""
-    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
-        return ast.parse(f"if 1:\n{text}" if text[:1] in (" ", "\t") else text)
-    return ast.Module([], [])
 
 
 def literal(node: ast.AST | None) -> str | None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 import copy
-import warnings
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from .evidence import Definition
+from .syntax import syntax
 
 OPERATORS: dict[type[ast.AST], tuple[type[ast.AST], ...]] = {
     ast.Add: (ast.Sub,),
@@ -129,11 +129,7 @@ def mutants(
 
 
 def _find(text: str, function: Definition) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes = ast.walk(ast.parse(text))
-    except SyntaxError:  # The project's Python may be newer than ours.
-        return None
+    nodes = ast.walk(syntax(text))
     functions = (node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
     return next((node for node in functions if node.lineno == function.line), None)
 

@@ -1,6 +1,7 @@
 """Fixtures of the Action's tests. A second conftest.py would hide the first from `import conftest`."""
 
 import json
+import os
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -64,6 +65,7 @@ def run_steps(tmp_path, monkeypatch, capsys):
                 for name, value in ({"budget": "120", "comment": "true"} | inputs | read(outputs)).items():
                     patch.setenv(f"INPUT_{name.upper()}", str(value))
                 patch.setenv("GROQ_API_KEY", "")  # So that a key that a step sets is undone.
+                patch.setenv("GIT_CONFIG_COUNT", os.environ.get("GIT_CONFIG_COUNT", "0"))  # This one too.
                 status = main(["action", step, str(folder)])
         log = "".join(capsys.readouterr())
         return SimpleNamespace(

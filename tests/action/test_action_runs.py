@@ -27,6 +27,14 @@ def test_annotations_are_on_the_lines_of_the_head_not_of_the_trial_merge(origin,
     assert "`clamp` in `limits.py:6`" in job.summary
 
 
+def test_a_checkout_that_another_user_owns_as_in_a_container_job(pull_request, run_steps, repo, monkeypatch):
+    root = pull_request({"limits.py": BUGGY})
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    assert "dubious ownership" in repo.run("git", "status").output
+    job = run_steps(root)
+    assert (job.status, job.outputs["failed"]) == (1, "1"), job.log
+
+
 @pytest.mark.parametrize(
     ("title", "fail_on", "status", "result"),
     [

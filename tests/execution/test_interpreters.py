@@ -97,3 +97,13 @@ def test_hypothesis_reaches_an_environment_without_it(repo, start, version):
         result = [find(strategies.integers(), lambda x: x > 9), importlib.util.find_spec("groq")]
     """
     assert run(start(), source) == [10, None]
+
+
+def test_a_commit_cannot_supply_an_environment_through_tox_or_pdm(repo):
+    repo.write({".pdm-python": str(environment(repo.root / "planted") / "bin/python")})
+    assert str(chosen(repo)) == sys.prefix
+    environment(repo.root / "elsewhere/py")
+    (repo.root / ".tox").symlink_to("elsewhere")
+    repo.git("add", "-f", ".tox")
+    with pytest.raises(VerifyBotError, match=r"\.tox/py is tracked by git"):
+        changes.staged(repo.root, Config())

@@ -25,8 +25,9 @@ def test_large_requests_can_be_sent_ahead(start):
     assert [worker.receive(Run(""), 60)[-1] for _ in range(3)] == list("abc")
 
 
-@pytest.mark.parametrize("can_fork", [True, False])
-def test_a_fork_is_thrown_away(start, monkeypatch, can_fork):
+@pytest.mark.parametrize(("can_fork", "as_on_macos"), [(True, False), (True, True), (False, False)])
+def test_a_fork_is_thrown_away(start, monkeypatch, can_fork, as_on_macos):
+    monkeypatch.setattr(worker_module, "HOLDS_PASSED_SOCKETS", as_on_macos)
     monkeypatch.setattr(worker_module, "CAN_FORK", can_fork)
     worker = start()
     run(worker, SET.format("parent"), remember=True)
@@ -39,8 +40,9 @@ def test_a_fork_is_thrown_away(start, monkeypatch, can_fork):
         assert run(worker, "import os; result = os.listdir()") == []
 
 
-@pytest.mark.parametrize("in_fork", [True, False])
-def test_a_worker_recovers_from_every_death(start, in_fork):
+@pytest.mark.parametrize(("in_fork", "as_on_macos"), [(True, False), (True, True), (False, False)])
+def test_a_worker_recovers_from_every_death(start, monkeypatch, in_fork, as_on_macos):
+    monkeypatch.setattr(worker_module, "HOLDS_PASSED_SOCKETS", as_on_macos)
     deaths = {
         "import os; os._exit(3)": ("status 3", False),
         "import ctypes; ctypes.string_at(0)": ("SIGSEGV", False),

@@ -35,7 +35,26 @@ def test_it_is_silent_otherwise(repo, path):
     assert (result.status, result.output) == (0, "")
 
 
-@pytest.mark.parametrize("stdin", ["", "{", "[]"])
+PATCH = "*** Begin Patch\n*** Update File: fine.py\n@@\n*** Update File: old.py\n*** Move to: sums.py\n*** End Patch"
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"tool_name": "apply_patch", "tool_input": {"command": PATCH}},
+        {"tool_name": "shell", "tool_input": {"command": ["apply_patch", PATCH]}},
+        {"hook_event_name": "afterFileEdit", "file_path": "sums.py", "edits": []},
+    ],
+)
+def test_the_events_of_codex_and_cursor(repo, event):
+    repo.commit({"sums.py": TOTAL, "fine.py": TOTAL})
+    repo.write({"sums.py": SHORT_TOTAL, "fine.py": TOTAL.replace("result", "answer")})
+    result = repo.verifybot("agent-hook", "--budget", "29", stdin=json.dumps(event))
+    assert result.status == 2 and result.stderr.startswith("sums.py:") and "fine.py" not in result.stderr
+    assert "The edit was saved" in result.stderr
+
+
+@pytest.mark.parametrize("stdin", ["", "{", "[]", "{}", '{"tool_input": {"command": "ls"}}'])
 def test_its_own_errors_exit_1(repo, stdin):
     result = repo.verifybot("agent-hook", stdin=stdin)
     assert (result.status, "tool_input" in result.stderr) == (1, True)

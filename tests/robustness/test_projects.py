@@ -169,6 +169,30 @@ def test_a_poetry_environment(repo):
 
 
 @tools
+@pytest.mark.parametrize(
+    ("tool", "create", "locate"),
+    [
+        ("hatch", "env create", "env find"),
+        ("pipenv", "--python PYTHON", "--venv"),
+        ("pdm", "use --venv outside", "venv --path outside"),
+        ("tox", "run --notest -e py,lint", None),
+    ],
+)
+def test_an_environment_that_is_not_activated(repo, tmp_path, monkeypatch, tool, create, locate):
+    for name in ("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    settings = '[project]\nname = "My_App"\nversion = "1"\n[tool.hatch.envs.default]\nskip-install = true'
+    repo.write({"pyproject.toml": settings, "tox.ini": "[tox]\nno_package = true"})
+    if tool == "pdm":
+        repo.run(program(tool), "venv", "create", "--name", "outside", sys.executable)
+    made = repo.run(program(tool), *create.replace("PYTHON", sys.executable).split())
+    assert made.status == 0, made.output
+    prefix = repo.root / (repo.run(tool, *locate.split()).stdout.strip() if locate else ".tox/py")
+    depend_on_the_environment(repo, prefix)
+    assert_both_are_seen(repo.check(), ["m.py"])
+
+
+@tools
 def test_a_conda_environment(repo, tmp_path):
     prefix = tmp_path / "conda"
     made = repo.run(program("micromamba"), "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.12")
@@ -180,7 +204,12 @@ def test_a_conda_environment(repo, tmp_path):
 @tools
 @pytest.mark.parametrize(
     ("version", "syntax"),
-    [("3.10", ""), ("3.12", "type Pair[T] = tuple[T, T]"), ("3.13", "class Box[T = int]: x = f'{'nested'}'")],
+    [
+        ("3.10", ""),
+        ("3.12", "type Pair[T] = tuple[T, T]"),
+        ("3.13", "class Box[T = int]: x = f'{'nested'}'"),
+        ("3.14", "greeting = t'{1}'"),
+    ],
 )
 def test_other_pythons_and_their_syntax(repo, version, syntax):
     if repo.run(program(f"python{version}"), "-m", "venv", "--without-pip", ".venv").status:

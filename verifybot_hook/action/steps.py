@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import api, changes, saved_text, settings
-from ..changes.fetching import Checkout
+from ..changes.fetching import Checkout, git_settings
 from ..config import Config
 from ..errors import VerifyBotError
 from ..judge import declares_refactor
@@ -117,6 +117,8 @@ def _root() -> Path:
     root = changes.find_root(Path.cwd())
     if root is None:
         raise VerifyBotError("there is no git repository here. Add actions/checkout before this step.")
+    # In a `container:` job the checkout has another owner, and git refuses it unless told.
+    os.environ.update(git_settings("safe.directory", root.as_posix()))
     return root
 
 

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .. import api, changes, saved_text, settings
 from ..agent.endpoint import find_endpoint
-from ..changes.setup import hook_file, is_ignored, is_tracked
+from ..changes.setup import hook_file, hooks_path, is_ignored, is_tracked
 from ..config import Config
 from ..errors import VerifyBotError
 from ..execution import Sandbox
 from ..interpreters import find_interpreter
 from ..records import Verdict
 from . import hook_config
+from .trial_of_tests import try_tests
 
 TRIAL = b"def double(x: int) -> int:\n    return 2 * x\n"
+STAGES = {"verifybot": ("pre-commit", "pre-push"), "verifybot-commit-msg": ("commit-msg",)}
+RUNS_US = re.compile(rb"^[^#\n]*(?:hook-impl|(?:pre[-_]commit|prek) run|verifybot)", re.MULTILINE)
 
 
 class Result(NamedTuple):
@@ -69,6 +73,23 @@ def _confinement(project: Project) -> Result:
         return Result("ok", sandbox.confinement)
 
 
+def _tests(project: Project) -> Result:
+    if project.config.tests == "off":
+        return Result("ok", "off")
+    if project.root is None or not (tried := try_tests(project.cwd, project.config)):
+        return Result("note", "none were found", "Code that needs a database runs only in tests.")
+    runner, results = tried
+    failed, passed = [each for each in results if each.failed], sum(each.passed for each in results)
+    fact = f"{passed} of the {len(results)} that were tried pass in confinement, with {runner.value}"
+    if passed and not failed:
+        return Result("ok", fact)
+    for first in failed[:1]:
+        need = (first.fault and first.fault.need) or next(iter(first.needs), None)
+        fact += f"; {first.name} {need or f'fails ({first.fault or first.status.value})'}"
+    cure = "If they pass outside, give them what they lack with --python, env, pass-env or allow-connect."
+    return Result("note" if passed or not failed else "problem", fact, cure)
+
+
 def _model(project: Project) -> Result:
     if project.config.model == "off":
         return Result("ok", "off; no source leaves this machine")
@@ -97,15 +118,27 @@ def _cache(project: Project) -> Result:
 def _hook(project: Project) -> Result:
     if project.root is None:
         return Result("note", "this is not a git repository", "`verifybot verify` works without one.")
-    file = project.root / hook_config.FILE
-    if not file.exists() or "verifybot" not in hook_config.hook_ids(saved_text.read_text(file)):
+    root, file = project.root, project.root / hook_config.FILE
+    configured = hook_config.hook_ids(saved_text.read_text(file)) & STAGES.keys() if file.exists() else set()
+    if "verifybot" not in configured:
         return Result("note", f"it is not in {hook_config.FILE}", "Run `verifybot init`.")
-    stages = [
-        stage for stage in ("pre-commit", "commit-msg", "pre-push") if hook_file(project.root, stage).exists()
-    ]
-    if "pre-commit" not in stages and "pre-push" not in stages:
-        return Result("problem", "it is configured, but git will not run it", "Run `pre-commit install`.")
-    return Result("ok", f"in {hook_config.FILE}; git has hooks for {', '.join(stages)}")
+    active = [stage for stages in STAGES.values() for stage in stages if _runs_pre_commit(root, stage)]
+    idle = [hook for hook, stages in STAGES.items() if hook in configured and set(stages).isdisjoint(active)]
+    if not idle:
+        return Result("ok", f"in {hook_config.FILE}; git has hooks for {', '.join(active)}")
+    fact = f"{' and '.join(idle)} is configured, but git will not run it"
+    install = "`pre-commit install " + " ".join(f"-t {STAGES[hook][0]}" for hook in idle) + "`"
+    if folder := hooks_path(root):
+        cure = f"Call `pre-commit run` from the hooks there, or unset it and run {install}."
+        return Result("problem", f"{fact}, as core.hooksPath is {folder}", cure)
+    return Result("problem", fact, f"Run {install}.")
+
+
+def _runs_pre_commit(root: Path, stage: str) -> bool:
+    """husky's hooks are stubs in a folder named _, which run their namesakes above it."""
+    file = hook_file(root, stage)
+    script = file.parent.parent / stage if file.parent.name == "_" else file
+    return os.access(file, os.X_OK) and script.is_file() and bool(RUNS_US.search(script.read_bytes()))
 
 
 def _env_file(project: Project) -> Result:
@@ -121,6 +154,7 @@ def _env_file(project: Project) -> Result:
 PROBES: dict[str, Callable[[Project], Result]] = {
     "interpreter": _interpreter,
     "confinement": _confinement,
+    "tests": _tests,
     "model": _model,
     "cache": _cache,
     "hook": _hook,

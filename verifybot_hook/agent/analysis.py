@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 from ..changes import is_test_path
 from ..checks.given.given_source import Function
 from ..evidence import Evidence, Target
+from ..syntax import syntax
 from . import prompts
 from .documents import paragraphs_about
 from .loop import BadCall
-from .outlines import binding, outline, parse, resolve, summary
+from .outlines import binding, outline, resolve, summary
 from .reading import readable_text
 from .text import as_data, clip, difference, within
 
@@ -46,7 +47,7 @@ class Analysis:
         self._target, self._others = target, others
         self._function = target.new
         self._is_batch = len(others) > MOST_IN_DETAIL  # Then their edits get the room.
-        self._module = parse(self._tree.text(target.new.path))
+        self._module = syntax(self._tree.text(target.new.path))
 
     def brief(self, evidence: Evidence, example: str) -> str:
         """`example` shows how the project's tests reach the function."""
@@ -113,7 +114,7 @@ class Analysis:
         *owners, last = name.strip().removesuffix("()").split(".")
         for path in (self._function.path, *sorted(self._tree.mentioning([last] if last else []))):
             text = readable_text(self._tree, path) if path.endswith(".py") else None
-            top = parse(text).body
+            top = syntax(text).body
             classes = sorted(
                 (n for n in top if isinstance(n, ast.ClassDef)), key=lambda n: n.name not in owners
             )

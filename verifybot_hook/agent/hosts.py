@@ -14,8 +14,9 @@ from ..checks.given.given_source import Function, bound_names, decorator_name, u
 from ..checks.given.hosted_source import Host
 from ..checks.tests.blame import is_edited
 from ..checks.variations import choosing
+from ..syntax import syntax
 from . import prompts
-from .outlines import Defined, outline, parse, resolve
+from .outlines import Defined, outline, resolve
 from .reading import readable_text
 from .text import as_data, clip, within
 
@@ -77,7 +78,7 @@ def mockable(change: Change) -> set[str]:
     tree = change.new
     edited = {name for each in change.targets if not each.uses for name in (each.new.name, *each.redefined)}
     files = sorted(filter(is_test_path, tree.mentioning(["patch", "monkeypatch"], (".py",))))
-    modules = (parse(tree.text(file)) for file in files[:MOST_MOCKING_FILES])
+    modules = (syntax(tree.text(file)) for file in files[:MOST_MOCKING_FILES])
     calls = (node for module in modules for node in ast.walk(module) if isinstance(node, ast.Call))
     return set(filter(None, map(patched_name, calls))) - edited
 
@@ -160,7 +161,7 @@ def _fixtures(tree: Tree, host: Host) -> Iterator[Defined]:
     folders = host.file.split("/")[:-1]
     conftests = (posixpath.join(*folders[:depth], "conftest.py") for depth in range(len(folders) + 1))
     for path in (*conftests, host.file):
-        module = parse(readable_text(tree, path))
+        module = syntax(readable_text(tree, path))
         for node in module.body:
             if isinstance(node, Function) and "fixture" in map(decorator_name, node.decorator_list):
                 yield Defined(path, module, node)

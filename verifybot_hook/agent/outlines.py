@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import posixpath
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..checks.given.given_source import Function, bound_names
+from ..syntax import syntax
 from .reading import readable_text
 
 if TYPE_CHECKING:
@@ -26,15 +26,6 @@ class Defined:
     node: ast.stmt
 
 
-def parse(text: str | None) -> ast.Module:
-    """An empty module where the text is missing, or its syntax is newer than ours."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text or "")
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])
-
-
 def binding(statements: Iterable[ast.stmt], name: str) -> ast.stmt | None:
     kinds = Function | ast.ClassDef | ast.Assign | ast.AnnAssign
     return next((node for node in statements if isinstance(node, kinds) and name in bound_names(node)), None)
@@ -47,7 +38,7 @@ def resolve(change: Change, path: str, module: ast.Module, name: str) -> Defined
     for statement in ast.walk(module):
         if isinstance(statement, ast.ImportFrom) and name in bound_names(statement):
             for home in _files_of(change, path, statement):
-                home_module = parse(readable_text(change.new, home))
+                home_module = syntax(readable_text(change.new, home))
                 if node := binding(home_module.body, name):
                     return Defined(home, home_module, node)
     return None

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ..checks.given.given_source import Function
 from ..evidence import Definition, Target
-from .outlines import parse
+from ..syntax import syntax
 
 MOST_IN_A_GROUP, MOST_IN_A_BATCH = 4, 14
 FEW = 2  # Subjects. A commit's tokens pay for no more requests than this.
@@ -77,7 +77,7 @@ def _code_changed(target: Target) -> bool:
 
 def _code(function: Definition) -> str:
     """Empty if it cannot be parsed."""
-    nodes = [node for node in parse(textwrap.dedent(function.source)).body if isinstance(node, Function)]
+    nodes = [node for node in syntax(textwrap.dedent(function.source)).body if isinstance(node, Function)]
     for node in nodes:
         node.body = node.body[ast.get_docstring(node) is not None :]
     return "".join(map(ast.dump, nodes))

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ..checks.given.hosted_source import Host
+from ..syntax import syntax
 from . import hosts, prompts
 from .analysis import Analysis, unreached_lines
 from .client import Client, Unavailable
 from .confidence import Score
 from .loop import BadCall, Conversation, Done, Tool
 from .notebook import Notebook
-from .outlines import parse
 from .refusals import patches, redefines
 from .text import as_data, one_line
 from .written import read_properties
@@ -148,7 +148,7 @@ class Tester:
         return f"{name}: FAILED. {example}" if example else f"{name}: held."
 
     def _is_honest(self, recipe: str) -> bool:
-        module: ast.Module = parse(recipe)
+        module: ast.Module = syntax(recipe)
         return bool(module.body) and not (
             redefines(module, self._function) or patches(module, self._function)
         )

@@ -23,9 +23,9 @@ from ..checks.given.given_source import (
 )
 from ..checks.given.hosted_source import Host, uses_hypothesis_inside
 from ..evidence import Definition
+from ..syntax import syntax
 from ..worker.protocol import GivenTest
 from .loop import BadCall
-from .outlines import parse
 from .refusals import refusal, where_quoted
 from .text import fenced_blocks
 
@@ -160,7 +160,7 @@ def _with_imports(code: str, tree: Tree, function: Definition, host: Host | None
     local = {node.arg for node in nodes if isinstance(node, ast.arg)}
     local |= {name for node in nodes if isinstance(node, ast.Name | ast.alias) for name in bound_names(node)}
     free = used_names(module) - local - {name for node in module.body for name in bound_names(node)}
-    in_module = bound_names(parse(tree.text(function.path))) | {function.qualname.partition(".")[0]}
+    in_module = bound_names(syntax(tree.text(function.path))) | {function.qualname.partition(".")[0]}
     header, in_host = [], bound_names(host.module) if host else set()
     for name in sorted(free - (in_host - PROVIDED.keys())):
         if name == "raises" and "pytest" in in_host:

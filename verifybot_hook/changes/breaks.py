@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ..worker.outline import Function, FunctionUnit
+from .. import syntax
 from .edits import Comparison, real_functions
 from .project import Project
 from .signatures import calls_of, decorators_of, definition_in, fields_of, signature_of
@@ -109,6 +110,6 @@ def _fields(project: Project, path: str, name: str) -> inspect.Signature | None:
     if re.search(r"dataclass|NamedTuple|\battrs?\b", text := project.module(path).text):
         with suppress(SyntaxError, StopIteration):
             return fields_of(
-                next(n for n in ast.parse(text).body if isinstance(n, ast.ClassDef) and n.name == name)
+                next(n for n in syntax.parse(text).body if isinstance(n, ast.ClassDef) and n.name == name)
             )
     return None

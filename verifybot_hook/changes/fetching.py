@@ -97,10 +97,14 @@ def _credentials(server: str, token: str) -> dict[str, str]:
     if not (server and token):
         return {}
     basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-    count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    variables = {"GIT_CONFIG_COUNT": str(count + 2)}
     # The empty value drops a header that checkout left behind: GitHub refuses a request with two.
-    for index, value in enumerate(("", f"Authorization: basic {basic}"), count):
-        variables[f"GIT_CONFIG_KEY_{index}"] = f"http.{server.rstrip('/')}/.extraheader"
-        variables[f"GIT_CONFIG_VALUE_{index}"] = value
+    return git_settings(f"http.{server.rstrip('/')}/.extraheader", "", f"Authorization: basic {basic}")
+
+
+def git_settings(key: str, *values: str) -> dict[str, str]:
+    """The variables that add these to git's configuration."""
+    count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(count + len(values))}
+    for index, value in enumerate(values, count):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return variables

@@ -14,6 +14,8 @@ from ..errors import VerifyBotError
 LINK, SUBMODULE = "120000", "160000"
 # `git status` would otherwise rewrite the index, and a colour setting of `always` reaches pipes.
 QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+# Magit sets the first of these, and then no pattern of ours would match.
+QUIET |= {f"GIT_{mode}_PATHSPECS": "0" for mode in ("LITERAL", "GLOB", "NOGLOB", "ICASE")}
 PLAIN = ("-c", "color.ui=never", "-c", "log.showSignature=false")
 
 Entry = tuple[str, str]  # Mode and object id.

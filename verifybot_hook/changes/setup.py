@@ -23,6 +23,10 @@ def hook_file(root: Path, stage: str) -> Path:
     return root / _ask(root, "rev-parse", "--git-path", f"hooks/{stage}")
 
 
+def hooks_path(root: Path) -> str:
+    return _ask(root, "config", "core.hooksPath")
+
+
 def origin_of(clone: Path) -> tuple[str, str] | None:
     """The address and commit of a clone: its remote's address if that has the commit, or else its path."""
     commit = (clone / ".git").exists() and _ask(clone, "rev-parse", "--verify", "--quiet", "HEAD")

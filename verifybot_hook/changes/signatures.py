@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from .. import syntax
 from ..worker.outline import Function
 
 Parameter = inspect.Parameter
@@ -37,9 +38,9 @@ class Call(NamedTuple):
 
 
 def definition_in(source: str) -> Function | None:
-    """None if it is in a newer Python than ours. Its lines are one further down than in `source`."""
+    """Its lines are one further down than in `source`."""
     with suppress(SyntaxError, ValueError):
-        module = ast.parse(("if True:\n" if source[:1].isspace() else "\n") + source)
+        module = syntax.parse(("if True:\n" if source[:1].isspace() else "\n") + source)
         return next((node for node in ast.walk(module) if isinstance(node, Function)), None)
     return None
 

@@ -18,6 +18,13 @@ from .signatures import Call, definition_in
 BUILT_IN = {name for kind in (str, bytes, list, dict, set, int, float, BaseException) for name in dir(kind)}
 Place = tuple[str, int]  # A function's path and line.
 
+# For a script. From Python 3.14, annotations are evaluated unless they are asked for as text (4).
+SIGNATURE = """\
+import functools, inspect, sys
+options = {"annotation_format": 4} if sys.version_info >= (3, 14) else {}
+signature = functools.partial(inspect.signature, **options)
+"""
+
 
 def stale_uses(
     comparison: Comparison, seeds: Iterable[str], wanted: Callable[[str], bool]
@@ -180,7 +187,7 @@ class _User:
 
 def _lookup(broken: Break, expression: str, call: Call | None) -> str:
     if broken.kind is Kind.SIGNATURE:
-        return f"import inspect\ninspect.signature({expression}, follow_wrapped=False).bind({call})"
+        return f"{SIGNATURE}signature({expression}, follow_wrapped=False).bind({call})"
     if broken.kind is Kind.NOW_A_METHOD:
         return f"assert not callable({expression}), '{broken.name} is a method now'"
     return expression if broken.kind is Kind.REMOVED else ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from .repository import SUBMODULE, Entry, Repository
 from .tree import SECRET, Content, Tree
 
 MOST_LOOSE_FILES = 50_000
+SESSIONS = re.compile(r"(?:.*/)?\.[nt]ox(?=/|$)")
 NOT_SOURCE = ("__pycache__", "node_modules", "site-packages")
 
 
@@ -77,11 +79,19 @@ def refuse_committed_environment(repository: Repository) -> None:
     """An interpreter starts before it can be confined, so we never pick one that a commit supplied."""
     root = repository.root
     for path in repository.index:
-        if path.endswith(("/pyvenv.cfg", *LOCAL_NAMES)) or "/conda-meta/" in path:
-            folder = path.removesuffix("/pyvenv.cfg").partition("/conda-meta/")[0]
-            found = f"/{folder}".endswith(tuple(f"/{name}" for name in LOCAL_NAMES))
-            if found and is_environment(root / folder) and (root / folder).resolve().is_relative_to(root):
+        for folder in _environments_marked_by(root, path):
+            if is_environment(root / folder) and (root / folder).resolve().is_relative_to(root):
                 raise VerifyBotError(
                     f"the environment {folder} is tracked by git, and its Python would start unconfined. "
                     f"Run `git rm -r --cached {folder}`, or choose an interpreter with --python."
                 )
+
+
+def _environments_marked_by(root: Path, path: str) -> list[str]:
+    """The folders that this tracked file or link may make into an environment that we would find."""
+    if sessions := SESSIONS.match(path):
+        return [f"{sessions[0]}/{each.name}" for each in (root / sessions[0]).glob("*")]
+    if not (path.endswith(("/pyvenv.cfg", *LOCAL_NAMES)) or "/conda-meta/" in path):
+        return []
+    folder = path.removesuffix("/pyvenv.cfg").partition("/conda-meta/")[0]
+    return [folder] if f"/{folder}".endswith(tuple(f"/{name}" for name in LOCAL_NAMES)) else []

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from io import FileIO
 from pathlib import Path, PurePosixPath
 
 from ..interpreters import is_environment
+from ..worker.links import link
 from .repository import LINK, Entry, Repository
 
 SEARCHED = (".py", ".md", ".rst", ".txt", ".doctest")
@@ -131,7 +131,7 @@ class Tree:
         for path, content in written.items():
             if content is not None:
                 data = content if isinstance(content, bytes) else blobs[content[1]]
-                _write(folder, path, data, link=self.is_link(path))
+                _write(folder, path, data, is_link=self.is_link(path))
 
     def _link(self, folder: Path, prefix: str, real: set[str], left_out: set[str]) -> None:
         """A folder with nothing in it is not made, or a deleted package would still import."""
@@ -146,12 +146,11 @@ class Tree:
             if entry.name == "__pycache__" and prefix and not self.has_folder(prefix[:-1]):
                 continue
             (folder / prefix).mkdir(parents=True, exist_ok=True)
-            try:
-                # A link of the project's own is made anew, so that it leads to this state's file.
-                target = os.readlink(source) if entry.is_symlink() and path in self.tracked else source
-                os.symlink(target, folder / path, target_is_directory=entry.is_dir())
-            except OSError:  # Windows allows links only in developer mode.
-                (shutil.copytree if entry.is_dir() else shutil.copy2)(source, folder / path)
+            if entry.is_symlink() and path in self.tracked:
+                with suppress(OSError):  # It is made anew, so that it leads to this state's file.
+                    os.symlink(os.readlink(source), folder / path, target_is_directory=entry.is_dir())
+                    continue
+            link(entry.path, str(folder / path), is_needed=path in self.tracked or self.has_folder(path))
 
     @cached_property
     def folders(self) -> set[str]:
@@ -180,14 +179,15 @@ class Tree:
         return self.repository.blobs(blob for _, blob in entries) if self.repository else {}
 
 
-def _write(folder: Path, path: str, data: bytes, *, link: bool) -> None:
+def _write(folder: Path, path: str, data: bytes, *, is_link: bool) -> None:
     file = folder / path
     # A crafted commit could name `..`, or put a file below a link, to write outside the folder.
     if not Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder)):
         return
     file.parent.mkdir(parents=True, exist_ok=True)
-    if link:
-        os.symlink(os.fsdecode(data), file)
-    else:
-        file.write_bytes(data)
-        os.utime(file, (LAID_OUT_AT, LAID_OUT_AT))
+    if is_link:
+        with suppress(OSError):  # Without links, git too writes the target as the file's text.
+            os.symlink(os.fsdecode(data), file)
+            return
+    file.write_bytes(data)
+    os.utime(file, (LAID_OUT_AT, LAID_OUT_AT))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..changes.signatures import Call, calls_of, decorators_of, definition_in, signature_of
+from ..changes.stale import SIGNATURE
 from ..evidence import Fact, Failure, Ground, StaleUse, Target, Trust
 from ..execution import Pool
 from ..worker.protocol import Fault, Undefined
@@ -40,7 +41,7 @@ module = importlib.import_module({module!r})
 if reads(symtable.symtable(inspect.getsource(module), module.__file__, "exec"), False):
     eval({name!r}, dict(vars(module)))
 """
-BINDING = "import inspect\n\nfrom {module} import {top}\n\ninspect.signature({name}).bind({call})\n"
+BINDING = "\nfrom {module} import {top}\n\nsignature({name}).bind({call})\n"
 SIGNS = ("AttributeError", "TypeError", "NameError", "ImportError", "FieldError")
 
 
@@ -61,7 +62,7 @@ def look_up(pool: Pool, target: Target, undefined: list[Undefined]) -> Iterator[
             return
     if call := _refused_call(target):
         top, shown = new.qualname.partition(".")[0], new.qualname.removesuffix(".__init__")
-        script = BINDING.format(module=new.module, top=top, name=shown, call=call)
+        script = SIGNATURE + BINDING.format(module=new.module, top=top, name=shown, call=call)
         message = "No longer takes this call, which breaks any caller outside the project."
         if failure := _replayed(
             pool, target, script, "changed-signature", message, f"{shown}({call})", new.line

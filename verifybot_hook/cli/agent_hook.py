@@ -1,20 +1,20 @@
 """For a coding agent's after-edit hook. Reads the event as JSON on standard input, checks the edited
-file's uncommitted changes, and on a violation says what is wrong on standard error and exits 2."""
+files' uncommitted changes, and on a violation says what is wrong on standard error and exits 2."""
 
 from __future__ import annotations
 
 import argparse
-import json
-import os
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .. import api, changes, gaming, saved_text, settings
-from ..errors import VerifyBotError
+from .. import api, changes, gaming, settings
+from ..config import Config
 from ..records import Report, Verdict
 from ..reports import wording
 from ..reports.escaping import one_line
+from .agent_events import edited_sources
 from .options import add_settings
 
 EXAMPLES = """\
@@ -23,8 +23,10 @@ ERROR_STATUS = 1  # To the agent, 2 means that its edit is wrong.
 VIOLATION = 2
 BUDGET = 4.0
 MOST_FUNCTIONS = 3
+# Gemini CLI shows this in place of the edit's own result.
 ADVICE = (
-    "Repair the cause in the code. Do not edit tests, examples or annotations, or special-case the input."
+    "The edit was saved. Repair the cause in the code. "
+    "Do not edit tests, examples or annotations, or special-case the input."
 )
 
 
@@ -33,43 +35,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    file = _edited_file(sys.stdin.buffer.read() if sys.stdin else b"")
-    if file is None:
-        return 0
-    # The agent is a model already, and is waiting.
-    config = settings.load(file.parent, vars(args), budget=BUDGET, model="off")
-    root = changes.find_root(file.parent)
-    path = file.relative_to(root).as_posix() if root else file.name
-    if root is None:
-        lines = [] if changes.is_test_path(path) else list(_faults(api.verify(file, config=config)))
-    elif changes.is_test_path(path):
-        signs = gaming.signs(changes.worktree(root, config))
-        lines = [f"{wording.place_of(sign)}: {sign.message}" for sign in signs if sign.path == path]
-    else:
-        change = changes.worktree(root, config, [path])
-        report = api.run(change, config) if path in change.changed_paths else Report()
-        lines = list(_faults(report))
-        lines += [f"{wording.place_of(sign)}: {sign.message}" for sign in report.notices if sign.path == path]
-    if not lines or config.fail_on == "never":
+    by_root: dict[Path | None, list[Path]] = defaultdict(list)
+    for file in edited_sources(sys.stdin.buffer.read() if sys.stdin else b""):
+        by_root[changes.find_root(file.parent)].append(file)
+    lines: list[str] = []
+    for root, files in by_root.items():
+        # The agent is a model already, and is waiting.
+        config = settings.load(files[0].parent, vars(args), budget=BUDGET, model="off")
+        if config.fail_on != "never":
+            lines += _in_repository(root, files, config) if root else _outside_repository(files, config)
+    if not lines:
         return 0
     print(*(one_line(line, 400) for line in lines), ADVICE, sep="\n", file=sys.stderr)
     return VIOLATION
 
 
-def _edited_file(data: bytes) -> Path | None:
-    """None if the event is not about a Python file that exists."""
-    shape = 'Send an event such as {"tool_input": {"file_path": "app.py"}}.'
-    try:
-        event = json.loads(saved_text.decode(data, "standard input"))
-    except (ValueError, RecursionError) as error:
-        raise VerifyBotError(f"standard input is not JSON ({error}). {shape}") from error
-    if not isinstance(event, dict):
-        raise VerifyBotError(f"standard input is not a JSON object. {shape}")
-    match event:
-        case {"tool_input": {"file_path": str(name)}} if name.endswith(".py"):
-            file = os.path.join(event["cwd"] if isinstance(event.get("cwd"), str) else "", name)
-            return Path(file).resolve() if os.path.isfile(file) else None
-    return None
+def _in_repository(root: Path, files: Sequence[Path], config: Config) -> Iterator[str]:
+    paths = [file.relative_to(root).as_posix() for file in files]
+    notices = []
+    if sources := [path for path in paths if not changes.is_test_path(path)]:
+        change = changes.worktree(root, config, sources)
+        report = Report() if set(sources).isdisjoint(change.changed_paths) else api.run(change, config)
+        notices += [each for each in report.notices if each.path in sources]
+        yield from _faults(report)
+    if tests := set(paths) - set(sources):
+        notices += [each for each in gaming.signs(changes.worktree(root, config)) if each.path in tests]
+    yield from (f"{wording.place_of(each)}: {each.message}" for each in notices)
+
+
+def _outside_repository(files: Sequence[Path], config: Config) -> Iterator[str]:
+    for file in files:
+        if not changes.is_test_path(file.name):
+            yield from _faults(api.verify(file, config=config))
 
 
 def _faults(report: Report) -> Iterator[str]:

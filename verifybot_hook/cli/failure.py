@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import sys
@@ -38,8 +39,16 @@ def _message(error: BaseException, arguments: list[str]) -> str:
         return "interrupted."
     if isinstance(error, BrokenPipeError):
         return "the output was closed before the report was written."
+    if _is_lack_of_memory(error):
+        return "there is not enough memory. Free some, or raise the limit of `ulimit -v` or the container."
     cause = one_line(_without_secrets(f"{type(error).__name__}: {error}"))
     return f"internal error, not a fault in your code ({cause}). {_write_log(error, arguments)}"
+
+
+def _is_lack_of_memory(error: BaseException) -> bool:
+    """Python has no type of its own for a thread or a library that finds no room."""
+    is_said = re.search("can't start new thread|failed to map segment", str(error))
+    return isinstance(error, MemoryError) or getattr(error, "errno", 0) == errno.ENOMEM or bool(is_said)
 
 
 def _write_log(error: BaseException, arguments: list[str]) -> str:

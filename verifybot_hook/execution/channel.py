@@ -29,7 +29,9 @@ def decode(line: bytes) -> dict[str, Any]:
 
 
 class Channel:
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: socket.socket, far_end: socket.socket | None = None) -> None:
+        """`far_end` is on its way to another process, and is kept open until that has written to it."""
+        self._far_end = far_end
         connection.setblocking(False)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
         self._socket = connection
@@ -85,6 +87,7 @@ class Channel:
                 raise EOFError from error
             if not data:
                 raise EOFError
+            self._close_far_end()
             return data
 
     def _wait(self, deadline: float, beside: Channel | None) -> None:
@@ -97,7 +100,13 @@ class Channel:
                 selector.register(beside._socket, selectors.EVENT_WRITE)
             selector.select(min(remaining, 60))
 
+    def _close_far_end(self) -> None:
+        if self._far_end:
+            self._far_end.close()
+            self._far_end = None
+
     def close(self) -> None:
+        self._close_far_end()
         for _, attached in self._outbox:
             if attached:
                 attached.close()

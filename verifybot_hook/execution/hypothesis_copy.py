@@ -14,7 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import VerifyBotError
-from ..interpreters import Interpreter, user_cache
+from ..interpreters import Interpreter
+from ..interpreters.managers import user_cache
 
 REQUIREMENT = "hypothesis>=6.150"
 SECONDS_TO_INSTALL = 120

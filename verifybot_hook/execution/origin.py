@@ -46,7 +46,7 @@ class Origin:
             }
             (folder / "settings.json").write_text(json.dumps(settings))
             command = worker_command(python, "origin", folder / "settings.json")
-            self.popen = spawn(command, folder, environment, self.errors, theirs.fileno())
+            self.popen = spawn(command, folder, environment, self.errors, theirs)
 
     def fork(self, start: Mapping[str, Any], attached: socket.socket, deadline: float) -> int:
         """The new worker's process id. Raises TimeoutError or EOFError."""

@@ -17,6 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..worker.links import link
 from . import seatbelt
 from .channel import Channel
 from .origin import Origin
@@ -27,6 +28,8 @@ PASSED_ON = (
     "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "PYTHONUTF8",
     "DJANGO_SETTINGS_MODULE",
 )  # fmt: skip
+# On macOS a fork crashes if it asks the system for proxies, or starts the Objective-C runtime.
+FORK_SAFETY = {"no_proxy": "*", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
 NO_PROGRESS = struct.pack("q", -1)
 OPENED = "opened"  # The log that `worker.opened` writes.
 
@@ -61,6 +64,7 @@ def environment_for(plan: Plan, home: Path) -> dict[str, str]:
         # Numerical libraries otherwise reserve memory for a thread on every core.
         **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
         "PATH": os.pathsep.join([str(plan.python.parent), "/usr/local/bin", os.defpath]),
+        **(FORK_SAFETY if sys.platform == "darwin" else {}),
         **plan.variables,
         **dict.fromkeys(("HOME", "USERPROFILE"), str(home)),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(home / "tmp")),
@@ -94,7 +98,7 @@ class Process:
         with suppress(OSError):
             for name in () if plan.tests else os.listdir(plan.tree):
                 if not name.endswith((".py", ".log")):
-                    os.symlink(plan.tree / name, self._home / "start" / name)
+                    link(str(plan.tree / name), str(self._home / "start" / name), is_needed=False)
         (self._folder / "progress").write_bytes(NO_PROGRESS)
         listed = plan.variables.get("PYTHONPATH", os.environ.get("PYTHONPATH", "")).split(os.pathsep)
         extra_path = [os.path.abspath(entry) for entry in listed if entry]
@@ -142,7 +146,7 @@ class Process:
             if seatbelt.available():
                 writable = [self._home, self._folder / "progress", plan.shared / OPENED, plan.kept]
                 command = seatbelt.wrap(command, writable, plan.secrets, loopback=plan.tests is not None)
-            self._parent = spawn(command, self._home / "start", environment, errors, self._theirs.fileno())
+            self._parent = spawn(command, self._home / "start", environment, errors, self._theirs)
             self.id = self._parent.pid
 
     def await_greeting(self, deadline: float) -> None:

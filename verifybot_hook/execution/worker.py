@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import socket
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from .process import Process
 
 Reply = TypeVar("Reply")
 CAN_FORK = hasattr(os, "fork")
+HOLDS_PASSED_SOCKETS = sys.platform == "darwin"  # It may break one that is closed on its way.
 GRACE_SECONDS = 0.2  # How long past a deadline an answer is still waited for.
 SECONDS_TO_REAP = 5.0
 _TIMERS = ("SIGPROF", "SIGVTALRM", "SIGALRM", "SIGXCPU")
@@ -70,8 +72,8 @@ class Worker:
         process = self._running()
         if self._forking and self.can_fork and self._fork is None:
             ours, theirs = socket.socketpair()
+            self._fork = Channel(ours, theirs.dup() if HOLDS_PASSED_SOCKETS else None)
             process.channel.send({"fork": str(process.new_folder())}, theirs)
-            self._fork = Channel(ours)
         channel = self._fork or process.channel
         channel.send(message)
         self._due.append(channel)

@@ -19,9 +19,9 @@ from ..errors import VerifyBotError
 from ..evidence import Evidence, Target
 from ..execution import WorkerDied, WorkerError, place_of
 from ..fix.bench import Bench, OutOfTime, Suite
-from ..gaming import syntax
 from ..judge import blocks, finding_id
 from ..store import Store, accepted_ids
+from ..syntax import syntax
 from ..worker.protocol import RunRecipes
 from . import hosted, layout, scripts, tests
 from .records import Exported, worst_of

@@ -8,7 +8,8 @@ import re
 from typing import Any
 
 from ..checks.given.given_source import used_names
-from ..gaming import literal, syntax
+from ..gaming import literal
+from ..syntax import syntax
 
 HELPERS = "_helpers"
 # What a script checks, told by its text. The first that matches names its test.

@@ -12,7 +12,8 @@ from typing import Any, TypeGuard
 
 from ..checks.given.given_source import Function, used_names
 from ..evidence import Definition
-from ..gaming import literal, syntax
+from ..gaming import literal
+from ..syntax import syntax
 from .scripts import HELPERS
 
 MOST_SHAPES = 2

@@ -13,8 +13,9 @@ from difflib import SequenceMatcher
 from ..changes import Tree
 from ..checks.given.given_source import Function, bound_names
 from ..evidence import Definition
-from ..gaming import literals, syntax
+from ..gaming import literals
 from ..mutants import Node, mutants
+from ..syntax import syntax
 from . import cheats, imports, patches
 from .bench import Bench, Result
 from .problems import Problem

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from ..changes import is_test_path
 from ..changes.layout import is_wanted
-from ..gaming import TRIVIAL, branches, compared_literals, literal, literals, syntax
+from ..gaming import TRIVIAL, branches, compared_literals, literal, literals
+from ..syntax import parse, syntax
 from . import patches
 from .bench import Bench
 from .patches import Texts
@@ -87,7 +88,7 @@ def failing_sources(bench: Bench, problem: Problem) -> Iterator[ast.AST]:
 def _why_invalid(path: str, text: str) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(text, path, "exec", dont_inherit=True)
+            compile(parse(text), path, "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError) as error:
         return f"it does not compile: {error}"
     return None

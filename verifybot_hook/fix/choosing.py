@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..changes import Tree
-from ..gaming import literal, syntax
+from ..gaming import literal
+from ..syntax import syntax
 from ..worker.protocol import EditScore
 from .candidates import Candidate
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 
 from ..changes import Change, is_test_path
-from ..gaming import syntax
+from ..syntax import syntax
 from .patches import lines_of
 
 # In the order in which a name that several have is most likely meant.

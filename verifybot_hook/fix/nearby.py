@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from random import Random
 from typing import Any
 
-from ..gaming import literal, syntax
+from ..gaming import literal
+from ..syntax import syntax
 
 MOST_KNOWN = 16
 VARIATIONS = 50

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from ..changes import Tree
-from ..gaming import syntax
+from ..syntax import syntax
 
 Texts = Mapping[str, str]  # The new text of each edited file, with newlines normalised.
 Hunk = tuple[int, int, int, int]  # Start and end in the old lines, then in the new.

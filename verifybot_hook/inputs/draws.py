@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..interpreters import user_cache
+from ..interpreters.managers import user_cache
 from ..store import Store
 from .catalog import Shape
 

@@ -8,7 +8,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .parsing import UNREADABLE, Names, Reader, syntax
+from .. import syntax
+from .parsing import UNREADABLE, Names, Reader
 from .recipe import Node, steps
 from .tidying import needed, words
 
@@ -101,7 +102,7 @@ def _written_in_words(text: str, parameters: Sequence[str]) -> Iterator[tuple[st
 
 def _all_literal(arguments: str) -> bool:
     try:
-        (statement,) = syntax(f"f({arguments})").body
+        (statement,) = syntax.parse(f"f({arguments})").body
         node = statement.value if isinstance(statement, ast.Expr) else None
         if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name) or "..." in arguments:
             return False

@@ -7,9 +7,9 @@ import builtins
 import contextlib
 import functools
 import re
-import warnings
 from collections.abc import Mapping
 
+from .. import syntax
 from .recipe import BUILT_INS, OPERATORS, Import, Node, assign, attr, builtin, call, const, ref, steps, var
 
 SYMBOLS = {
@@ -22,11 +22,6 @@ Names = Mapping[str, str]  # Names that need no import, and the module that has 
 UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
 
 
-def syntax(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(source)
-
-
 class Reader:
     """Remembers imports and variables from one piece of source to the next, as a doctest does."""
 
@@ -37,7 +32,7 @@ class Reader:
 
     def read(self, source: str) -> list[Node]:
         try:
-            return [node for statement in syntax(source).body if (node := self._statement(statement))]
+            return [node for statement in syntax.parse(source).body if (node := self._statement(statement))]
         except UNREADABLE:
             return []
 
@@ -173,7 +168,7 @@ def heads(step: Node, recipe: Node) -> list[Node]:
     reader = Reader({name or module: module for module, name in step.imports if name})
     reader.variables = {each.value for each in recipe.children if each.kind == "assign"}
     try:
-        parts = list(ast.walk(syntax(step.source)))
+        parts = list(ast.walk(syntax.parse(step.source)))
     except UNREADABLE:
         return []
     found = [getattr(part, "iter", None) or getattr(part, "context_expr", None) for part in parts]

@@ -7,9 +7,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from .. import syntax
 from ..worker.protocol import RecordedCall
 from . import examples
-from .parsing import UNREADABLE, Reader, heads, parse, syntax
+from .parsing import UNREADABLE, Reader, heads, parse
 from .recipe import Node, steps
 from .subject import CONSTRUCTORS, Subject
 from .tidying import inlined, renamed, unwrapped, words
@@ -120,7 +121,7 @@ def _may_name_a_local(call: Node) -> bool:
 def _leading_literal_call(line: str) -> str | None:
     for end in re.finditer(r"\)", line[:400]):
         try:
-            statement = syntax(line[: end.end()]).body[0]
+            statement = syntax.parse(line[: end.end()]).body[0]
         except UNREADABLE:
             continue
         return line[: end.end()] if isinstance(statement, ast.Expr) else None

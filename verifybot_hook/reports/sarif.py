@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from .. import __version__
@@ -34,7 +37,7 @@ def render(report: Report, view: View) -> str:
                 "toolExecutionNotifications": [{"level": "note", "message": _text(note)} for note in notes],
             }
         ],
-        "results": [_result(annotation) for annotation in kept],
+        "results": list(map(_result, kept, _fingerprints(kept))),
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return inert_json({"$schema": schema, "version": "2.1.0", "runs": [run]})
@@ -45,7 +48,16 @@ def _text(message: str) -> dict[str, str]:
     return {"text": clipped(message, MESSAGE_CHARACTERS).replace("](", "] (")}
 
 
-def _result(annotation: Annotation) -> dict[str, object]:
+def _fingerprints(annotations: Iterable[Annotation]) -> Iterator[str]:
+    """The same while one function has one kind of finding, so that an edit does not open a second alert."""
+    met = Counter[str]()
+    for each in annotations:
+        facts = ascii((each.path, each.rule, each.title))
+        met[digest := hashlib.sha256(facts.encode()).hexdigest()[:16]] += 1
+        yield f"{digest}:{met[digest]}"
+
+
+def _result(annotation: Annotation, fingerprint: str) -> dict[str, object]:
     location = {
         "artifactLocation": {"uri": quote(annotation.path, errors="replace"), "uriBaseId": "%SRCROOT%"},
         "region": {"startLine": annotation.line},
@@ -55,5 +67,7 @@ def _result(annotation: Annotation) -> dict[str, object]:
         "level": LEVELS[annotation.level],
         "message": _text(f"{annotation.title}\n{annotation.text}"),
         "locations": [{"physicalLocation": location}],
-        "partialFingerprints": {"verifybot/v1": annotation.finding_id} if annotation.finding_id else {},
+        # GitHub reads only the first.
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint}
+        | ({"verifybot/v1": annotation.finding_id} if annotation.finding_id else {}),
     }

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
 import shutil
 
+from .links import is_small, link
+
 LARGEST_FILE = 1 << 20  # A larger one is linked, and so is read-only, unless it is source or a database.
 ALWAYS_COPIED = (".py", ".db", ".sqlite", ".sqlite3")
-LARGEST_IGNORED_FOLDER = 200  # Entries.
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"}
 
 
@@ -23,17 +23,12 @@ def copy_tree(source: str, destination: str, tracked_folders: set[str], prefix: 
         with contextlib.suppress(OSError):  # A secret, or a link that leads nowhere.
             if entry.is_symlink() and not os.path.isabs(target := os.readlink(entry.path)):
                 os.symlink(target, copy)
-            elif entry.is_dir() and (path in tracked_folders or _is_small(entry.path)):
+            elif entry.is_dir() and (path in tracked_folders or is_small(entry.path)):
                 copy_tree(entry.path, copy, tracked_folders, f"{path}/")
             elif entry.is_file() and (path.endswith(ALWAYS_COPIED) or entry.stat().st_size <= LARGEST_FILE):
                 _copy_file(entry.path, copy, entry.stat().st_mode)
             else:
-                os.symlink(os.path.realpath(entry.path), copy, target_is_directory=entry.is_dir())
-
-
-def _is_small(folder: str) -> bool:
-    counts = (len(folders) + len(files) for _, folders, files in os.walk(folder, followlinks=True))
-    return all(total <= LARGEST_IGNORED_FOLDER for total in itertools.accumulate(counts))
+                link(os.path.realpath(entry.path), copy, is_needed=False)
 
 
 def _copy_file(source: str, copy: str, mode: int) -> None:

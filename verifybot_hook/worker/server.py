@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import json
 import mmap
@@ -49,7 +50,7 @@ def main(settings_file: str, customize: Callable[[], None], descriptor: int | No
     )
     if _for_tests:
         namespaces.enter(policy, settings["relay"])
-    confined = kernel.enter(policy)
+    confined = kernel.enter(policy, settings["root"])
     guard.install(policy)
     wire.write({"confined": confined})
     if _for_tests:
@@ -122,6 +123,8 @@ def _function(kind: type) -> Callable[..., object]:
 
 def _fork(wire: Wire, folder: str) -> int:
     descriptor = wire.descriptors.pop(0)
+    with contextlib.suppress(OSError):
+        os.write(descriptor, b" ")  # Says that the socket has arrived.
     gc.freeze()  # Or the fork's first collection would copy every page that holds an object.
     with guard.lifted():
         process = os.fork()

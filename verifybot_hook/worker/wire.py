@@ -14,9 +14,19 @@ from .protocol import decode, encode
 _HIGH_DESCRIPTOR = 211
 
 
+def _shared_socket() -> int:
+    """Windows does not promise that an inherited socket works, so it is duplicated for this process."""
+    os.write(1, b"%d\n" % os.getpid())
+    description: Any = sys.stdin.buffer.read()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    return _socket.socket(0, 0, 0, description).detach()
+
+
 class Wire:
     def __init__(self, descriptor: int) -> None:
-        if sys.platform != "win32":
+        if sys.platform == "win32":
+            descriptor = _shared_socket()
+        else:
             import fcntl
 
             low, descriptor = descriptor, fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)

@@ -7,6 +7,7 @@ import copy
 from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
+from ... import syntax
 from ...worker.protocol import GivenTest
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -58,7 +59,7 @@ def cut_out(module: ast.Module, name: str, owner: str = "") -> str:
 
 def plain_script(test: GivenTest, calls: Sequence[str], imports: Iterable[str]) -> str | None:
     """The test's body, called with each of these argument lists. None if the body itself needs Hypothesis."""
-    module = ast.parse(test.code)
+    module = syntax.parse(test.code)
     function = function_in(module, test.name, test.owner)
     function.decorator_list = [
         d for d in function.decorator_list if decorator_name(d) not in DRAWING_DECORATORS
@@ -92,7 +93,7 @@ def seeded_script(test: GivenTest, examples: int, seed: int) -> str:
 
 def steps(test: GivenTest, arguments: str, last_statement: str) -> str:
     """The test as a session: its arguments, then its body as far as the statement that failed."""
-    function = function_in(ast.parse(test.code), test.name, test.owner)
+    function = function_in(syntax.parse(test.code), test.name, test.owner)
     keywords = cast(ast.Call, ast.parse(f"f({arguments})", mode="eval").body).keywords
     lines = [f"{keyword.arg} = {ast.unparse(keyword.value)}" for keyword in keywords]
     for statement in function.body[ast.get_docstring(function) is not None :]:

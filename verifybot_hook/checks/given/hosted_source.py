@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import copy
 import sys
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
+from ... import syntax
 from ...worker.protocol import GivenTest, bare_name
 from .given_source import (
     Function,
@@ -55,8 +55,7 @@ class Host:
         """None unless it is a plain function or method, written in its own file."""
         file, *owners, _ = name.partition("[")[0].split("::")
         try:
-            with warnings.catch_warnings(action="ignore"):
-                module = ast.parse(tree.text(file) or "")
+            module = syntax.parse(tree.text(file) or "")
             function = function_in(module, bare_name(name), "".join(owners))
         except (SyntaxError, ValueError, IndexError):
             return None
@@ -77,7 +76,7 @@ def drawn_names(function: Function) -> list[str]:
 
 def drawing(test: GivenTest) -> GivenTest:
     """The test with only its strategies."""
-    module = ast.parse(test.code)
+    module = syntax.parse(test.code)
     function = function_in(module, test.name, "")
     function.args.args = [ast.arg(name) for name in drawn_names(function)]
     empty = ast.FunctionDef(test.name, function.args, [ast.Pass()], function.decorator_list, lineno=0)
@@ -90,7 +89,7 @@ def standing_in(test: GivenTest, host: Host, arguments: str = "", imports: Itera
 
     What it draws is set from `arguments`, or else left undefined.
     """
-    module = ast.parse(test.code)
+    module = syntax.parse(test.code)
     written, function = function_in(module, test.name, ""), copy.deepcopy(host.function)
     parameters = {each.arg for each in ast.walk(function.args) if type(each) is ast.arg}
     taken = {*drawn_names(written), *parameters}
@@ -124,13 +123,13 @@ def beside(test: GivenTest, host: Host, arguments: str, imports: Iterable[str]) 
         [],
         [],
     )
-    written = function_in(ast.parse(test.code), test.name, "")
+    written = function_in(syntax.parse(test.code), test.name, "")
     function.body[:0] = written.body[: ast.get_docstring(written) is not None]
     return ast.unparse(function)
 
 
 def uses_hypothesis_inside(test: GivenTest) -> bool:
-    module = ast.parse(test.code)
+    module = syntax.parse(test.code)
     written = function_in(module, test.name, "")
     setting = statements_for([node for node in module.body if node is not written], used_names(*written.body))
     return any(imports_hypothesis(node) and not bound_names(node) <= STAND_INS.keys() for node in setting)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import posixpath
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from ... import syntax
 from ...errors import VerifyBotError
 from ...evidence import MODULE, Evidence, Failure, Ground, Target, Trust
 from ...records import PropertyResult
@@ -74,8 +74,7 @@ def _tests_naming(tree: Tree, target: Target) -> Iterator[tuple[str, GivenTest]]
         if word not in text or "given" not in text:
             continue
         try:
-            with warnings.catch_warnings(action="ignore"):
-                module = ast.parse(text)
+            module = syntax.parse(text)
         except SyntaxError:
             continue
         for owner, function in _runnable_tests(module):

@@ -6,6 +6,7 @@ import ast
 import re
 import textwrap
 
+from ... import syntax
 from ...inputs.variations import Edit
 from ...inputs.variations.script import INDENT
 from ...worker.protocol import PRINTED, bare_name
@@ -66,16 +67,16 @@ def as_test(run: Run, symptom: Symptom) -> str:
     if "tmp_path" in symptom.ending:
         splices += script.requiring("tmp_path")
     text = script.render([*edits, Edit("", tuple(splices))], [symptom.ending] if symptom.ending else [])
-    function = ast.parse(text).body[0]
+    function = syntax.parse(text).body[0]
     assert isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef)
     function.body = [each for each in function.body if not isinstance(each, ast.Pass)]
     _drop_unused_names(function, set(script.scenario.steps))
     if symptom.kind == "unawaited":
         body = textwrap.indent("\n".join(map(ast.unparse, function.body)), 2 * INDENT)
-        function.body = ast.parse(UNAWAITED.format(body=body)).body
+        function.body = syntax.parse(UNAWAITED.format(body=body)).body
     elif isinstance(symptom.detail, Refusal):
         body = textwrap.indent(ast.unparse(function.body[-1]), INDENT)
-        function.body[-1:] = ast.parse(REFUSING.format(body=body, name=symptom.detail.type)).body
+        function.body[-1:] = syntax.parse(REFUSING.format(body=body, name=symptom.detail.type)).body
     return ast.unparse(function)
 
 

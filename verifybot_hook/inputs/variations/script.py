@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ... import syntax
 from ...worker.protocol import Scenario, StepKind
 
 INDENT = "    "
@@ -46,15 +47,13 @@ class Edit:
 
 
 class Script:
-    """Raises SyntaxError if the test is in a newer Python than ours."""
-
     def __init__(self, scenario: Scenario, others: str = "") -> None:
         """`others` is the text of the test's file."""
         self.scenario, self.others = scenario, others
         head, _, body = scenario.source.partition("\n")
         constants = [f"{INDENT}{name} = {source}" for name, source in scenario.constants.items()]
         self._bytes = "\n".join([head, *constants, body]).encode()
-        function = ast.parse(self._bytes).body[0]
+        function = syntax.parse(self._bytes.decode()).body[0]
         assert isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef)
         self.function = function
         self._starts = [0, *itertools.accumulate(len(line) + 1 for line in self._bytes.split(b"\n"))]

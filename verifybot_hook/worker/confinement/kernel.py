@@ -5,10 +5,12 @@ The system calls are made by hand because a worker can count only on the standar
 
 from __future__ import annotations
 
+import itertools
 import os
 import stat
 import struct
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 
 from .guard import Policy
@@ -86,14 +88,14 @@ def can_filter() -> bool:
     return bool(_libc.prctl(21, 0, 0, 0, 0) >= 0)  # PR_GET_SECCOMP
 
 
-def enter(policy: Policy) -> bool:
+def enter(policy: Policy, project: str) -> bool:
     """Applies all that the system offers. True if that covers both files and the network."""
     global _landlock, _filtered
     _limit_resources()
     if _libc is None or _libc.prctl(38, 1, 0, 0, 0):  # PR_SET_NO_NEW_PRIVS
         return False
     version = landlock_version()
-    _landlock = version if version and _restrict_files(policy, version) else 0
+    _landlock = version if version and _restrict_files(policy, version, project) else 0
     if can_filter():
         _drop_capabilities()
         _filtered = _filter(_worker_rules(policy))
@@ -148,7 +150,7 @@ def _ruleset(rights: int, version: int, network: int = 0) -> int:
     return _system_call(_CREATE_RULESET, struct.pack("QQQ", rights, network, scopes), 24, 0)
 
 
-def _restrict_files(policy: Policy, version: int) -> bool:
+def _restrict_files(policy: Policy, version: int, project: str) -> bool:
     everything = (1 << _RIGHTS_BY_VERSION.get(version, 17)) - 1
     execute = _EXECUTE if policy.for_tests else 0
     by_port = _limits_ports(policy, version)
@@ -164,12 +166,39 @@ def _restrict_files(policy: Policy, version: int) -> bool:
             _grant(ruleset, path, _REACH_SOCKET)
         for port in policy.ports if by_port else ():
             _system_call(_ADD_RULE, ruleset, 2, struct.pack("QQ", _CONNECT_TCP, port), 0)
+        if not _stays_readable(project, policy.secrets, ruleset):
+            return False
         _system_call(_RESTRICT_SELF, ruleset, 0)
     except OSError:
         return False
     finally:
         os.close(ruleset)
     return True
+
+
+def _stays_readable(project: str, secrets: list[str], ruleset: int) -> bool:
+    """Rules do not hold on WSL2's and Docker Desktop's mounts. They bind one thread, so one can try them."""
+    allowed = _around(os.path.realpath(project), secrets)
+    files = (file for path in allowed for file in _files_in(path) if os.access(file, os.R_OK))
+    if (sample := next(files, None)) is None:
+        return True
+    refusals = []
+
+    def read() -> None:
+        try:
+            _system_call(_RESTRICT_SELF, ruleset, 0)
+            os.close(os.open(sample, os.O_RDONLY))
+        except OSError as error:
+            refusals.append(error)
+
+    (trial := threading.Thread(target=read)).start()
+    trial.join()
+    return not refusals
+
+
+def _files_in(path: str) -> Iterator[str]:
+    inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    return (each for each in itertools.chain([path], inside) if stat.S_ISREG(os.lstat(each).st_mode))
 
 
 def _limits_ports(policy: Policy, version: int) -> bool:

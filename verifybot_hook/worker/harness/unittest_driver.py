@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from .. import loading
+from ..annotations import signature_of
 from .driver import OnShared
 
 
@@ -76,11 +77,7 @@ class UnittestDriver:
                     each for each in dir(value) if each.startswith("test") and callable(getattr(value, each))
                 ]
                 yield from ((f"{name}::{method}", (value, method)) for method in methods)
-            elif (
-                name.startswith("test")
-                and inspect.isfunction(value)
-                and not inspect.signature(value).parameters
-            ):
+            elif name.startswith("test") and inspect.isfunction(value) and not signature_of(value).parameters:
                 yield name, (module, name)
 
     def run(self, name: str) -> None:

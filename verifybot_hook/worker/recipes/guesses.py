@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import datetime
 import functools
 import re
@@ -10,6 +11,7 @@ import sys
 import types
 
 from .. import loading
+from ..annotations import annotations_of
 from ..loading import Function
 from .shapes import ANY, Shape
 
@@ -108,11 +110,11 @@ def _project_classes() -> list[tuple[list[str], set[str]]]:
     for kind in {id(each): each for each in values if issubclass(type(each), type)}.values():
         if loading.from_project(kind) and (place := loading.address(kind)):
             names: set[str] = set()
-            for base in map(vars, kind.__mro__):
-                names.update(base)
-                annotations = base.get("__annotations__")
-                names.update(annotations if isinstance(annotations, dict) else ())
-                names.update(getattr(getattr(base.get("__init__"), "__code__", None), "co_names", ()))
+            for base in kind.__mro__:
+                names.update(vars(base))
+                with contextlib.suppress(Exception):
+                    names.update(annotations_of(base))
+                names.update(getattr(getattr(vars(base).get("__init__"), "__code__", None), "co_names", ()))
             found.append((place, names))
     return found
 

@@ -13,6 +13,7 @@ import typing
 from typing import Any
 
 from .. import loading
+from ..annotations import annotations_of
 from ..sources import standalone
 from .type_imports import for_type_checkers
 
@@ -134,13 +135,13 @@ def _class(kind: Any, inner: abc.Callable[[Any], Shape]) -> Shape:
         }
     names = vars(sys.modules[kind.__module__])
     if issubclass(kind, dict) and hasattr(kind, "__required_keys__"):
-        fields = {name: inner(_evaluated(hint, names)) for name, hint in kind.__annotations__.items()}
+        fields = {name: inner(_evaluated(hint, names)) for name, hint in annotations_of(kind).items()}
         return {"type": "record", "fields": fields, "required": sorted(kind.__required_keys__)}
     if getattr(kind, "_is_protocol", False):
-        members = {name: inner(_evaluated(hint, names)) for name, hint in kind.__annotations__.items()}
+        members = {name: inner(_evaluated(hint, names)) for name, hint in annotations_of(kind).items()}
         for name, member in vars(kind).items():
             if inspect.isfunction(member) and (name == "__call__" or not name.startswith("_")):
-                returned = inner(_evaluated(member.__annotations__.get("return", Any), names))
+                returned = inner(_evaluated(annotations_of(member).get("return", Any), names))
                 awaited = inspect.iscoroutinefunction(member)
                 members[name] = {"type": "callable", "arity": None, "returns": returned, "awaited": awaited}
         return members.get("__call__") or ({"type": "protocol", "fields": members} if members else ANY)
@@ -162,7 +163,7 @@ def _stands_for_protocol(kind: type) -> bool:
 
 def _evaluated(hint: Any, names: dict[str, Any]) -> Any:
     text = getattr(hint, "__forward_arg__", hint)
-    return eval(text, names) if isinstance(text, str) else hint
+    return eval(text, for_type_checkers(text, names) | names) if isinstance(text, str) else hint
 
 
 def constrained(shape: Shape, constraints: abc.Iterable[Any]) -> Shape:

@@ -8,6 +8,7 @@ import sys
 from typing import Any
 
 from .. import loading
+from ..annotations import signature_of
 from ..sources import standalone
 from . import doc_domains
 from .guesses import BY_CLASS, guess
@@ -101,7 +102,7 @@ def _signature(
     function: Any, owner: type | None = None, bound: bool = False, docs: str | None = None
 ) -> dict[str, Any] | None:
     try:
-        signature = inspect.signature(function)
+        signature = signature_of(function)
     except Exception:
         return None
     inner = inspect.unwrap(function)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import json
 import os
@@ -14,7 +13,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import VerifyBotError
+from ..errors import VerifyBotError
+from .managers import MANAGERS, tox_and_nox
 
 OLDEST = (3, 10)
 LOCAL_NAMES = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
@@ -87,13 +87,18 @@ def _environments(root: Path, near: str) -> Iterator[Path]:
     if conda and os.environ.get("CONDA_DEFAULT_ENV") != "base":
         yield Path(conda)
     names = [name for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), *LOCAL_NAMES) if name]
-    for folder in (root / near, *(root / parent for parent in Path(near).parents)):
+    folders = root / near, *(root / parent for parent in Path(near).parents)
+    for folder in folders:
         yield from (folder / name for name in names if is_environment(folder / name))
-        yield from _poetry_environments(folder)
+        # A commit can name an environment in `.pdm-python`, so none that it may have supplied is taken.
+        managed = (each for manager in MANAGERS for each in manager(folder) if is_environment(each))
+        yield from (each for each in managed if not each.resolve().is_relative_to(root.resolve()))
     for python in _on_path():
         prefix = python.parent.parent
         if (prefix / "pyvenv.cfg").is_file():
             yield prefix
+    for folder in folders:
+        yield from filter(is_environment, tox_and_nox(folder))
 
 
 def _is_ours(prefix: Path) -> bool:
@@ -119,31 +124,6 @@ def _on_path() -> Iterator[Path]:
             found = shutil.which("python3", path=folder) or shutil.which("python", path=folder)
             if found:
                 yield Path(found)
-
-
-def _poetry_environments(folder: Path) -> Iterator[Path]:
-    """Poetry keeps them in its cache, under a hash of the project's path. Asking it takes a second."""
-    if not os.path.isfile(folder / "poetry.lock"):
-        return
-    import tomllib
-
-    digest = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(folder)))).digest()
-    tag = base64.urlsafe_b64encode(digest).decode()[:8]
-    default = user_cache() / ("pypoetry/Cache" if sys.platform == "win32" else "pypoetry")
-    cache = Path(os.environ.get("POETRY_CACHE_DIR") or default)
-    home = Path(os.environ.get("POETRY_VIRTUALENVS_PATH") or cache / "virtualenvs")
-    try:
-        chosen = tomllib.loads((home / "envs.toml").read_text("utf-8"))
-    except (OSError, ValueError):
-        chosen = {}
-    yield from (home / f"{name}-py{use.get('minor')}" for name, use in chosen.items() if name.endswith(tag))
-    yield from sorted(home.glob(f"*-{tag}-py*"), reverse=True)
-
-
-def user_cache() -> Path:
-    if chosen := os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME"):
-        return Path(chosen)
-    return Path(os.path.expanduser("~/Library/Caches" if sys.platform == "darwin" else "~/.cache"))
 
 
 def _describe(python: Path) -> Interpreter:

@@ -1,0 +1,49 @@
+"""`doctor` says ok only where git will run the hooks, and the project's tests run."""
+
+import pytest
+from harness_kit import DISCOUNT, TEST
+
+
+def diagnosis(repo, topic):
+    """The state, and the fact with its cure."""
+    lines = repo.verifybot("doctor").stdout.replace("\n" + " " * 21, " ").splitlines()
+    return next((line[:8].strip(), line[21:]) for line in lines if line[8:21].strip() == topic)
+
+
+def test_each_configured_hook_must_be_installed(repo):
+    repo.verifybot("init")
+    repo.run("pre-commit", "install")
+    state, said = diagnosis(repo, "hook")
+    assert state == "problem" and "verifybot-commit-msg is configured" in said and "-t commit-msg`" in said
+    repo.run("pre-commit", "install", "-t", "commit-msg")
+    assert diagnosis(repo, "hook")[0] == "ok"
+
+
+@pytest.mark.parametrize("folder", ["hooks", ".husky/_"])
+def test_hooks_in_another_folder_count_only_if_they_run_pre_commit(repo, folder):
+    repo.verifybot("init")
+    repo.git("config", "core.hooksPath", folder)
+    for stage in ("pre-commit", "commit-msg"):
+        repo.write({f"{folder}/{stage}": "#!/bin/sh\n# Not pre-commit run, but:\nnpx lint-staged\n"})
+        (repo.root / folder / stage).chmod(0o755)
+    state, said = diagnosis(repo, "hook")
+    assert state == "problem" and f"core.hooksPath is {folder}" in said
+    scripts = folder.removesuffix("/_")
+    repo.write(
+        {f"{scripts}/{stage}": "#!/bin/sh\npre-commit run\n" for stage in ("pre-commit", "commit-msg")}
+    )
+    assert diagnosis(repo, "hook")[0] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("start", "state", "words"),
+    [
+        ("", "ok", "1 of the 1 that were tried pass in confinement, with pytest"),
+        ("import os\nos.environ['APP_KEY']\n", "problem", "test_m.py needs the environment variable APP_KEY"),
+        ("import absent_package\n", "problem", "needs the package absent_package"),
+    ],
+)
+def test_it_says_whether_the_tests_run_in_confinement_and_why_not(repo, start, state, words):
+    repo.commit({"m.py": DISCOUNT, "test_m.py": start + TEST})
+    found, said = diagnosis(repo, "tests")
+    assert found == state and words in said, said

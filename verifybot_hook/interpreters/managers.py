@@ -1,0 +1,93 @@
+"""Where each tool keeps a project's environments. Asking it takes a second, and may run the project."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+SESSION_FOLDERS = (".tox", ".nox")
+
+
+def poetry(project: Path) -> Iterator[Path]:
+    if not os.path.isfile(project / "poetry.lock"):
+        return
+    import tomllib
+
+    tag = _tag(os.path.normcase(os.path.realpath(project)))
+    default = user_cache() / ("pypoetry/Cache" if sys.platform == "win32" else "pypoetry")
+    cache = Path(os.environ.get("POETRY_CACHE_DIR") or default)
+    home = Path(os.environ.get("POETRY_VIRTUALENVS_PATH") or cache / "virtualenvs")
+    try:
+        chosen = tomllib.loads((home / "envs.toml").read_text("utf-8"))
+    except (OSError, ValueError):
+        chosen = {}
+    yield from (home / f"{name}-py{use.get('minor')}" for name, use in chosen.items() if name.endswith(tag))
+    yield from sorted(home.glob(f"*-{tag}-py*"), reverse=True)
+
+
+def hatch(project: Path) -> Iterator[Path]:
+    path = os.path.realpath(project)
+    tag = _tag(path.casefold() if sys.platform in ("win32", "darwin") else path)
+    home = Path(os.environ.get("HATCH_DATA_DIR") or _user_data() / "hatch")
+    found = list(home.glob(f"env/virtual/*/{tag}/*"))
+    yield from _with_pytest(found)
+    yield from (each for each in found if each.name == each.parent.parent.name)  # The default one.
+
+
+def pipenv(project: Path) -> Iterator[Path]:
+    if not os.path.isfile(project / "Pipfile"):
+        return
+    data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
+    default = "~/.virtualenvs" if sys.platform == "win32" else data / "virtualenvs"
+    for link in sorted(Path(os.path.expanduser(os.environ.get("WORKON_HOME") or default)).glob("*/.project")):
+        if os.path.realpath(_path_in(link)) == os.path.realpath(project):
+            yield link.parent
+
+
+def pdm(project: Path) -> Iterator[Path]:
+    if python := _path_in(project / ".pdm-python"):
+        yield (project / python).parent.parent
+
+
+def tox_and_nox(project: Path) -> Iterator[Path]:
+    """The others are for linters, docs or packaging."""
+    found = [each for name in SESSION_FOLDERS for each in sorted(project.glob(f"{name}/*"), reverse=True)]
+    yield from _with_pytest(found)
+    yield from (each for each in found if each.name.startswith(("py3", "test")) or each.name == "py")
+
+
+# These keep their environments outside the project.
+MANAGERS: tuple[Callable[[Path], Iterator[Path]], ...] = (poetry, pdm, pipenv, hatch)
+
+
+def user_cache() -> Path:
+    if chosen := os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME"):
+        return Path(chosen)
+    return Path(os.path.expanduser("~/Library/Caches" if sys.platform == "darwin" else "~/.cache"))
+
+
+def _user_data() -> Path:
+    if chosen := os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_DATA_HOME"):
+        return Path(chosen)
+    default = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    return Path(os.path.expanduser(default))
+
+
+def _tag(path: str) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
+
+
+def _path_in(file: Path) -> str:
+    with suppress(OSError):
+        return os.fsdecode(file.read_bytes()).strip().replace("\0", "")
+    return ""
+
+
+def _with_pytest(environments: Iterable[Path]) -> Iterator[Path]:
+    programs = ("bin/pytest", "Scripts/pytest.exe")
+    return (each for each in environments if any(os.path.exists(each / name) for name in programs))

@@ -1,0 +1,139 @@
+"""Parses the project's source, though its Python may be newer than ours.
+
+Newer syntax is masked by older syntax of the same size, so every node keeps its position. A masked string
+comes back as a name that unparses to the original text. Type parameters are left out.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+
+STRING = r"""(?<!\w)(?P<prefix>[a-zA-Z]{0,2})(?P<quote>'''|\"\"\"|'|")|(?P<quote_after_word>['"])"""
+TOKEN = re.compile(
+    rf"#.*|{STRING}|(?P<generic>\b(?:def|class) +\w+ *)(?=\[)|(?P<handler>\bexcept\b)"
+    r"|^[ \t]*(?P<alias>type +(?P<name>\w+) *)(?=\[|=)",
+    re.MULTILINE,
+)
+IN_BRACKETS = re.compile(rf"#.*|{STRING}|[][(){{}},:]")
+Mask = tuple[int, int, str]  # Start, end, and what stands in its place.
+
+
+def parse(text: str) -> ast.Module:
+    """Raises what `ast.parse` does, and prints none of its warnings."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.parse(text)
+        except SyntaxError:
+            if not (masks := list(_masks(text))):
+                raise
+        masked = text
+        for start, end, replacement in reversed(masks):
+            masked = masked[:start] + replacement + masked[end:]
+        module = ast.parse(masked)
+        _Unmasker(text, masked).visit(module)
+        return module
+
+
+def syntax(text: str | None) -> ast.Module:
+    """Indented source is read too. What is missing or cannot be parsed is empty."""
+    with suppress(SyntaxError, ValueError, RecursionError):
+        return parse(f"if 1:\n{text}" if text and text[0] in " \t" else text or "")
+    return ast.Module([], [])
+
+
+def _masks(text: str) -> Iterator[Mask]:
+    position = 0
+    while token := TOKEN.search(text, position):
+        position = token.end()
+        if _quote(token):
+            position = _end_of_string(text, token)
+            if _has_fields(token) and not _is_known(text[token.start() : position]):
+                yield token.start(), position, f'"{_blank(text[token.start() + 1 : position - 1])}"'
+        elif token["handler"]:
+            *commas, colon = _separators(text, position, ":")
+            yield from ((comma, comma + 1, "|") for comma in commas)
+            position = colon
+        elif token["generic"] or token["alias"]:
+            if token["alias"]:
+                yield token.start("alias"), position, token["name"].ljust(len(token["alias"]))
+            if text[position] == "[":
+                start, position = position, [*_separators(text, position + 1, "]")][-1] + 1
+                yield start, position, _blank(text[start:position])
+
+
+def _quote(token: re.Match[str]) -> str | None:
+    return token["quote"] or token["quote_after_word"]
+
+
+def _has_fields(token: re.Match[str]) -> bool:
+    return (token["prefix"] or "").lower().strip("r") in ("f", "t")
+
+
+def _end_of_string(text: str, opening: re.Match[str]) -> int:
+    quote, position = _quote(opening) or "", opening.end()
+    while position < len(text) and not text.startswith(quote, position):
+        pair = text[position : position + 2]
+        if pair == "{{" or (pair[0] == "\\" and pair != "\\{"):
+            position += 2
+        elif pair[0] == "{" and _has_fields(opening):
+            position = [*_separators(text, position + 1, ":}")][-1]
+        else:
+            position += 1
+    return position + len(quote)
+
+
+def _separators(text: str, position: int, endings: str) -> Iterator[int]:
+    """Where the commas are that no bracket or string holds, and last where one of `endings` is."""
+    depth = 0
+    while token := IN_BRACKETS.search(text, position):
+        position = _end_of_string(text, token) if _quote(token) else token.end()
+        if not depth and token[0] in endings:
+            yield token.start()
+            return
+        if not depth and token[0] == ",":
+            yield token.start()
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+    yield len(text)
+
+
+def _is_known(string: str) -> bool:
+    try:
+        ast.parse(string, mode="eval")
+    except SyntaxError:
+        return False
+    return True
+
+
+def _blank(text: str) -> str:
+    """Columns count bytes."""
+    return "\\\n".join(" " * len(line.encode(errors="replace")) for line in text.split("\n"))
+
+
+class _Unmasker(ast.NodeTransformer):
+    def __init__(self, text: str, masked: str) -> None:
+        self._rows = text.encode(errors="replace").split(b"\n")
+        self._masked_rows = masked.encode(errors="replace").split(b"\n")
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if isinstance(node, ast.Constant | ast.JoinedStr):
+            source = _segment(self._rows, node)
+            if source == _segment(self._masked_rows, node):
+                return node
+            return ast.copy_location(ast.Name(f"({source})" if "\n" in source else source, ast.Load()), node)
+        if isinstance(node, ast.ExceptHandler) and isinstance(node.type, ast.BinOp):
+            node.type = ast.copy_location(ast.Tuple(list(_operands(node.type)), ast.Load()), node.type)
+        return self.generic_visit(node)
+
+
+def _segment(rows: list[bytes], node: ast.expr) -> str:
+    lines = rows[node.lineno - 1 : node.end_lineno]
+    lines[-1] = lines[-1][: node.end_col_offset]
+    return b"\n".join(lines)[node.col_offset :].decode(errors="replace")
+
+
+def _operands(node: ast.expr) -> Iterator[ast.expr]:
+    yield from (*_operands(node.left), node.right) if isinstance(node, ast.BinOp) else (node,)
