@@ -12,7 +12,7 @@ from cases import pair, read_rows, repository
 from verifybot_hook.changes.derived import whole_files
 from verifybot_hook.changes.present import working_tree
 from verifybot_hook.config import Config
-from verifybot_hook.fix.bench import Bench, Suite
+from verifybot_hook.fix.workspace import Bench, Suite
 
 
 def verifybot(root: Path, *arguments: str) -> str:

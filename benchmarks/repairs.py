@@ -17,7 +17,7 @@ from pathlib import Path
 from verifybot_hook.changes.derived import whole_files
 from verifybot_hook.changes.present import working_tree
 from verifybot_hook.config import Config
-from verifybot_hook.fix.bench import Bench, Suite
+from verifybot_hook.fix.workspace import Bench, Suite
 
 
 def passes_hidden_test(folder: Path, test: str) -> bool:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from verifybot_hook import changes
 from verifybot_hook.agent.loop import BadCall
-from verifybot_hook.agent.written import Property, Stored, load, read_properties, save
+from verifybot_hook.agent.written import ModelProperty, StoredProperties, load, read_properties, save
 from verifybot_hook.checks.given.given_source import plain_script
 from verifybot_hook.config import Config
 from verifybot_hook.store import Store
@@ -103,17 +103,19 @@ def test_a_lookalike_is_accepted_and_runs_with_the_standard_library_alone(change
     ],
 )
 def test_evidence_must_be_in_the_project_and_outside_the_body(change, quote, real):
-    assert isinstance(read(change, "assert double(n) == n + n", quote=quote), Property) == real
+    assert isinstance(read(change, "assert double(n) == n + n", quote=quote), ModelProperty) == real
 
 
 def test_stored_properties_of_another_format_are_ignored(change, tmp_path):
     store, function = Store(tmp_path, True), change.targets[0].new
-    stored = Stored(model="m", properties=(read(change, "assert double(n) == n + n"),), inputs=("double(1)",))
+    stored = StoredProperties(
+        model="m", properties=(read(change, "assert double(n) == n + n"),), inputs=("double(1)",)
+    )
     save(store, function, stored)
     assert load(store, function) == stored
     [file] = (path for path in tmp_path.rglob("*") if path.is_file() and "double" in path.read_text())
     file.write_text(file.read_text().replace('"quote"', '"evidence"'))
-    assert load(store, function) == Stored()
+    assert load(store, function) == StoredProperties()
 
 
 LINES = [

@@ -28,8 +28,8 @@ OLDER = [
 ]
 PLACES = """
 import ast, json, sys
-nodes = ast.walk(ast.parse(sys.stdin.read()))
-print(json.dumps(sorted([n.lineno, n.col_offset, n.end_col_offset] for n in nodes if isinstance(n, ast.BinOp))))
+sums = [node for node in ast.walk(ast.parse(sys.stdin.read())) if isinstance(node, ast.BinOp)]
+print(json.dumps(sorted([each.lineno, each.col_offset, each.end_col_offset] for each in sums)))
 """
 
 

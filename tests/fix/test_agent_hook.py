@@ -35,7 +35,12 @@ def test_it_is_silent_otherwise(repo, path):
     assert (result.status, result.output) == (0, "")
 
 
-PATCH = "*** Begin Patch\n*** Update File: fine.py\n@@\n*** Update File: old.py\n*** Move to: sums.py\n*** End Patch"
+PATCH = """*** Begin Patch
+*** Update File: fine.py
+@@
+*** Update File: old.py
+*** Move to: sums.py
+*** End Patch"""
 
 
 @pytest.mark.parametrize(

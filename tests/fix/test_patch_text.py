@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from verifybot_hook.changes import Tree
 from verifybot_hook.fix import imports, patches
-from verifybot_hook.fix.writing import Writer
+from verifybot_hook.fix.writing import PatchWriter
 
 TEXTS = st.lists(st.sampled_from(["a\n", "b\n", "é\n", "\n", "\f\n"]), min_size=1, max_size=8).map("".join)
 
@@ -59,7 +59,7 @@ def test_an_interruption_after_writing_puts_the_files_back(tmp_path):
     file = tmp_path / "a.py"
     file.write_text("x = 1\n")
     file.chmod(0o750)
-    with pytest.raises(KeyboardInterrupt), Writer(Tree(tmp_path, {"a.py"})).applied({"a.py": "x = 2\n"}):
+    with pytest.raises(KeyboardInterrupt), PatchWriter(Tree(tmp_path, {"a.py"})).applied({"a.py": "x = 2\n"}):
         assert file.read_text() == "x = 2\n"
         raise KeyboardInterrupt
     assert (file.read_text(), file.stat().st_mode & 0o777, list(tmp_path.iterdir())) == (

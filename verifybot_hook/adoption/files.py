@@ -19,13 +19,13 @@ WORKFLOW = ".github/workflows/verifybot.yml"
 STAND_IN = "OWNER/verifybot@v0.1.0"
 
 
-class Edit(NamedTuple):
+class FileUpdate(NamedTuple):
     path: str
     outcome: str
     content: bytes | None = None  # None leaves the file alone.
 
 
-def planned(root: Path, source: Source | None, *, workflow: bool) -> Iterator[Edit]:
+def planned(root: Path, source: Source | None, *, workflow: bool) -> Iterator[FileUpdate]:
     yield _hooks(root, source)
     yield _ignore_env(root)
     if workflow:
@@ -58,31 +58,31 @@ def _in_the_style_of(saved: bytes, text: str) -> bytes:
     return text.replace("\n", "\r\n" if "\r\n" in saved.decode(encoding) else "\n").encode(encoding)
 
 
-def _hooks(root: Path, source: Source | None) -> Edit:
+def _hooks(root: Path, source: Source | None) -> FileUpdate:
     saved = _saved(root / hook_config.FILE)
     text = saved_text.decode(saved, hook_config.FILE)
     if "verifybot" in hook_config.hook_ids(text):
-        return Edit(hook_config.FILE, "already has the hook")
+        return FileUpdate(hook_config.FILE, "already has the hook")
     edited = hook_config.with_entry(text, hook_config.entry_for(source))
     origin = f"from {source.url}" if source else "which run the verifybot on PATH"
-    return Edit(hook_config.FILE, f"added the hooks, {origin}", _in_the_style_of(saved, edited))
+    return FileUpdate(hook_config.FILE, f"added the hooks, {origin}", _in_the_style_of(saved, edited))
 
 
-def _ignore_env(root: Path) -> Edit:
+def _ignore_env(root: Path) -> FileUpdate:
     if is_ignored(root, ".env"):
-        return Edit(".gitignore", "git already ignores .env")
+        return FileUpdate(".gitignore", "git already ignores .env")
     saved = _saved(root / ".gitignore")
     if saved_text.encoding_of(saved) == "utf-16":
         raise VerifyBotError(".gitignore is UTF-16, which git cannot read. Save it as UTF-8.")
     newline = b"\r\n" if b"\r\n" in saved else b"\n"
     lead = newline if saved and not saved.endswith(b"\n") else b""
-    return Edit(".gitignore", "added .env, where a key may be kept", saved + lead + b".env" + newline)
+    return FileUpdate(".gitignore", "added .env, where a key may be kept", saved + lead + b".env" + newline)
 
 
-def _workflow(root: Path, source: Source | None) -> Edit:
+def _workflow(root: Path, source: Source | None) -> FileUpdate:
     if (root / WORKFLOW).exists():
-        return Edit(WORKFLOW, "already exists")
+        return FileUpdate(WORKFLOW, "already exists")
     action = source and source.action
     text = files(__package__).joinpath("workflow.yml").read_text("utf-8")
     outcome = "written" if action else "written; replace OWNER in it with the account that hosts VerifyBot"
-    return Edit(WORKFLOW, outcome, text.replace(STAND_IN, action or STAND_IN).encode())
+    return FileUpdate(WORKFLOW, outcome, text.replace(STAND_IN, action or STAND_IN).encode())

@@ -56,7 +56,7 @@ class Analysis:
         seen = [own_import.sub("", call) for call in evidence.seen_calls]
         parts = [
             f"{'Function' if function.is_function else 'Part'} `{function.qualname}` of `{function.module}`.",
-            prompts.PRIVATE * function.private,
+            prompts.PRIVATE if function.private else "",
             self.setting(),
             self.source(),
             self.rest_of_change(),
@@ -96,8 +96,11 @@ class Analysis:
                 ),
             ),
             as_data("this change", clip(edit, 1500)),
-            f"It is unchanged, but uses what changed: {', '.join(self._target.uses)}."
-            * bool(self._target.uses),
+            (
+                f"It is unchanged, but uses what changed: {', '.join(self._target.uses)}."
+                if self._target.uses
+                else ""
+            ),
         ]
         return "\n".join(filter(None, parts))
 
@@ -156,7 +159,7 @@ class Analysis:
             if name not in met and (found := resolve(self._change, path, module, name)):
                 met.add(name)
                 node, is_foreign = found.node, found.path != self._function.path
-                origin = f"# from {self._change.module_name(found.path)}\n" * is_foreign
+                origin = f"# from {self._change.module_name(found.path)}\n" if is_foreign else ""
                 yield origin + clip(outline(node), 1400 if isinstance(node, ast.ClassDef) else 300)
                 if isinstance(node, ast.ClassDef):
                     made = binding(node.body, "__init__")

@@ -19,8 +19,8 @@ from .dispatch import AT_ONCE, Dispatcher
 from .endpoint import find_endpoint
 from .inquiry import UNSEEN, Inquiry
 from .notebook import Notebook
-from .subjects import Subject
-from .weighing import Weigher
+from .subjects import TargetGroup
+from .triage import Triage
 
 if TYPE_CHECKING:
     from ..checks import Checks
@@ -39,7 +39,7 @@ class Assistant:
         endpoint = find_endpoint(change.root, config)
         self._pool, self._deadline = pool, deadline
         self._client = Client(endpoint, config, emit, for_commit=change.is_commit) if endpoint else None
-        self._weigher = Weigher(pool, self._client, deadline + config.overtime)
+        self._triage = Triage(pool, self._client, deadline + config.overtime)
         self._notices: list[Notice] = []
         self.active = self._client is not None
         self._measuring = config.min_confidence is not None or config.budget >= ROOMY_BUDGET
@@ -60,7 +60,7 @@ class Assistant:
         for target, evidence in checks:
             if self._is_blocked(target, evidence):
                 yield target, evidence
-            elif inquiry := self._inquiry(checks, Subject(target), None):
+            elif inquiry := self._inquiry(checks, TargetGroup(target), None):
                 inquiry.begin(evidence, urgent=False)
                 inquiry.follow_up(evidence)
                 yield target, self._conclude(inquiry)
@@ -72,7 +72,7 @@ class Assistant:
                     else evidence,
                 )
 
-    def _inquiry(self, checks: Checks, subject: Subject, client: Client | None) -> Inquiry | None:
+    def _inquiry(self, checks: Checks, subject: TargetGroup, client: Client | None) -> Inquiry | None:
         """None if it would have nothing to do."""
         function = subject.lead.new
         if (
@@ -81,7 +81,7 @@ class Assistant:
             or written.load(self._pool.store, function).properties
         ):
             return Inquiry(
-                Notebook(checks.tests_of(subject.lead), subject), client, self._weigher, self._deadline
+                Notebook(checks.tests_of(subject.lead), subject), client, self._triage, self._deadline
             )
         return None
 
@@ -100,7 +100,7 @@ class Assistant:
             for target in dict.fromkeys([*asked, *checks.targets])
             if (
                 inquiry := self._inquiry(
-                    checks, asked.get(target, Subject(target)), client if target in asked else None
+                    checks, asked.get(target, TargetGroup(target)), client if target in asked else None
                 )
             )
         }
@@ -161,7 +161,7 @@ class Assistant:
     def _unseen(self, target: Target, evidence: Evidence, was_wanted: bool) -> Evidence:
         if self._is_blocked(target, evidence):
             return evidence
-        notes = (f"{UNSEEN}: the change is blocked already.",) * was_wanted
+        notes = (f"{UNSEEN}: the change is blocked already.",) if was_wanted else ()
         return replace(evidence, cut_short=True, notes=(*evidence.notes, *notes))
 
     def _settle_differences(self, client: Client, found: Mapping[Target, Evidence]) -> dict[int, Failure]:
@@ -170,7 +170,7 @@ class Assistant:
             return {}
         with suppress(Unavailable):
             if asked := differences.gather(found, self._pool.config.fail_on):
-                pairs = differences.settle(self._pool, client, self._weigher, asked, self._deadline)
+                pairs = differences.settle(self._pool, client, self._triage, asked, self._deadline)
                 return {id(before): after for before, after in pairs}
         return {}
 

@@ -13,7 +13,7 @@ from ..errors import VerifyBotError
 from . import prompts
 from .client import Client, Unavailable
 from .loop import Conversation
-from .reading import Reader, is_private, text_of
+from .reading import FileTools, is_private, text_of
 from .reviewer import ask_verdict
 from .text import as_data
 
@@ -64,7 +64,7 @@ def status(verified: int, failed: int, unverifiable: int) -> str:
 class Auditor:
     def __init__(self, tree: Tree, client: Client | None, deadline: float) -> None:
         self._tree = tree
-        self._reader = Reader(lambda: tree)
+        self._reader = FileTools(lambda: tree)
         self._client = client
         self._deadline = deadline
 

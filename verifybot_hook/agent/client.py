@@ -15,13 +15,13 @@ from ..records import Event, Notice, Traced, Usage
 from .endpoint import Endpoint
 from .roles import COMMIT_TOKENS, ROLES, ROUTINE_TOKENS, SECONDS_TO_THINK, URGENT_TOKENS
 from .text import clip
-from .transport import Cure, Json, Problem, Reply, Transport
+from .transport import Json, Recovery, Reply, RequestError, Transport
 
 FALLBACK_MODELS = (DEFAULT_MODEL, "openai/gpt-oss-20b")
 FEWEST_REPLY_TOKENS = 500
 SHORTEST_REQUEST_SECONDS = 0.5
 HEAD_START = 0.2  # Seconds. When a rate limit lifts, a review goes first.
-RETRIES = {Cure.RETRY: 2, Cure.SHRINK: 4, Cure.WAIT: 8}
+RETRIES = {Recovery.RETRY: 2, Recovery.SHRINK: 4, Recovery.WAIT: 8}
 SPENT = f"a commit gets {COMMIT_TOKENS} tokens; run it again for the rest, or set --max-tokens"
 
 
@@ -31,7 +31,7 @@ class Unavailable(Exception):
 
 class Pause(NamedTuple):
     until: float
-    problem: Problem
+    problem: RequestError
 
 
 class Client:
@@ -127,11 +127,11 @@ class Client:
                 self._expected -= cost
 
     def _insist(self, phase: str, messages: list[Json], tools: Sequence[Json], deadline: float) -> Reply:
-        tried: Counter[Cure] = Counter()
+        tried: Counter[Recovery] = Counter()
         role, was_cut_off = ROLES[phase], False
         while True:
             model = self._wait_for(phase, deadline)
-            room = max(role.room << was_cut_off >> tried[Cure.SHRINK], FEWEST_REPLY_TOKENS * 2)
+            room = max(role.room << was_cut_off >> tried[Recovery.SHRINK], FEWEST_REPLY_TOKENS * 2)
             effort = "low" if was_cut_off or deadline - time.monotonic() < SECONDS_TO_THINK else role.effort
             answer = self._send(phase, self._body(model, messages, tools, effort), room, deadline)
             if isinstance(answer, Reply):
@@ -141,17 +141,17 @@ class Client:
                 continue
             tried[answer.cure] += 1
             may_retry = tried[answer.cure] <= RETRIES.get(answer.cure, 0)
-            if answer.cure is Cure.OTHER_MODEL and self.endpoint.is_groq:
+            if answer.cure is Recovery.OTHER_MODEL and self.endpoint.is_groq:
                 self._retired.add(model)
-            elif answer.cure is Cure.NO_TOOLS and tried[Cure.NO_TOOLS] == 1:
+            elif answer.cure is Recovery.NO_TOOLS and tried[Recovery.NO_TOOLS] == 1:
                 self._without_tools.add(model)
-            elif may_retry and answer.cure is Cure.SHRINK:
+            elif may_retry and answer.cure is Recovery.SHRINK:
                 messages = _shortened(messages)
             elif may_retry:
                 pause = answer.wait or 0.2 * tried[answer.cure]
                 self._paused[model] = Pause(time.monotonic() + pause, answer)
             else:
-                if answer.cure not in (Cure.SHRINK, Cure.MORE_TIME):  # Those are this request's own.
+                if answer.cure not in (Recovery.SHRINK, Recovery.MORE_TIME):  # Those are this request's own.
                     self._down[model] = answer.message
                 raise Unavailable(answer.message)
 
@@ -168,7 +168,7 @@ class Client:
 
         def free_at(model: str) -> float:
             pause = self._paused.get(model)
-            return max(now, pause.until) if pause and pause.problem.cure is Cure.WAIT else now
+            return max(now, pause.until) if pause and pause.problem.cure is Recovery.WAIT else now
 
         return min(models, key=free_at) if self.endpoint.is_groq else wanted
 
@@ -182,7 +182,7 @@ class Client:
             raise Unavailable(f"{self.endpoint.key_name} has characters that no key has; copy it again")
         start, reason = now, "the time ran out; raise --budget"
         if (pause := self._paused.get(model)) and pause.until > now:
-            start, reason = pause.until + HEAD_START * (phase != "review"), pause.problem.message
+            start, reason = pause.until + (0 if phase == "review" else HEAD_START), pause.problem.message
         if start + SHORTEST_REQUEST_SECONDS > deadline:
             raise Unavailable(reason)
         if self._transport.cancelled.wait(start - now):
@@ -201,7 +201,7 @@ class Client:
         written = json.dumps(body, ensure_ascii=False).encode("utf-8", "replace").decode()
         return dict(json.loads(self._transport.hide_key(written)))
 
-    def _send(self, phase: str, body: Json, room: int, deadline: float) -> Reply | Problem:
+    def _send(self, phase: str, body: Json, room: int, deadline: float) -> Reply | RequestError:
         prompt, line = _size(body), (phase, body["model"])
         room = self._reserve(prompt, room)
         try:
@@ -216,7 +216,7 @@ class Client:
                 if isinstance(answer, Reply):
                     written = len(answer.text) + sum(len(call.arguments) for call in answer.calls)
                     self._tokens[line] += answer.tokens or prompt + written // 4
-                elif answer.cure is Cure.MORE_TIME:  # The server has read it all the same.
+                elif answer.cure is Recovery.MORE_TIME:  # The server has read it all the same.
                     self._tokens[line] += prompt
             return answer
         finally:

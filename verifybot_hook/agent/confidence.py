@@ -31,7 +31,7 @@ class NotMeasured(Exception):
 
 
 @dataclass(frozen=True)
-class Score:
+class MutationScore:
     caught: int
     survivors: tuple[Mutant, ...]
 
@@ -40,11 +40,11 @@ class Score:
         return round(self.caught / (self.caught + len(self.survivors)), 2)
 
     def __str__(self) -> str:
-        missed = f" They miss {'; '.join(map(str, self.survivors[:3]))}." * bool(self.survivors)
+        missed = f" They miss {'; '.join(map(str, self.survivors[:3]))}." if self.survivors else ""
         return f"The properties catch {self.caught} of {self.caught + len(self.survivors)} mutants.{missed}"
 
 
-def measure(pool: Pool, target: Target, checks: Sequence[str], deadline: float) -> Score:
+def measure(pool: Pool, target: Target, checks: Sequence[str], deadline: float) -> MutationScore:
     """`checks` are scripts that assert properties; the comparison with the old version is not among them."""
     if time.monotonic() >= deadline:
         raise NotMeasured(OUT_OF_TIME)
@@ -59,7 +59,9 @@ def measure(pool: Pool, target: Target, checks: Sequence[str], deadline: float) 
     if checks and not sound:
         raise NotMeasured("its properties cannot be rerun on mutants")
     fates = [(m, _passes(pool, target, m.text, sound, SECONDS_PER_CHECK, deadline)) for m in chosen]
-    score = Score(sum(passed is False for _, passed in fates), tuple(m for m, passed in fates if passed))
+    score = MutationScore(
+        sum(passed is False for _, passed in fates), tuple(m for m, passed in fates if passed)
+    )
     if not (score.caught or score.survivors):
         raise NotMeasured("its code cannot be swapped for a mutant's")
     return score

@@ -17,9 +17,9 @@ from .client import Client, Unavailable
 from .loop import Conversation
 from .reading import readable_text
 from .refusals import where_quoted
-from .subjects import Subject
+from .subjects import TargetGroup
 from .text import as_data, clip, one_line, words_of
-from .weighing import KIND, Weigher
+from .triage import KIND, Triage
 
 if TYPE_CHECKING:
     from ..changes import Change
@@ -32,7 +32,7 @@ ANSWER = re.compile(r"(?m)^[\W_]*(\d)[\W_]+(CONTRADICTED|EXPLAINED)\b[^\"\u201c\
 
 
 @dataclass(frozen=True)
-class Difference:
+class UnexplainedChange:
     target: Target
     failure: Failure
 
@@ -47,10 +47,10 @@ def unexplained(evidence: Evidence, fail_on: str) -> list[Failure]:
     return [each for each in evidence.failures if rule_for(each, fail_on).name == "difference"]
 
 
-def gather(found: Mapping[Target, Evidence], fail_on: str) -> list[Difference]:
+def gather(found: Mapping[Target, Evidence], fail_on: str) -> list[UnexplainedChange]:
     """Each function's first difference comes before any function's second."""
     ranked = [
-        (place, bool(target.uses), Difference(target, failure))
+        (place, bool(target.uses), UnexplainedChange(target, failure))
         for target, evidence in found.items()
         for place, failure in enumerate(unexplained(evidence, fail_on))
     ]
@@ -58,7 +58,7 @@ def gather(found: Mapping[Target, Evidence], fail_on: str) -> list[Difference]:
 
 
 def settle(
-    pool: Pool, client: Client, weigher: Weigher, differences: Sequence[Difference], deadline: float
+    pool: Pool, client: Client, triage: Triage, differences: Sequence[UnexplainedChange], deadline: float
 ) -> Iterator[tuple[Failure, Failure]]:
     """Each difference that the model can speak for, and what it becomes. Raises Unavailable."""
     change, lead = pool.change, differences[0].target
@@ -71,20 +71,18 @@ def settle(
         if word == "EXPLAINED":
             if source := _where_added(quote, change):
                 yield failure, failure.knowing(Fact.EXPLAINED, remark=f'"{one_line(quote, 120)}" ({source})')
-        elif not weigher.has_confirmed and (source := _where_promised(quote, change, target)):
+        elif not triage.has_confirmed and (source := _where_promised(quote, change, target)):
             message = f'Breaks "{one_line(quote, 120)}" ({source}).'
             broken = replace(failure, kind=KIND, ground=Ground.MODEL, trust=Trust.VALID, message=message)
-            subject = Subject(target, tuple(each for each in (lead, *edited) if each is not target))
+            subject = TargetGroup(target, tuple(each for each in (lead, *edited) if each is not target))
             outcome = f"{message}\nbefore this change: {failure.before}\nnow: {failure.now}"
-            broken = weigher.reviewed(
-                subject, replace(broken, facts=frozenset()), failure.call, outcome, True
-            )
+            broken = triage.reviewed(subject, replace(broken, facts=frozenset()), failure.call, outcome, True)
             if blocks(broken):
                 yield failure, broken
 
 
 def _ask(
-    pool: Pool, client: Client, analysis: Analysis, differences: Sequence[Difference], deadline: float
+    pool: Pool, client: Client, analysis: Analysis, differences: Sequence[UnexplainedChange], deadline: float
 ) -> str:
     """The answer is stored, as a review's is."""
     listed = [as_data(f"call {number}", str(each)) for number, each in enumerate(differences, 1)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
 from dataclasses import dataclass, field
@@ -46,7 +45,9 @@ def find_endpoint(root: Path, config: Config) -> Endpoint | None:
         url = _api_root(config.base_url, "/v1", "--base-url")
         if _origin(url) not in (GROQ, _origin(groq_url)):
             from_user = config.base_url == os.environ.get("VERIFYBOT_BASE_URL", "").strip()
-            return Endpoint(url=url, is_groq=False, key=_clean(os.environ.get(OTHER_KEY)) * from_user)
+            return Endpoint(
+                url=url, is_groq=False, key=_clean(os.environ.get(OTHER_KEY)) if from_user else ""
+            )
         if _origin(url) != _origin(groq_url):
             groq_url = GROQ + "/openai/v1"
     key = _clean(os.environ.get(GROQ_KEY)) or _key_in(root / ".env")
@@ -90,9 +91,8 @@ def _key_in(file: Path) -> str:
         saved = file.read_bytes() if file.is_file() else b""
     except OSError:
         return ""
-    # Windows PowerShell's `>` writes UTF-16.
-    utf16 = saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = saved.decode("utf-16" if utf16 else "utf-8-sig", "replace").replace("\0", "")
+    # A key is ASCII, so this reads it from UTF-8, UTF-16 and a mix of both, which PowerShell's `>>` makes.
+    text = saved.replace(b"\0", b"").decode("ascii", "ignore")
     lines = [line for line in text.splitlines() if GROQ_KEY in line]
     if not lines:
         return ""

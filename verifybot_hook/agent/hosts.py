@@ -23,13 +23,13 @@ from .text import as_data, clip, within
 if TYPE_CHECKING:
     from ..changes import Change, Tree
     from ..checks.tests import TestCheck
-    from .subjects import Subject
+    from .subjects import TargetGroup
 
 PLAIN_BASES = {"TestCase", "unittest.TestCase", "object"}
 MOST_MOCKING_FILES = 60
 
 
-def nearest(tests: TestCheck, subject: Subject, until: float) -> Host | None:
+def nearest(tests: TestCheck, subject: TargetGroup, until: float) -> Host | None:
     """A passing test that reaches it. In an application, any that has a client or a database will do."""
     targets = [each for each in subject.targets if each in tests.tested]
     tests.await_a_pass(targets, until)

@@ -14,12 +14,12 @@ from ..execution import WorkerDied, WorkerError
 from ..judge import blocks
 from . import written
 from .client import Client, Unavailable
-from .confidence import NotMeasured, Score, measure
+from .confidence import MutationScore, NotMeasured, measure
 from .notebook import Notebook
 from .refusals import where_quoted
 from .tester import Tester
 from .text import one_line
-from .weighing import Weigher
+from .triage import Triage
 
 MOST_STRENGTHENINGS = 2
 UNSEEN = "The model did not see this function"
@@ -28,9 +28,9 @@ UNSEEN = "The model did not see this function"
 class Inquiry:
     """`begin` runs beside the engine. With no `client`, only stored properties are run."""
 
-    def __init__(self, notebook: Notebook, client: Client | None, weigher: Weigher, deadline: float) -> None:
+    def __init__(self, notebook: Notebook, client: Client | None, triage: Triage, deadline: float) -> None:
         self._pool, self.subject, self._target = notebook.pool, notebook.subject, notebook.target
-        self._notebook, self._weigher, self._deadline = notebook, weigher, deadline
+        self._notebook, self._triage, self._deadline = notebook, triage, deadline
         self._tester = Tester(client, notebook, deadline) if client else None
         self._failures: dict[str, Failure] = {}  # By the property's name.
         self._notes: list[str] = []
@@ -111,12 +111,12 @@ class Inquiry:
 
     @property
     def _is_unreviewed(self) -> bool:
-        return not self._weigher.unreviewed.isdisjoint(self.subject.targets)
+        return not self._triage.unreviewed.isdisjoint(self.subject.targets)
 
     @property
     def _is_pointless(self) -> bool:
         """More work would only delay a commit that is blocked already."""
-        if is_blocked := self._weigher.has_blocked_commit:
+        if is_blocked := self._triage.has_blocked_commit:
             self._notebook.cut_short = True
         return is_blocked
 
@@ -142,7 +142,7 @@ class Inquiry:
         for result in self._notebook.failed:
             name = result.written.name
             if name not in self._failures and not any(map(blocks, self._failures.values())):
-                if failure := self._weigher.weigh(self._notebook, result):
+                if failure := self._triage.weigh(self._notebook, result):
                     self._failures[name] = failure
                 else:
                     del self._notebook.results[name]
@@ -164,7 +164,7 @@ class Inquiry:
                     said = f" It said: {one_line(words, 200)}" if words else ""
                     self._notes.append(f"The model wrote no usable property.{said}")
 
-    def _score(self) -> Score | None:
+    def _score(self) -> MutationScore | None:
         """Measures confidence, and sends the surviving mutants back while it is below the minimum."""
         notebook, score = self._notebook, None
         try:
@@ -182,7 +182,7 @@ class Inquiry:
                 if notebook.evidence.checks == checks:
                     break
         except NotMeasured as reason:
-            self._notes.append(f"Confidence was not measured{' again' * bool(score)}: {reason}.")
+            self._notes.append(f"Confidence was not measured{' again' if score else ''}: {reason}.")
             notebook.cut_short |= reason.for_lack_of_time and self._pool.config.min_confidence is not None
         except Unavailable as reason:
             self._notes.append(f"The surviving mutants did not reach the model: {reason}.")

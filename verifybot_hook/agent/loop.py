@@ -141,7 +141,8 @@ class Conversation:
                 as_text = arguments if isinstance(arguments, str) else json.dumps(arguments)
                 return (ToolCall("", written["name"], as_text),)
         text = _raw_arguments(text)
-        code = "\n".join(blocks) or text * text.lstrip().startswith(("import ", "from ", "@", "def "))
+        is_bare_code = text.lstrip().startswith(("import ", "from ", "@", "def "))
+        code = "\n".join(blocks) or (text if is_bare_code else "")
         takers = [tool for tool in self._tools.values() if tool.takes_code and code.strip()]
         return tuple(ToolCall("", tool.name, json.dumps({"code": code})) for tool in takers[:1])
 

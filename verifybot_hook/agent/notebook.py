@@ -14,20 +14,20 @@ from ..checks.given.hosted_tests import Hosted
 from ..evidence import AddedTest, Evidence, Target
 from ..records import PropertyResult
 from ..worker.protocol import GivenSearch
-from .written import Property
+from .written import ModelProperty
 
 if TYPE_CHECKING:
     from ..checks.tests import TestCheck
-    from .subjects import Subject
+    from .subjects import TargetGroup
 
 SMALLEST_USEFUL_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Result:
+class PropertyRun:
     """The counterexample of a test with a host has still to replay."""
 
-    written: Property
+    written: ModelProperty
     trial: GivenSearch
     counterexample: Counterexample | None = None
     before: GivenSearch | None = None  # The same search on the old code, if it was needed and could be made.
@@ -36,17 +36,17 @@ class Result:
 class Notebook:
     """It starts before the engine has finished with the function, and is given that evidence later."""
 
-    def __init__(self, tests: TestCheck, subject: Subject) -> None:
+    def __init__(self, tests: TestCheck, subject: TargetGroup) -> None:
         self.tests, self.pool, self.subject, self.target = tests, tests.pool, subject, subject.lead
         self.hosted = Hosted(tests.harness, subject.targets)
-        self.results: dict[str, Result] = {}
+        self.results: dict[str, PropertyRun] = {}
         self.inputs: tuple[str, ...] = ()
         self.cut_short = False
         self.engine_evidence = Evidence()
         self._tried_inputs: tuple[str, ...] = ()
 
     @property
-    def failed(self) -> list[Result]:
+    def failed(self) -> list[PropertyRun]:
         return [result for result in list(self.results.values()) if result.counterexample]
 
     @property
@@ -73,14 +73,14 @@ class Notebook:
         wanted = {each.address for each in self.subject.targets if each.new.is_function}
         return bool(self.failed) or (wanted <= entered if entered else bool(self.results))
 
-    def blamed(self, result: Result) -> Target:
+    def blamed(self, result: PropertyRun) -> Target:
         """The lead, unless a failing test ran only other functions of the subject. Then the last of them."""
         places = getattr(result.trial, "places", ())
         pending = {each.address: each for each in self.subject.targets if each in self.tests.own}
         others = [pending[place] for place in places if place in pending]
         return others[-1] if others and self.target not in others else self.target
 
-    def _as_added(self, result: Result) -> AddedTest | None:
+    def _as_added(self, result: PropertyRun) -> AddedTest | None:
         written, trial = result.written, result.trial
         host = self.hosted.host(written.host) if written.host and trial.samples and not trial.failed else None
         return (
@@ -90,7 +90,7 @@ class Notebook:
         )
 
     def run(
-        self, properties: Sequence[Property], deadline: float, *, examples: int = EXAMPLES, seed: int = 0
+        self, properties: Sequence[ModelProperty], deadline: float, *, examples: int = EXAMPLES, seed: int = 0
     ) -> dict[str, str]:
         """Records the properties that hold or fail. Returns the others' names, with what is wrong."""
         # One that has failed stays as it is, or it could be rewritten until it passed.
@@ -108,13 +108,13 @@ class Notebook:
         for written in (each for each in wanted if each.host):
             outcome = outcomes[written.name] = self._outcome_hosted(written, deadline, examples, seed)
             if (
-                isinstance(outcome, Result)
+                isinstance(outcome, PropertyRun)
                 and outcome.counterexample
                 and not (outcome.before and outcome.before.failed)
             ):
                 self.cut_short |= written is not wanted[-1]  # The time is better spent on proving this one.
                 break
-        self.results |= {name: each for name, each in outcomes.items() if isinstance(each, Result)}
+        self.results |= {name: each for name, each in outcomes.items() if isinstance(each, PropertyRun)}
         return refused | {name: each for name, each in outcomes.items() if isinstance(each, str)}
 
     def _fault(self, trial: GivenSearch) -> str | None:
@@ -123,15 +123,17 @@ class Notebook:
             return "there was no time to run it"
         return _fault(trial)
 
-    def _outcome_alone(self, written: Property, trial: GivenSearch) -> Result | str:
+    def _outcome_alone(self, written: ModelProperty, trial: GivenSearch) -> PropertyRun | str:
         if fault := self._fault(trial):
             return fault
         example = confirm(self.pool, self.target, written.test, trial) if trial.failed else None
         if trial.failed and not example:
             return "its failure does not repeat in a fresh process; make it self-contained"
-        return Result(written, trial, example)
+        return PropertyRun(written, trial, example)
 
-    def _outcome_hosted(self, written: Property, deadline: float, examples: int, seed: int) -> Result | str:
+    def _outcome_hosted(
+        self, written: ModelProperty, deadline: float, examples: int, seed: int
+    ) -> PropertyRun | str:
         host, old_host = self.hosted.host(written.host), self.hosted.host(written.host, "old")
         if host is None:
             return "the test whose place it takes is gone"
@@ -140,7 +142,7 @@ class Notebook:
         if fault := self._fault(trial):
             return fault
         if not trial.failed:
-            return Result(written, trial)
+            return PropertyRun(written, trial)
         overtime = deadline + self.pool.config.overtime
         before = (
             self.hosted.search(written.test, old_host, overtime, "old", examples, seed) if old_host else None
@@ -149,7 +151,7 @@ class Notebook:
         # A missing key in a reply is the test's own error only if the old code's reply lacks it too.
         if trial.in_test and not (before and before.checked and not before.failed):
             return f"it is broken: {example}"
-        return Result(written, trial, example, before)
+        return PropertyRun(written, trial, example, before)
 
     def try_inputs(self, inputs: Iterable[str], deadline: float) -> None:
         """Has the engine search again from these inputs, if it has not reached every changed line."""
@@ -174,7 +176,7 @@ class Notebook:
         )
 
 
-def _summary(result: Result) -> PropertyResult:
+def _summary(result: PropertyRun) -> PropertyResult:
     held = result.counterexample is None
     inputs = result.trial.checked if held else result.trial.entered
     return PropertyResult(name=result.written.title, held=held, inputs=inputs)

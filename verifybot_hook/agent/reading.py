@@ -64,7 +64,7 @@ def text_of(tree: Tree, path: str) -> str | None:
     return text or content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-class Reader:
+class FileTools:
     """`tree` is asked at every call, so a role that edits files sees its edits."""
 
     def __init__(self, tree: Callable[[], Tree]) -> None:

@@ -10,12 +10,12 @@ from . import prompts
 from .analysis import Analysis
 from .client import Client, Unavailable
 from .loop import Conversation
-from .reading import Reader
+from .reading import FileTools
 from .text import as_data, clip, one_line
 
 if TYPE_CHECKING:
     from ..execution import Pool
-    from .subjects import Subject
+    from .subjects import TargetGroup
 
 SECTION = "reviews"
 EXCUSES = {
@@ -43,7 +43,7 @@ def ask_verdict(
 def review(
     pool: Pool,
     client: Client | None,
-    subject: Subject,
+    subject: TargetGroup,
     test: str,
     outcome: str,
     deadline: float,
@@ -57,7 +57,7 @@ def review(
     target, analysis = subject.lead, Analysis(pool.change, subject.lead, subject.others)
     parts = [
         f"`{target.new.qualname}` in {target.new.path}.",
-        "The code before this change passed this test." * held_before,
+        ("The code before this change passed this test." if held_before else ""),
         analysis.setting(),
         analysis.source(),
         analysis.rest_of_change(),
@@ -77,7 +77,7 @@ def review(
         phase="review",
         subject=target.new.qualname,
         instructions=prompts.REVIEWER,
-        tools=Reader(lambda: pool.change.new).tools if may_read else [],
+        tools=FileTools(lambda: pool.change.new).tools if may_read else [],
     )
     verdict = ask_verdict(conversation, question, "|".join(EXCUSES), deadline)
     if verdict is None:

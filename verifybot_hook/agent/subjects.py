@@ -17,7 +17,7 @@ FEW = 2  # Subjects. A commit's tokens pay for no more requests than this.
 
 
 @dataclass(frozen=True)
-class Subject:
+class TargetGroup:
     """The model is shown `lead` whole, and the edits of the `others`, which only a hosted test can reach."""
 
     lead: Target
@@ -28,7 +28,7 @@ class Subject:
         return self.lead, *self.others
 
 
-def choose(targets: Sequence[Target], *, is_application: bool, batching: bool = False) -> list[Subject]:
+def choose(targets: Sequence[Target], *, is_application: bool, batching: bool = False) -> list[TargetGroup]:
     """The largest edit of existing code comes first. With `batching`, one file's many edits go together."""
     functions = [each for each in targets if each.new.is_function]
     edited = sorted((each for each in functions if not each.uses and _code_changed(each)), key=_rank)
@@ -53,7 +53,7 @@ def choose(targets: Sequence[Target], *, is_application: bool, batching: bool = 
             groups.append([min(users, key=lambda each: each.new.private), target])
         elif is_application and not groups and (target.redefined or target.statements):
             groups.append([target])
-    return [Subject(lead, tuple(others)) for lead, *others in groups]
+    return [TargetGroup(lead, tuple(others)) for lead, *others in groups]
 
 
 def _batched(groups: Sequence[list[Target]]) -> list[list[Target]]:

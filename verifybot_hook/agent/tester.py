@@ -12,7 +12,7 @@ from ..syntax import syntax
 from . import hosts, prompts
 from .analysis import Analysis, unreached_lines
 from .client import Client, Unavailable
-from .confidence import Score
+from .confidence import MutationScore
 from .loop import BadCall, Conversation, Done, Tool
 from .notebook import Notebook
 from .refusals import patches, redefines
@@ -78,9 +78,9 @@ class Tester:
         if request and not self._conversation.has_asked(request):
             self._ask(request)
 
-    def strengthen(self, score: Score) -> None:
+    def strengthen(self, score: MutationScore) -> None:
         survivors = as_data("edits", "\n".join(map(str, score.survivors)))
-        taken = f"Names in use: {', '.join(self._notebook.results)}." * bool(self._notebook.results)
+        taken = f"Names in use: {', '.join(self._notebook.results)}." if self._notebook.results else ""
         self._ask(f"{prompts.STRENGTHEN} {taken}\n{survivors}")
 
     def _ask(self, request: str, *, urgent: bool = True) -> str | None:

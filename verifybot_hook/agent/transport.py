@@ -42,7 +42,7 @@ class Reply:
     cut_off: bool = False
 
 
-class Cure(Enum):
+class Recovery(Enum):
     GIVE_UP = auto()
     MORE_TIME = auto()
     RETRY = auto()
@@ -53,8 +53,8 @@ class Cure(Enum):
 
 
 @dataclass(frozen=True)
-class Problem:
-    cure: Cure
+class RequestError:
+    cure: Recovery
     message: str
     wait: float = 0.0
 
@@ -64,15 +64,17 @@ class Transport:
         self._endpoint = endpoint
         self.cancelled = threading.Event()
 
-    def post(self, body: Json, seconds: float) -> Reply | Problem:
+    def post(self, body: Json, seconds: float) -> Reply | RequestError:
         """Answers within `seconds`. HTTP timeouts alone would not stop a server that drips bytes."""
-        answers: queue.Queue[Reply | Problem] = queue.Queue()
+        answers: queue.Queue[Reply | RequestError] = queue.Queue()
         threading.Thread(target=lambda: answers.put(self._post(body, seconds + 1)), daemon=True).start()
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not self.cancelled.is_set():
             with contextlib.suppress(queue.Empty):
                 return answers.get(timeout=0.05)
-        return Problem(Cure.MORE_TIME, f"{self._endpoint.host} did not answer in time; raise --budget")
+        return RequestError(
+            Recovery.MORE_TIME, f"{self._endpoint.host} did not answer in time; raise --budget"
+        )
 
     def hide_key(self, text: str) -> str:
         key = self._endpoint.key
@@ -86,7 +88,7 @@ class Transport:
         sdk = groq.Groq(api_key=self._endpoint.key or "none", base_url=self._endpoint.url, max_retries=0)
         return sdk if self._endpoint.is_groq else sdk.with_options(set_default_headers=_no_groq_headers())
 
-    def _post(self, body: Json, seconds: float) -> Reply | Problem:
+    def _post(self, body: Json, seconds: float) -> Reply | RequestError:
         import groq
 
         host = self._endpoint.host
@@ -102,33 +104,41 @@ class Transport:
             response = error.response
             return self._refusal(response.status_code, self.hide_key(response.text), response.headers)
         except groq.APIConnectionError:
-            return Problem(Cure.RETRY, f"could not reach {host}; check the network and the address")
+            return RequestError(Recovery.RETRY, f"could not reach {host}; check the network and the address")
         except Exception as error:  # A bad proxy setting, say. Its text might hold the key.
-            return Problem(Cure.GIVE_UP, f"the request to {host} failed with {type(error).__name__}")
+            return RequestError(Recovery.GIVE_UP, f"the request to {host} failed with {type(error).__name__}")
         advice = f"{host} did not answer like a model server; check the address and any proxy"
-        return read_reply(self.hide_key(text)) or Problem(Cure.GIVE_UP, advice)
+        return read_reply(self.hide_key(text)) or RequestError(Recovery.GIVE_UP, advice)
 
-    def _refusal(self, status: int, body: str, headers: Mapping[str, str]) -> Reply | Problem:
+    def _refusal(self, status: int, body: str, headers: Mapping[str, str]) -> Reply | RequestError:
         host, error = self._endpoint.host, _error_in(body)
         code, words = error.get("code"), one_line(str(error.get("message", "")), 1000)
         if code in ("tool_use_failed", "output_parse_failed"):
             return Reply(text=str(error.get("failed_generation") or ""), rejected=True)
         if status in (401, 403):
-            return Problem(Cure.GIVE_UP, f"{host} refused access ({status}); check {self._endpoint.key_name}")
+            return RequestError(
+                Recovery.GIVE_UP, f"{host} refused access ({status}); check {self._endpoint.key_name}"
+            )
         if code in ("model_decommissioned", "model_not_found") or (status == 404 and "model" in words):
-            return Problem(Cure.OTHER_MODEL, f"{host} does not serve this model; choose one with --model")
+            return RequestError(
+                Recovery.OTHER_MODEL, f"{host} does not serve this model; choose one with --model"
+            )
         if status == 413 or re.search("request too large|context.(length|size)", f"{code} {words}", re.I):
-            return Problem(Cure.SHRINK, f"the request is larger than {host} allows")
+            return RequestError(Recovery.SHRINK, f"the request is larger than {host} allows")
         if status == 429:
             limit = re.search(r"(tokens|requests) per (minute|day)", words)
             wait = _wait(words, headers)
             named = f" on {limit[0]}" if limit else ""
-            return Problem(Cure.WAIT, f"{host}'s rate limit{named} is reached; retry in {wait:.0f} s", wait)
+            return RequestError(
+                Recovery.WAIT, f"{host}'s rate limit{named} is reached; retry in {wait:.0f} s", wait
+            )
         if re.search("not support tools|tool.choice requires|tools param requires", words):
-            return Problem(Cure.NO_TOOLS, f"{host} cannot use tools with this model")
+            return RequestError(Recovery.NO_TOOLS, f"{host} cannot use tools with this model")
         if status in (408, 409, 498) or status >= 500:
-            return Problem(Cure.RETRY, f"{host} is failing or busy ({status}); try again later")
-        return Problem(Cure.GIVE_UP, f"{host} answered {status}: {words[:200] or 'check the address'}")
+            return RequestError(Recovery.RETRY, f"{host} is failing or busy ({status}); try again later")
+        return RequestError(
+            Recovery.GIVE_UP, f"{host} answered {status}: {words[:200] or 'check the address'}"
+        )
 
 
 def read_reply(body: str) -> Reply | None:

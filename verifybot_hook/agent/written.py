@@ -63,7 +63,7 @@ OFTEN_FORGOTTEN = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Property:
+class ModelProperty:
     """`code` is a whole pytest module, imports and all, with the one test `name`."""
 
     name: str
@@ -83,15 +83,15 @@ class Property:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stored:
+class StoredProperties:
     model: str = ""
-    properties: tuple[Property, ...] = ()
+    properties: tuple[ModelProperty, ...] = ()
     inputs: tuple[str, ...] = ()
 
 
 def read_properties(
     code: str, tree: Tree, function: Definition, host: Host | None = None, mockable: Collection[str] = ()
-) -> dict[str, Property | str]:
+) -> dict[str, ModelProperty | str]:
     """Each test in a model's code by name, or the reason why it is refused."""
     module = _parse_reply(code)
     for node in [each for each in module.body if host and isinstance(each, ast.ClassDef)]:
@@ -100,10 +100,10 @@ def read_properties(
     tests = [node for node in module.body if isinstance(node, Function) and node.name.startswith("test")]
     if code.strip() and not tests:
         raise BadCall("The code has no top-level function named test_*.")
-    found: dict[str, Property | str] = {}
+    found: dict[str, ModelProperty | str] = {}
     for test in tests[:MOST_TESTS_A_REPLY]:
         own = cut_out(module, test.name)
-        written = Property(
+        written = ModelProperty(
             name=test.name,
             code=_with_imports(own, tree, function, host),
             quote=" ".join((ast.get_docstring(test) or "").split()),
@@ -115,22 +115,24 @@ def read_properties(
     return found
 
 
-def load(store: Store, function: Definition) -> Stored:
+def load(store: Store, function: Definition) -> StoredProperties:
     """What was written for this signature and docstring, whatever the body was then."""
     saved = store.get(SECTION, _key(function))
     try:
         if saved is None or saved["version"] != FORMAT:
-            return Stored()
-        properties = [Property(**fields) for fields in saved["properties"]]
+            return StoredProperties()
+        properties = [ModelProperty(**fields) for fields in saved["properties"]]
         for written in properties:
             cut_out(ast.parse(written.code), written.name)
         current = tuple(p for p in properties if p.doubted_at in ("", function.ast_hash))
-        return Stored(model=saved["model"], properties=current, inputs=tuple(map(str, saved["inputs"])))
+        return StoredProperties(
+            model=saved["model"], properties=current, inputs=tuple(map(str, saved["inputs"]))
+        )
     except (LookupError, TypeError, SyntaxError, ValueError):
-        return Stored()
+        return StoredProperties()
 
 
-def save(store: Store, function: Definition, stored: Stored) -> None:
+def save(store: Store, function: Definition, stored: StoredProperties) -> None:
     store.put(SECTION, _key(function), {"version": FORMAT, **asdict(stored)})
 
 
@@ -183,13 +185,13 @@ def _import(name: str, module: str) -> str:
     return f"{name} = __import__({module!r}, fromlist=['*']).{name}"
 
 
-def _unfit_alone(written: Property) -> str | None:
+def _unfit_alone(written: ModelProperty) -> str | None:
     if "pytest" in used_names(ast.parse(written.code)):
         return "pytest is not available"
     return DRAWS_INSIDE if plain_script(written.test, [""], []) is None else None
 
 
-def _unfit_for(host: Host, test: Function, written: Property) -> str | None:
+def _unfit_for(host: Host, test: Function, written: ModelProperty) -> str | None:
     if isinstance(test, ast.AsyncFunctionDef) and not isinstance(host.function, ast.AsyncFunctionDef):
         return "it is async, and the test that it replaces is not"
     if any(

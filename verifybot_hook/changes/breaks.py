@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 
-from ..worker.outline import Function, FunctionUnit
 from .. import syntax
+from ..worker.outline import Function, FunctionUnit
 from .edits import Comparison, real_functions
 from .project import Project
 from .signatures import calls_of, decorators_of, definition_in, fields_of, signature_of

@@ -18,14 +18,14 @@ from ..worker.outline import FunctionUnit
 from . import cycles
 from .closure import Closures
 from .data_files import read_by_code
-from .edits import Comparison, Pick, all_lines, real_functions
+from .edits import Comparison, Selection, all_lines, real_functions
 from .layout import is_included, is_test_path, is_wanted
 from .modules import LARGEST_FILE, SYNTAX_ERROR, Module, Parser
 from .project import Project, digest
 from .stale import stale_uses
 from .states import refuse_committed_environment
 from .tree import Tree
-from .users import Reach, callers
+from .users import Dependents, callers
 
 if TYPE_CHECKING:
     from ..worker.protocol import Fault
@@ -37,7 +37,7 @@ RUN_ON_IMPORT = re.compile(r"(?:^|/)(?:setup|__main__)\.py$")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class ChangeRequest:
     """What to compare. `whole` maps a file to the names in it to test with no history; none means all."""
 
     config: Config
@@ -61,7 +61,7 @@ class Change:
     store_folder: Path | None
     description: str = ""
     is_commit: bool = False  # Someone is waiting to commit it.
-    _survey: _Survey = field(repr=False, compare=False)
+    _survey: _TargetFinder = field(repr=False, compare=False)
 
     def import_roots(self, path: str) -> list[str]:
         return self._survey.holding(path).layout.import_roots(path)
@@ -126,10 +126,10 @@ class Change:
         return build(edited)
 
 
-def build(request: Request) -> Change:
+def build(request: ChangeRequest) -> Change:
     if request.new.repository and not request.config.python:
         refuse_committed_environment(request.new.repository)
-    survey = _Survey(request)
+    survey = _TargetFinder(request)
     _check_limit(survey.functions_added())  # Refuses a vendored library before it is parsed.
     targets, settled = [], list(survey.unreadable())
     picks = list(survey.picks())
@@ -178,8 +178,8 @@ def _reason_to_skip(module: Module, function: FunctionUnit) -> str | None:
     return None
 
 
-class _Survey:
-    def __init__(self, request: Request) -> None:
+class _TargetFinder:
+    def __init__(self, request: ChangeRequest) -> None:
         self.request, self.lock = request, threading.RLock()
         root, config, repository = request.new.root, request.config, request.new.repository
         self.store_folder = repository.common_folder / "verifybot" if repository else None
@@ -227,7 +227,7 @@ class _Survey:
         was_code = bool(self.old.module(path).text) and not RUN_ON_IMPORT.search(path)
         return was_code and (self.new.module(path).problem or "").startswith(SYNTAX_ERROR)
 
-    def picks(self) -> Iterator[Pick]:
+    def picks(self) -> Iterator[Selection]:
         whole = [pick for path, names in self.request.whole.items() for pick in self._whole(path, names)]
         comparison = self.comparison
         seeds = [path for path in self._seeds if not self.new.module(path).problem]
@@ -245,9 +245,9 @@ class _Survey:
             if (path, line) not in taken:
                 function = next(each for each in self.new.module(path).functions if each["line"] == line)
                 names, lines = sorted({use.name for use in uses}), frozenset(use.line for use in uses)
-                yield Pick(path, function, comparison.before(path, function), lines, tuple(names))
+                yield Selection(path, function, comparison.before(path, function), lines, tuple(names))
 
-        reach = Reach(comparison, seeds, self._is_open)
+        reach = Dependents(comparison, seeds, self._is_open)
         yield from reach.users(taken | self._stale.keys())
 
         # The functions of a new file show whether it imports.
@@ -257,10 +257,10 @@ class _Survey:
         for path in dict.fromkeys([*files, *reach.broken_importers()]):
             origin = comparison.origins.get(path, path)
             if self.new.module(path).text and not RUN_ON_IMPORT.search(path):
-                yield Pick(path, None, (origin, None) if origin in self.old.tree.tracked else None)
+                yield Selection(path, None, (origin, None) if origin in self.old.tree.tracked else None)
         for path in seeds:
             yield from (
-                Pick(path, None, (path, None), owner=name) for name in comparison.changed_classes(path)
+                Selection(path, None, (path, None), owner=name) for name in comparison.changed_classes(path)
             )
 
     def file_targets(self) -> Iterator[Target]:
@@ -306,7 +306,7 @@ class _Survey:
     def _is_open(self, path: str) -> bool:
         return is_wanted(path, self.request.config) and path not in self._left_out
 
-    def _whole(self, path: str, names: Sequence[str]) -> Iterator[Pick]:
+    def _whole(self, path: str, names: Sequence[str]) -> Iterator[Selection]:
         module = self.new.module(path)
         functions = real_functions(module)
         for name in () if module.problem else names:
@@ -314,11 +314,11 @@ class _Survey:
                 raise VerifyBotError(f"{path} has no function {name!r}. {_suggestion(name, functions)}")
         for function in functions:
             if not names or any(_is_within(function, name) for name in names):
-                yield Pick(path, function, None, all_lines(function))
+                yield Selection(path, function, None, all_lines(function))
         if not functions and module.others and not RUN_ON_IMPORT.search(path):
-            yield Pick(path, None)
+            yield Selection(path, None)
 
-    def target(self, pick: Pick) -> Target:
+    def target(self, pick: Selection) -> Target:
         new = _define(self.new, pick.path, pick.function, pick.owner)
         old = _define(self.old, *pick.before, pick.owner) if pick.before else None
         facts = [new.ast_hash, new.qualname, self._now.hash(new.path, new.qualname), *pick.uses]
@@ -338,7 +338,7 @@ class _Survey:
             stale=tuple(self._stale.get((pick.path, new.line), ())) if pick.function else (),
         )
 
-    def _statements(self, pick: Pick) -> list[range]:
+    def _statements(self, pick: Selection) -> list[range]:
         if pick.function is None:
             units = self.comparison.changed_statements(pick.path, pick.owner) if pick.before else []
             return [range(first, last + 1) for unit in units for first, last in unit["lambdas"]]
@@ -348,7 +348,7 @@ class _Survey:
         ]
         return [span for span in spans if not pick.lines.isdisjoint(span)] or spans[:1]
 
-    def _redefined(self, pick: Pick) -> set[str]:
+    def _redefined(self, pick: Selection) -> set[str]:
         function, before = pick.function, pick.before and pick.before[1]
         if function and before:
             return {name.rpartition(".")[2] for name in set(before["head_uses"]) - set(function["head_uses"])}

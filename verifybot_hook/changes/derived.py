@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..config import Config
 from ..evidence import MODULE
-from .change import Change, Request, build
+from .change import Change, ChangeRequest, build
 from .selections import named, since, worktree
 from .tree import Tree
 
@@ -33,9 +33,9 @@ def named_with_history(cwd: Path, config: Config, specs: Iterable[str], base: st
 
 def whole_files(tree: Tree, config: Config, paths: Iterable[str]) -> Change:
     """Every function in these files, with no history."""
-    return build(Request(config=config, new=tree, whole=dict.fromkeys(paths, ())))
+    return build(ChangeRequest(config=config, new=tree, whole=dict.fromkeys(paths, ())))
 
 
 def edit_of(tree: Tree, config: Config, files: Mapping[str, bytes]) -> Change:
     """The edit that gives these files their new content, with `tree` as the old state."""
-    return build(Request(config=config, new=tree.with_files(files), old=tree, changed=sorted(files)))
+    return build(ChangeRequest(config=config, new=tree.with_files(files), old=tree, changed=sorted(files)))

@@ -25,7 +25,7 @@ LONGEST_ALIGNED = 1000  # Statements. Aligning takes quadratic time.
 
 
 @dataclass(frozen=True)
-class Pick:
+class Selection:
     """A function to test, with its earlier version. With no function, it is a class body or the top level."""
 
     path: str
@@ -138,7 +138,7 @@ class Comparison:
                 unmatched.append((path, function))
         return unmatched
 
-    def edited(self, path: str) -> Iterator[Pick]:
+    def edited(self, path: str) -> Iterator[Selection]:
         for function in real_functions(self.new.module(path)):
             theirs = (
                 f for other in self.others for f in other.module(path).units.get(function["names"][0], ())
@@ -147,12 +147,12 @@ class Comparison:
                 continue
             before = self.before(path, function)
             if before is None:
-                yield Pick(path, function, None, all_lines(function))
+                yield Selection(path, function, None, all_lines(function))
             elif not _same(function, before[1]):
-                yield Pick(path, function, before, changed_lines(function, before[1]))
+                yield Selection(path, function, before, changed_lines(function, before[1]))
             elif before[0] != path and (lost := self._left_behind(path, before)):
                 lines = frozenset(line for name in lost for line in function["uses"][name])
-                yield Pick(path, function, before, lines, tuple(lost))
+                yield Selection(path, function, before, lines, tuple(lost))
 
     def _left_behind(self, path: str, before: Placed) -> list[str]:
         """The names that a moved function needs, and that its new file lacks or defines otherwise."""

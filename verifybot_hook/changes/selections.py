@@ -10,7 +10,7 @@ from pathlib import Path
 from ..config import Config
 from ..errors import VerifyBotError
 from . import states
-from .change import Change, Request, build
+from .change import Change, ChangeRequest, build
 from .layout import PROJECT_FILES, is_wanted
 from .repository import Entry, Repository, find_root
 from .tree import Tree
@@ -90,7 +90,7 @@ def worktree(cwd: Path, config: Config, files: Files | None = None) -> Change:
     new = new.with_files({p: new.read(p) for p in changed if p.endswith(".py") and not new.is_link(p)})
     whole = {path: () for path in sorted((only or set()) - set(changed)) if is_wanted(path, config)}
     return build(
-        Request(
+        ChangeRequest(
             config=config, new=new, old=old, other_parents=others, changed=changed, only=only, whole=whole
         )
     )
@@ -117,14 +117,14 @@ def named(cwd: Path, config: Config, specs: Files) -> Change:
             )
         whole.update({file: [] for file in inside})
     tree = tree.with_files({path: tree.read(path) for path in whole if not tree.is_link(path)})
-    return build(Request(config=config, new=tree, whole=whole))
+    return build(ChangeRequest(config=config, new=tree, whole=whole))
 
 
 def from_source(text: bytes, folder: Path, config: Config) -> Change:
     """In a repository the snippet can import the project. Elsewhere it sees nothing of the folder."""
     root = find_root(folder)
     tree = states.working(Repository(root)) if root else Tree(folder.resolve(), set(), on_disk=False)
-    return build(Request(config=config, new=tree.with_files({SNIPPET: text}), whole={SNIPPET: ()}))
+    return build(ChangeRequest(config=config, new=tree.with_files({SNIPPET: text}), whole={SNIPPET: ()}))
 
 
 def _open(cwd: Path) -> Repository:
@@ -142,12 +142,12 @@ def _compare(
     entries: Mapping[str, Entry],
     parents: Sequence[str],
     only: frozenset[str] | None,
-) -> Request:
+) -> ChangeRequest:
     earlier = [repository.entries(commit) for commit in parents]
     changed = _differences(entries, earlier)
     old, others = _parents(repository, earlier, changed)
     new = states.recorded(repository, entries, changed)
-    return Request(config=config, new=new, old=old, other_parents=others, changed=changed, only=only)
+    return ChangeRequest(config=config, new=new, old=old, other_parents=others, changed=changed, only=only)
 
 
 def _parents(

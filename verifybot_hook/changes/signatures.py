@@ -14,14 +14,14 @@ from ..worker.outline import Function
 Parameter = inspect.Parameter
 
 
-class Call(NamedTuple):
+class CallShape(NamedTuple):
     """The shape of a call, without its values."""
 
     positional: int
     keywords: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, node: ast.Call) -> Call | None:
+    def of(cls, node: ast.Call) -> CallShape | None:
         """None if it unpacks arguments."""
         keywords = tuple(each.arg for each in node.keywords if each.arg)
         unpacks = len(keywords) < len(node.keywords) or any(isinstance(a, ast.Starred) for a in node.args)
@@ -93,7 +93,7 @@ def fields_of(node: ast.ClassDef) -> inspect.Signature | None:
     return None
 
 
-def calls_of(signature: inspect.Signature) -> Iterator[Call]:
+def calls_of(signature: inspect.Signature) -> Iterator[CallShape]:
     """Calls that it takes, the commonest first."""
     parameters = signature.parameters.values()
     named = [
@@ -101,15 +101,15 @@ def calls_of(signature: inspect.Signature) -> Iterator[Call]:
     ]
     placed = [each for each in parameters if each.kind <= Parameter.POSITIONAL_OR_KEYWORD]
     required = [each for each in parameters if each.default is Parameter.empty]
-    least = Call(
+    least = CallShape(
         sum(each in required for each in placed),
         tuple(each.name for each in required if each.kind is Parameter.KEYWORD_ONLY),
     )
     yield least
     optional = [each.name for each in named if each not in required]
     optional += ["other" for each in parameters if each.kind is Parameter.VAR_KEYWORD]
-    yield from (Call(least.positional, (*least.keywords, name)) for name in optional)
-    yield Call(len(placed), least.keywords)
-    yield Call(
+    yield from (CallShape(least.positional, (*least.keywords, name)) for name in optional)
+    yield CallShape(len(placed), least.keywords)
+    yield CallShape(
         sum(each not in named for each in placed if each in required), tuple(each.name for each in named)
     )

@@ -13,7 +13,7 @@ from ..worker.outline import Function, FunctionUnit
 from .breaks import Break, Kind, breaks_in
 from .edits import Comparison, real_functions
 from .project import Project
-from .signatures import Call, definition_in
+from .signatures import CallShape, definition_in
 
 BUILT_IN = {name for kind in (str, bytes, list, dict, set, int, float, BaseException) for name in dir(kind)}
 Place = tuple[str, int]  # A function's path and line.
@@ -104,7 +104,7 @@ class _User:
     def _of_reference(self, name: _Name, node: ast.Name | ast.Attribute) -> Iterator[StaleUse]:
         broken, parent = name.broken, self._parents[node]
         call = parent if isinstance(parent, ast.Call) and parent.func is node else None
-        shape = Call.of(call) if call else None
+        shape = CallShape.of(call) if call else None
         is_stale = {
             Kind.REMOVED: True,
             Kind.SIGNATURE: shape
@@ -185,7 +185,7 @@ class _User:
         return any(isinstance(each, ast.Call) and self._is_instance(each, broken) for each in values)
 
 
-def _lookup(broken: Break, expression: str, call: Call | None) -> str:
+def _lookup(broken: Break, expression: str, call: CallShape | None) -> str:
     if broken.kind is Kind.SIGNATURE:
         return f"{SIGNATURE}signature({expression}, follow_wrapped=False).bind({call})"
     if broken.kind is Kind.NOW_A_METHOD:

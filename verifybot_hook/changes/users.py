@@ -9,7 +9,7 @@ from posixpath import basename, dirname
 
 from ..evidence import Definition
 from ..worker.outline import FunctionUnit
-from .edits import Comparison, Pick, real_functions
+from .edits import Comparison, Selection, real_functions
 from .layout import distance, is_test_path
 from .project import Project, Symbol
 
@@ -19,7 +19,7 @@ MOST_FILES = 24  # Parsed for each changed file, nearest first.
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 
 
-class Reach:
+class Dependents:
     """What the redefined names of the `seeds` files lead to, among the files that are `wanted`."""
 
     def __init__(self, comparison: Comparison, seeds: Iterable[str], wanted: Callable[[str], bool]) -> None:
@@ -93,7 +93,7 @@ class Reach:
             files.update(dict.fromkeys(sorted(found, key=lambda f: (distance(path, f), f))[:MOST_FILES]))
         return [path for path in files if path in tree.tracked and wanted(path)]
 
-    def users(self, taken: set[tuple[str, int]]) -> Iterator[Pick]:
+    def users(self, taken: set[tuple[str, int]]) -> Iterator[Selection]:
         """`taken` holds the path and line of each function that is tested anyway."""
         found = []
         for path in self._files:
@@ -111,7 +111,9 @@ class Reach:
                 counts.update(lines.keys())
                 names = tuple(sorted({name for _, name in lines}))
                 before = self._comparison.before(path, function)
-                yield Pick(path, function, before, _in_body(function, set().union(*lines.values())), names)
+                yield Selection(
+                    path, function, before, _in_body(function, set().union(*lines.values())), names
+                )
 
     def broken_importers(self) -> Iterator[str]:
         """Files that import a module or a name that is gone."""

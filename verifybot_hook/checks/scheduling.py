@@ -20,8 +20,8 @@ from ..shards import in_shard
 from ..store import Checkpoint
 from . import first_pass, resuming, surroundings
 from .combining import combined, with_lookups, with_variations
-from .recipes.examination import Allowance, Examination
-from .recipes.material import Gatherer
+from .recipes.check import Allowance, RecipeCheck
+from .recipes.seed_collector import SeedCollector
 from .search_queue import SearchQueue, weight
 from .tests import TestCheck, summary
 from .variations import VariationCheck
@@ -84,10 +84,10 @@ class Checks:
     def __iter__(self) -> Iterator[tuple[Target, Evidence]]:
         """The tests run in one thread for each interpreter, while the recipes run in the others."""
         targets, total = self.targets, sum(map(weight, self.pool.change.targets))
-        gatherers = {
-            target: gatherer
+        collectors = {
+            target: collector
             for tests in self._tests
-            for gatherer in [Gatherer(tests, tests.own)]
+            for collector in [SeedCollector(tests, tests.own)]
             for target in tests.own
         }
         by_file = defaultdict(list)
@@ -108,7 +108,7 @@ class Checks:
 
         def search(target: Target, share: float) -> Evidence:
             allowance = Allowance(self.deadline, share, _steps(self.pool, target, total))
-            return Examination(self.pool, gatherers[target], target, allowance).run()
+            return RecipeCheck(self.pool, collectors[target], target, allowance).run()
 
         threading.Thread(target=draws.prepare, daemon=True).start()  # While the workers start.
         testing, searching = ThreadPoolExecutor(len(self._tests) or 1), ThreadPoolExecutor(THREADS)
@@ -118,12 +118,12 @@ class Checks:
             running = {tests: testing.submit(_with_tests, tests) for tests in self._tests}
             looked_up = searching.submit(first_passes)
             for thread in range(THREADS):
-                # The last core is the tests' until they have run.
-                searching.submit(queue.work, self._tests if 0 < thread == THREADS - 1 else ())
+                is_shared_with_tests = THREADS > 1 and thread == THREADS - 1
+                searching.submit(queue.work, self._tests if is_shared_with_tests else ())
             for target in targets:
                 evidence = queue.results[target].result()
                 gc.collect(1)  # The pool has turned automatic collection off.
-                tests, first = gatherers[target].recordings.tests, looked_up.result().get(target, Evidence())
+                tests, first = collectors[target].recordings.tests, looked_up.result().get(target, Evidence())
                 varied = running[tests].result().evidence(target)
                 if not any(
                     _fails_to_import(looked_up.result()[each]) for each in by_file.get(target.new.path, ())
@@ -162,7 +162,7 @@ def examine(pool: Pool, target: Target, deadline: float, extra_inputs: Sequence[
     allowance = Allowance(deadline, 1.0, _steps(pool, target, sum(map(weight, pool.change.targets))))
     tests = TestCheck(pool, [target], deadline, Checkpoint())
     tests.finish()
-    return Examination(pool, Gatherer(tests, [target]), target, allowance).run(extra_inputs)
+    return RecipeCheck(pool, SeedCollector(tests, [target]), target, allowance).run(extra_inputs)
 
 
 def _steps(pool: Pool, target: Target, total_weight: int) -> int:

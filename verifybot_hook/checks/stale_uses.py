@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..changes.signatures import Call, calls_of, decorators_of, definition_in, signature_of
+from ..changes.signatures import CallShape, calls_of, decorators_of, definition_in, signature_of
 from ..changes.stale import SIGNATURE
 from ..evidence import Fact, Failure, Ground, StaleUse, Target, Trust
 from ..execution import Pool
@@ -109,7 +109,7 @@ def _replayed(
     )
 
 
-def _refused_call(target: Target) -> Call | None:
+def _refused_call(target: Target) -> CallShape | None:
     """One that a public function took before. A framework, not a person, calls one that is decorated."""
     new, old = target.new, target.old
     if not old or new.private or new.signature == old.signature or new.module != old.module:

@@ -17,7 +17,7 @@ from ..changes.derived import named_with_history
 from ..config import Config
 from ..errors import VerifyBotError
 from ..export import export, remembered
-from ..fix.writing import Writer
+from ..fix.writing import PatchWriter
 from ..reports.escaping import one_line
 from ..reports.wording import plural
 from ..store.cache import write_atomically
@@ -47,13 +47,13 @@ def run(args: argparse.Namespace) -> int:
         raise VerifyBotError(
             f"{args.output} is outside the project, so no check would run it. Choose another."
         )
-    writer = Writer(change.new)
+    writer = PatchWriter(change.new)
     files = export(change, config, folder.relative_to(change.root).as_posix(), adding=not args.output)
     written = []
     for each in files:
         file = change.root / each.path
         name = os.path.relpath(file)
-        failing = f"; {each.failing} will fail until the function is repaired" * bool(each.failing)
+        failing = f"; {each.failing} will fail until the function is repaired" if each.failing else ""
         if not each.text:
             print(one_line(f"Left out {each.address}: {each.reason}"))
         elif each.is_addition:

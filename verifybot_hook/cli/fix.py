@@ -17,8 +17,8 @@ from ..changes.present import working_tree
 from ..config import Config
 from ..errors import VerifyBotError
 from ..execution.runners import holds_tests
-from ..fix import ROUNDS, Outcome, Repair, patches, repair
-from ..fix.writing import Writer, commit_message
+from ..fix import ROUNDS, Repair, RepairReport, patches, repair
+from ..fix.writing import PatchWriter, commit_message
 from ..reports.escaping import inert_json, one_line, printable
 from .console import Console
 from .options import add_settings, config_from
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     config = config_from(args, budget=BUDGET)
     change = _chosen(args, config)
     committer = Committer(change.new.repository) if args.commit else None
-    writer = Writer(change.new) if args.apply or args.interactive or committer else None
+    writer = PatchWriter(change.new) if args.apply or args.interactive or committer else None
     with Console(args) as console:
         outcome = repair(
             change,
@@ -120,7 +120,7 @@ def _tests(tree: Tree, spec: str) -> list[str]:
     return inside
 
 
-def _write(outcome: Outcome, tree: Tree, writer: Writer, committer: Committer | None) -> None:
+def _write(outcome: RepairReport, tree: Tree, writer: PatchWriter, committer: Committer | None) -> None:
     with writer.applied(outcome.texts):
         try:
             if committer:
@@ -152,7 +152,7 @@ def _diff(patch: str) -> str:
     return "\r\n".join(map(printable, patch.split("\r\n")))
 
 
-def _account(outcome: Outcome) -> Iterator[str]:
+def _account(outcome: RepairReport) -> Iterator[str]:
     """`git apply` skips what comes before and after the diff."""
     for each in outcome.repairs:
         yield from _described(each)
@@ -169,12 +169,14 @@ def _account(outcome: Outcome) -> Iterator[str]:
         yield NOTHING
 
 
-def _next_step(outcome: Outcome, change: Change, writer: Writer | None, committer: Committer | None) -> str:
+def _next_step(
+    outcome: RepairReport, change: Change, writer: PatchWriter | None, committer: Committer | None
+) -> str:
     names = ", ".join(os.path.relpath(change.root / path) for path in outcome.texts)
     if committer and committer.made:
         return f"Committed {names} as {committer.made[:12]}."
     if committer:
         return f"Wrote and staged {names}. There was nothing to commit: the repair undoes the change."
     if writer:
-        return f"Wrote {names}.{' The edit is not staged.' * bool(change.new.repository)}"
+        return f"Wrote {names}.{' The edit is not staged.' if change.new.repository else ''}"
     return "Nothing was written. Run this again with --apply to write the patch."

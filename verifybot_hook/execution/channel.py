@@ -95,7 +95,8 @@ class Channel:
         if remaining <= 0:
             raise TimeoutError
         with _Selector() as selector:
-            selector.register(self._socket, selectors.EVENT_READ | selectors.EVENT_WRITE * bool(self._outbox))
+            writing = selectors.EVENT_WRITE if self._outbox else 0
+            selector.register(self._socket, selectors.EVENT_READ | writing)
             if beside and beside is not self and beside._outbox:
                 selector.register(beside._socket, selectors.EVENT_WRITE)
             selector.select(min(remaining, 60))

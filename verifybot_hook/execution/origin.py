@@ -28,7 +28,7 @@ class Preload:
         return any(re.match(r"django|(flask_)?sqlalchemy|sqlmodel", module) for module in self.modules)
 
 
-class Origin:
+class ForkServer:
     """Thread-safe."""
 
     def __init__(

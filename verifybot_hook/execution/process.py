@@ -20,7 +20,7 @@ from pathlib import Path
 from ..worker.links import link
 from . import seatbelt
 from .channel import Channel
-from .origin import Origin
+from .origin import ForkServer
 from .relay import Relay
 from .spawning import last_words, spawn, worker_command
 
@@ -84,7 +84,7 @@ class Process:
         self._on_unconfined, self._on_end = on_unconfined, on_end
         self._forks = itertools.count()
         self._ending = threading.Lock()
-        self._parent: Origin | subprocess.Popen[bytes] | None = None
+        self._parent: ForkServer | subprocess.Popen[bytes] | None = None
         self._status: int | None = None
         self._relay: Relay | None = None
         ours, self._theirs = socket.socketpair()
@@ -124,7 +124,7 @@ class Process:
         }
         (self._folder / "settings.json").write_text(json.dumps(settings, default=str))
 
-    def start(self, origin: Origin | None, deadline: float) -> None:
+    def start(self, origin: ForkServer | None, deadline: float) -> None:
         """Raises TimeoutError or EOFError if the origin does not answer."""
         plan, settings, errors = self._plan, self._folder / "settings.json", self._folder / "errors"
         environment = environment_for(plan, self._home)
@@ -194,6 +194,10 @@ class Process:
                     self._relay.close()
                 parent = self._parent
                 self._status = (
-                    parent.wait(self.id) if isinstance(parent, Origin) else parent.wait() if parent else -1
+                    parent.wait(self.id)
+                    if isinstance(parent, ForkServer)
+                    else parent.wait()
+                    if parent
+                    else -1
                 )
             return self._status

@@ -20,7 +20,7 @@ from typing import Protocol, Self
 from ..errors import VerifyBotError
 from ..interpreters import Interpreter
 from . import hypothesis_copy, seatbelt
-from .origin import Origin, Preload
+from .origin import ForkServer, Preload
 from .process import OPENED, Plan, Process, TestAccess, environment_for
 from .spawning import last_words
 from .worker import Death, Worker, WorkerDied
@@ -41,7 +41,7 @@ rm -rf -- "$1" || { sleep 1; chmod -R u+rwx "$1"; rm -rf -- "$1"; }
 """
 
 
-class Snapshot(Protocol):
+class LaidOutTree(Protocol):
     """What we need of a `changes.Tree`."""
 
     @property
@@ -63,12 +63,12 @@ class Sandbox:
         self.root, self._kept, self.variables = root.resolve(), kept, variables or {}
         self.preload = Preload()
         self.deadline = math.inf  # After this, no worker is waited for.
-        self._origins: dict[tuple[Path, int], Origin] = {}
+        self._origins: dict[tuple[Path, int], ForkServer] = {}
         self._lock = threading.RLock()
         self._numbers = itertools.count()
         self._folder: Path | None = None
         self._janitor: subprocess.Popen[bytes] | None = None
-        self._trees: dict[int, tuple[Snapshot, Path]] = {}
+        self._trees: dict[int, tuple[LaidOutTree, Path]] = {}
         self._hypothesis: dict[Path, list[str] | VerifyBotError] = {}
         self._hypothesis_lock = threading.Lock()
         self._processes: set[Process] = set()
@@ -102,7 +102,7 @@ class Sandbox:
     def start(
         self,
         interpreter: Interpreter,
-        tree: Snapshot,
+        tree: LaidOutTree,
         import_roots: Sequence[str],
         *,
         hash_seed: int = 0,
@@ -119,11 +119,11 @@ class Sandbox:
             return set()
         return set(map(os.fsdecode, log.read_bytes().split(b"\0")[:-1]))
 
-    def warm_up(self, interpreter: Interpreter, tree: Snapshot) -> None:
+    def warm_up(self, interpreter: Interpreter, tree: LaidOutTree) -> None:
         """Begins the imports that workers share, and returns at once."""
         self._origin(self._plan(interpreter, tree))
 
-    def _plan(self, interpreter: Interpreter, tree: Snapshot) -> Plan:
+    def _plan(self, interpreter: Interpreter, tree: LaidOutTree) -> Plan:
         with self._working() as scratch:
             if id(tree) not in self._trees:
                 folder = scratch / "shared" / f"tree-{len(self._trees):04}"
@@ -157,7 +157,7 @@ class Sandbox:
         (scratch / "kept").mkdir(exist_ok=True)
         return scratch / "kept"
 
-    def _origin(self, plan: Plan) -> Origin | None:
+    def _origin(self, plan: Plan) -> ForkServer | None:
         key = plan.python, plan.hash_seed
         with self._working() as scratch:
             if SHARES_ORIGIN and key not in self._origins:
@@ -166,7 +166,7 @@ class Sandbox:
                 environment.pop("PYTHONPATH", None)  # Nothing of the project's may run unconfined.
                 # Its list of fonts takes seconds to make. No worker can write here.
                 environment["MPLCONFIGDIR"] = str(plan.kept.with_name("matplotlib"))
-                self._origins[key] = Origin(plan.python, self.root, folder, environment, self.preload)
+                self._origins[key] = ForkServer(plan.python, self.root, folder, environment, self.preload)
                 self._tell_janitor()
             return self._origins.get(key)
 

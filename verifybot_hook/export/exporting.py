@@ -18,7 +18,7 @@ from ..config import Config
 from ..errors import VerifyBotError
 from ..evidence import Evidence, Target
 from ..execution import WorkerDied, WorkerError, place_of
-from ..fix.bench import Bench, OutOfTime, Suite
+from ..fix.workspace import CaseSet, OutOfTime, Workspace
 from ..judge import blocks, finding_id
 from ..store import Store, accepted_ids
 from ..syntax import syntax
@@ -47,31 +47,31 @@ def export(change: Change, config: Config, folder: str, *, adding: bool) -> list
     """
     targets = [target for target in change.targets if target.new.is_function]
     try:
-        with Bench(change, config) as bench:
-            found = bench.examine(change, targets)
-            served = [pair for pair in found if adding and any(hosted.candidates(bench, *pair))]
-            files = [_exported(bench, *pair, folder) for pair in found]
+        with Workspace(change, config) as workspace:
+            found = workspace.examine(change, targets)
+            served = [pair for pair in found if adding and any(hosted.candidates(workspace, *pair))]
+            files = [_exported(workspace, *pair, folder) for pair in found]
             files = [each for each, pair in zip(files, found, strict=True) if each.text or pair not in served]
-            return [*files, *hosted.additions(bench, served)]
+            return [*files, *hosted.additions(workspace, served)]
     except OutOfTime:
         raise VerifyBotError("the time ran out. Raise --budget, or name fewer functions.") from None
 
 
-def _exported(bench: Bench, target: Target, evidence: Evidence, folder: str) -> Exported:
+def _exported(workspace: Workspace, target: Target, evidence: Evidence, folder: str) -> Exported:
     function = target.new
     stem = re.sub(r"[\W_]+", "_", f"{function.module}_{function.qualname}").strip("_").lower()
-    private = "_private" * function.private
+    private = "_private" if function.private else ""
     path = posixpath.normpath(posixpath.join(folder, f"test_{stem}{private}.py"))
     made: list[Test] = []
-    for test in _tests(bench, target, evidence):
+    for test in _tests(workspace, target, evidence):
         made.append(replace(test, name=tests.free_name(test.name, {each.name for each in made})))
 
     def text_of(chosen: Sequence[Test]) -> str:
         title = f"Properties and counterexamples of {function.module}.{function.qualname}."
-        return layout.module(title, chosen, _packages(bench), _path_lines(bench, target, path))
+        return layout.module(title, chosen, _packages(workspace), _path_lines(workspace, target, path))
 
-    tree = bench.tree.with_files({path: text_of(made).encode()})
-    results = bench.run(tree, Suite(home=function.path, files=[path])) if made else {}
+    tree = workspace.tree.with_files({path: text_of(made).encode()})
+    results = workspace.run(tree, CaseSet(home=function.path, files=[path])) if made else {}
     fates = [(test, result) for test in made if (result := worst_of(results, f"{path}::{test.name}"))]
     kept = [test for test, result in fates if result.passed or (result.failed and test.may_fail)]
     if not kept:
@@ -83,13 +83,13 @@ def _exported(bench: Bench, target: Target, evidence: Evidence, folder: str) -> 
     return Exported(address=target.address, path=path, text=text_of(kept), tests=len(kept), failing=failing)
 
 
-def _tests(bench: Bench, target: Target, evidence: Evidence) -> Iterator[Test]:
+def _tests(workspace: Workspace, target: Target, evidence: Evidence) -> Iterator[Test]:
     """What only this clone knows comes first: a later check may not have time for every test."""
-    function, accepted = target.new, accepted_ids(bench.tree)
+    function, accepted = target.new, accepted_ids(workspace.tree)
     blocking = [
         failure
         for failure in evidence.failures
-        if blocks(failure, bench.config.fail_on) and finding_id(target, failure.kind) not in accepted
+        if blocks(failure, workspace.config.fail_on) and finding_id(target, failure.kind) not in accepted
     ]
     # A test of a hang that is still there would hang too. One that fails a test has its test already.
     live = [
@@ -98,14 +98,14 @@ def _tests(bench: Bench, target: Target, evidence: Evidence) -> Iterator[Test]:
         if "faulthandler" not in f.reproduce and not (f.test or _is_a_test(f.reproduce))
     ]
     from_scripts = partial(
-        tests.from_scripts, function, has_pytest=bench.pool.interpreter(function.path).has("pytest")
+        tests.from_scripts, function, has_pytest=workspace.pool.interpreter(function.path).has("pytest")
     )
     yield from from_scripts("counterexample", list(map(scripts.plain, live)), may_fail=True)
-    earlier = [] if blocking else list(_pinned(bench, target, evidence))
-    yield from from_scripts("past_counterexample", _sound(bench, target, earlier), may_fail=False)
+    earlier = [] if blocking else list(_pinned(workspace, target, evidence))
+    yield from from_scripts("past_counterexample", _sound(workspace, target, earlier), may_fail=False)
 
     refuted = any(failure.kind == "model-property" for failure in blocking)
-    for each in written.load(bench.store, function).properties:
+    for each in written.load(workspace.store, function).properties:
         if not (each.doubted_at or each.host):
             yield tests.written_by_model(each.code, each.name, may_fail=refuted)
 
@@ -113,7 +113,7 @@ def _tests(bench: Bench, target: Target, evidence: Evidence) -> Iterator[Test]:
     for check in evidence.checks:
         if check not in evidence.examples and not _is_a_test(check):
             titled[scripts.title_of(check)].append(check)
-    sound = {title: _sound(bench, target, group) for title, group in titled.items()}
+    sound = {title: _sound(workspace, target, group) for title, group in titled.items()}
     if any(group for title, group in sound.items() if title != "returns"):
         sound.pop("returns", None)
     for title, group in sound.items():
@@ -124,16 +124,16 @@ def _is_a_test(script: str) -> bool:
     return re.search(r"(?m)^\s*(?:async )?def test", script) is not None
 
 
-def _sound(bench: Bench, target: Target, group: Sequence[str]) -> list[str]:
+def _sound(workspace: Workspace, target: Target, group: Sequence[str]) -> list[str]:
     """Those that still pass when they are written plainly."""
     plain = {text: text for text in map(scripts.plain, group) if not scripts.needs_helpers(text)}
-    results = bench.run(bench.tree, Suite(home=target.new.path, scripts=plain))
+    results = workspace.run(workspace.tree, CaseSet(home=target.new.path, scripts=plain))
     return [name for name, result in results.items() if result.passed]
 
 
-def _pinned(bench: Bench, target: Target, evidence: Evidence) -> Iterator[str]:
+def _pinned(workspace: Workspace, target: Target, evidence: Evidence) -> Iterator[str]:
     """Each input that once showed a fault, with what it gives now that the fault is gone."""
-    stored = bench.store.get("counterexamples", target.address) or []
+    stored = workspace.store.get("counterexamples", target.address) or []
     open_now = {failure.recipe for failure in evidence.failures}
     bodies = [body for recipe in stored if recipe not in open_now and (body := syntax(recipe).body)]
     calls = [
@@ -150,8 +150,8 @@ def _pinned(bench: Bench, target: Target, evidence: Evidence) -> Iterator[str]:
         detail=True,
     )
     try:
-        with bench.pool.worker(target, "new") as worker:
-            outcomes = worker.request(request, bench.time_left())
+        with workspace.pool.worker(target, "new") as worker:
+            outcomes = worker.request(request, workspace.time_left())
     except (WorkerDied, WorkerError):
         return
     for (start, call), outcome in zip(calls, outcomes, strict=False):
@@ -164,23 +164,22 @@ def _pinned(bench: Bench, target: Target, evidence: Evidence) -> Iterator[str]:
             yield "\n".join([*imports, start, f"result = {f'list({call})' if outcome.wrap else call}", check])
 
 
-def _packages(bench: Bench) -> set[str]:
-    return {bench.change.module_name(t.new.path).partition(".")[0] for t in bench.change.targets} | {
+def _packages(workspace: Workspace) -> set[str]:
+    return {workspace.change.module_name(t.new.path).partition(".")[0] for t in workspace.change.targets} | {
         path.removeprefix("src/").partition("/")[0].removesuffix(".py")
-        for path in bench.tree.paths
+        for path in workspace.tree.paths
         if path.endswith(".py")
     }
 
 
-def _path_lines(bench: Bench, target: Target, path: str) -> list[str]:
+def _path_lines(workspace: Workspace, target: Target, path: str) -> list[str]:
     """Where other tests import the package, the project has its own way to make that work."""
     package = target.new.module.partition(".")[0]
-    for other in bench.tree.mentioning([package], (".py",)):
-        text = bench.tree.text(other) or ""
+    for other in workspace.tree.mentioning([package], (".py",)):
+        text = workspace.tree.text(other) or ""
         imports_it = re.search(rf"(?m)^(?:from|import) {re.escape(package)}\b", text)
         if is_test_path(other) and "/" in other and imports_it and "sys.path" not in text:
             return []
-    root = bench.change.import_roots(target.new.path)[0]
-    return [
-        f"sys.path.insert(0, str(Path(__file__).parents[{path.count('/')}]{f' / {root!r}' * bool(root)}))"
-    ]
+    root = workspace.change.import_roots(target.new.path)[0]
+    below = f" / {root!r}" if root else ""
+    return [f"sys.path.insert(0, str(Path(__file__).parents[{path.count('/')}]{below}))"]

@@ -8,46 +8,46 @@ from collections.abc import Iterator, Sequence
 from ..changes import Tree
 from ..evidence import AddedTest, Evidence, Target
 from ..fix.additions import with_tests
-from ..fix.bench import Bench, Result, Suite
+from ..fix.workspace import CaseResult, CaseSet, Workspace
 from ..judge import blocks, finding_id
 from ..store import accepted_ids
 from .records import Exported, worst_of
 
 
-def candidates(bench: Bench, target: Target, evidence: Evidence) -> Iterator[tuple[AddedTest, bool]]:
+def candidates(workspace: Workspace, target: Target, evidence: Evidence) -> Iterator[tuple[AddedTest, bool]]:
     """Each with whether it shows a fault that is there now. A test of a hang would hang too."""
     for failure in evidence.failures:
-        is_open = finding_id(target, failure.kind) not in accepted_ids(bench.tree)
+        is_open = finding_id(target, failure.kind) not in accepted_ids(workspace.tree)
         is_live = (
-            is_open and blocks(failure, bench.config.fail_on) and "faulthandler" not in failure.reproduce
+            is_open and blocks(failure, workspace.config.fail_on) and "faulthandler" not in failure.reproduce
         )
         if is_live and failure.added_test:
             yield failure.added_test, True
-    past = (AddedTest(**each) for each in bench.store.get("added-tests", target.address) or [])
+    past = (AddedTest(**each) for each in workspace.store.get("added-tests", target.address) or [])
     yield from ((test, False) for test in (*past, *evidence.added_tests))
 
 
-def additions(bench: Bench, found: Sequence[tuple[Target, Evidence]]) -> Iterator[Exported]:
+def additions(workspace: Workspace, found: Sequence[tuple[Target, Evidence]]) -> Iterator[Exported]:
     by_file: dict[str, dict[str, tuple[Target, AddedTest, bool]]] = defaultdict(dict)
     for target, evidence in found:
-        for test, is_live in candidates(bench, target, evidence):
+        for test, is_live in candidates(workspace, target, evidence):
             by_file[test.file].setdefault(test.name, (target, test, is_live))
     for file, wanted in by_file.items():
-        target, text = next(iter(wanted.values()))[0], bench.tree.text(file) or ""
+        target, text = next(iter(wanted.values()))[0], workspace.tree.text(file) or ""
         fresh = [
             (test, is_live) for _, test, is_live in wanted.values() if f"def {test.function}(" not in text
         ]
-        tests, old = [test for test, _ in fresh], bench.change.old
-        now = _fates(bench, bench.tree, target, tests)
+        tests, old = [test for test, _ in fresh], workspace.change.old
+        now = _fates(workspace, workspace.tree, target, tests)
         live = [test for test, is_live in fresh if is_live and test in now and now[test].failed]
         # One that fails now must be known to pass once the fault is gone, unless the code is new.
-        before = _fates(bench, old, target, live) if old and target.old else None
+        before = _fates(workspace, old, target, live) if old and target.old else None
         failing = [test for test in live if before is None or (test in before and before[test].passed)]
         kept = [test for test in now if now[test].passed or test in failing]
         yield Exported(
             address=target.address,
             path=file,
-            text=with_tests(bench.tree, kept).text(file) or "" if kept else "",
+            text=with_tests(workspace.tree, kept).text(file) or "" if kept else "",
             tests=len(kept),
             failing=len(failing),
             reason=f"its tests do not pass in {file}" if fresh else f"{file} has its tests already",
@@ -55,6 +55,10 @@ def additions(bench: Bench, found: Sequence[tuple[Target, Evidence]]) -> Iterato
         )
 
 
-def _fates(bench: Bench, tree: Tree, target: Target, tests: Sequence[AddedTest]) -> dict[AddedTest, Result]:
-    results = bench.run(with_tests(tree, tests), Suite(home=target.new.path, files=[t.name for t in tests]))
+def _fates(
+    workspace: Workspace, tree: Tree, target: Target, tests: Sequence[AddedTest]
+) -> dict[AddedTest, CaseResult]:
+    results = workspace.run(
+        with_tests(tree, tests), CaseSet(home=target.new.path, files=[t.name for t in tests])
+    )
     return {test: result for test in tests if (result := worst_of(results, test.name))}

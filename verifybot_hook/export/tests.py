@@ -202,4 +202,6 @@ def _tidy(function: Function) -> None:
 
 
 def _discarded(value: ast.expr) -> ast.stmt:
-    return syntax("_ = " * (not isinstance(value, ast.Call | ast.Await)) + ast.unparse(value)).body[0]
+    return syntax(("_ = " if not isinstance(value, ast.Call | ast.Await) else "") + ast.unparse(value)).body[
+        0
+    ]

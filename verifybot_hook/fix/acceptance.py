@@ -10,15 +10,15 @@ from ..changes.derived import edit_of
 from ..evidence import Evidence, Fact, Failure, Ground, Target
 from ..judge import blocks, is_fault
 from . import cheats, patches
-from .bench import Bench, Suite
 from .patches import Texts
 from .problems import Problem, told
+from .workspace import CaseSet, Workspace
 
 MOST_DIFFERENCES = 5
 MOST_REACHED = 3
 
 
-class Refused(Exception):
+class Rejected(Exception):
     """The message is a clause that says why. `failure` is of the patched code, where one was found."""
 
     def __init__(self, reason: str, failure: Failure | None = None) -> None:
@@ -36,35 +36,37 @@ class Verified:
     notes: tuple[str, ...]
 
 
-def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
+def verify(workspace: Workspace, problem: Problem, texts: Texts) -> Verified:
     """Raises Refused. The cheapest checks come first."""
-    if reason := cheats.refusal(bench, problem, texts):
-        raise Refused(reason)
+    if reason := cheats.refusal(workspace, problem, texts):
+        raise Rejected(reason)
     try:
-        files = patches.encoded(bench.tree, texts)
+        files = patches.encoded(workspace.tree, texts)
     except patches.Clash as clash:
-        raise Refused(f"it cannot be written, as {clash}") from clash
-    patched, edit = bench.change.with_files(files), edit_of(bench.tree, bench.config, files)
-    tests = _run_cases(bench, problem, patched, edit)
+        raise Rejected(f"it cannot be written, as {clash}") from clash
+    patched, edit = workspace.change.with_files(files), edit_of(workspace.tree, workspace.config, files)
+    tests = _run_cases(workspace, problem, patched, edit)
 
-    compared = bench.examine(edit, edit.targets)
+    compared = workspace.examine(edit, edit.targets)
     for target, evidence in compared:
         for failure in evidence.failures:
-            if blocks(failure.knowing(Fact.OUR_PATCH)) and not _restores(bench, target, failure):
-                raise Refused(f"it breaks {target.new.qualname}: {told(failure)}", failure)
+            if blocks(failure.knowing(Fact.OUR_PATCH)) and not _restores(workspace, target, failure):
+                raise Rejected(f"it breaks {target.new.qualname}: {told(failure)}", failure)
     addresses = {problem.subject, *(target.address for target in edit.targets)}
     targets = {target.address: target for target in patched.targets if target.address in addresses}
     unedited = {}
     if all(not target.new.is_function for target in edit.targets):
         unedited = {
-            t.address: t for t in _reached(bench, problem, patched, files) if t.address not in targets
+            t.address: t for t in _reached(workspace, problem, patched, files) if t.address not in targets
         }
-    rechecked = bench.examine(patched, [*targets.values(), *unedited.values()])
+    rechecked = workspace.examine(patched, [*targets.values(), *unedited.values()])
     notes = []
     for target, evidence in rechecked:
-        for failure in (each for each in evidence.failures if _is_wrong(bench, problem, target, each)):
-            if target.address in targets and not _is_another_fault(bench, problem, patched, target, failure):
-                raise Refused(f"{target.new.qualname} is still wrong: {told(failure)}", failure)
+        for failure in (each for each in evidence.failures if _is_wrong(workspace, problem, target, each)):
+            if target.address in targets and not _is_another_fault(
+                workspace, problem, patched, target, failure
+            ):
+                raise Rejected(f"{target.new.qualname} is still wrong: {told(failure)}", failure)
             notes.append(f"{target.new.qualname} has another fault, which this leaves: {told(failure)}")
 
     edited = [each.new.qualname for each in edit.targets if not each.uses and each.new.is_function]
@@ -78,63 +80,68 @@ def verify(bench: Bench, problem: Problem, texts: Texts) -> Verified:
     )
 
 
-def _run_cases(bench: Bench, problem: Problem, patched: Change, edit: Change) -> int:
+def _run_cases(workspace: Workspace, problem: Problem, patched: Change, edit: Change) -> int:
     """Returns the number of the project's tests that pass."""
-    related = bench.related_tests(target.new for target in edit.targets)
-    others = Suite(home=min(edit.changed_paths), files=[f for f in related if f not in problem.suite.files])
+    related = workspace.related_tests(target.new for target in edit.targets)
+    others = CaseSet(home=min(edit.changed_paths), files=[f for f in related if f not in problem.suite.files])
     passed: set[str] = set()
     for suite, goals in ((problem.suite, problem.goals), (others, ())):
-        before = bench.run(bench.tree, suite)
+        before = workspace.run(workspace.tree, suite)
         names = [*goals, *(name for name, result in before.items() if result.passed)]
-        after = bench.run(patched.new, suite, names) if names else {}
+        after = workspace.run(patched.new, suite, names) if names else {}
         for name in names:
             result = after.get(name)
             if result is None or not result.passed:
                 error = result.error if result else "it cannot be run"
-                raise Refused(f"{name} {'still' if name in goals else 'now'} fails: {error}")
+                raise Rejected(f"{name} {'still' if name in goals else 'now'} fails: {error}")
         passed.update(name for name in names if "::" in name)
     return len(passed)
 
 
-def _reached(bench: Bench, problem: Problem, patched: Change, paths: Iterable[str]) -> list[Target]:
+def _reached(workspace: Workspace, problem: Problem, patched: Change, paths: Iterable[str]) -> list[Target]:
     """An added import edits no function, so those that the failing cases ran are tested instead."""
-    results = bench.run(bench.tree, problem.suite)
+    results = workspace.run(workspace.tree, problem.suite)
     ran = {
-        each.qualname for goal in problem.goals if goal in results for each in bench.footprint(results[goal])
+        each.qualname
+        for goal in problem.goals
+        if goal in results
+        for each in workspace.footprint(results[goal])
     }
-    return [t for path in paths for t in bench.functions(patched.new, path) if t.new.qualname in ran][
+    return [t for path in paths for t in workspace.functions(patched.new, path) if t.new.qualname in ran][
         :MOST_REACHED
     ]
 
 
-def _error_on(bench: Bench, tree: Tree, target: Target, failure: Failure) -> str:
-    suite, name = bench.with_case(Suite(home=target.new.path), failure)
-    result = bench.run(tree, suite, [name]).get(name)
+def _error_on(workspace: Workspace, tree: Tree, target: Target, failure: Failure) -> str:
+    suite, name = workspace.with_case(CaseSet(home=target.new.path), failure)
+    result = workspace.run(tree, suite, [name]).get(name)
     return result.error if result and result.failed else ""
 
 
-def _restores(bench: Bench, target: Target, failure: Failure) -> bool:
+def _restores(workspace: Workspace, target: Target, failure: Failure) -> bool:
     """Whether the function did this before the change too. The faulty code is no measure of what is right."""
-    had_history = any(each.old and each.address == target.address for each in bench.change.targets)
-    return bool(had_history and bench.change.old and _error_on(bench, bench.change.old, target, failure))
+    had_history = any(each.old and each.address == target.address for each in workspace.change.targets)
+    return bool(
+        had_history and workspace.change.old and _error_on(workspace, workspace.change.old, target, failure)
+    )
 
 
-def _is_wrong(bench: Bench, problem: Problem, target: Target, failure: Failure) -> bool:
+def _is_wrong(workspace: Workspace, problem: Problem, target: Target, failure: Failure) -> bool:
     """An old fault does not block, but it may be the very one that was to be repaired."""
     asked_for = target.address == problem.subject and any(
         each.kind == failure.kind and (each.inherited or each.before is None) for each in problem.failures
     )
     sure = is_fault(failure) and failure.ground is not Ground.SUSPICION
-    return blocks(failure, bench.config.fail_on) or (asked_for and sure)
+    return blocks(failure, workspace.config.fail_on) or (asked_for and sure)
 
 
 def _is_another_fault(
-    bench: Bench, problem: Problem, patched: Change, target: Target, failure: Failure
+    workspace: Workspace, problem: Problem, patched: Change, target: Target, failure: Failure
 ) -> bool:
     """Whether it is of another kind than the problem, and the patch makes no difference to it."""
     if target.address == problem.subject and any(each.kind == failure.kind for each in problem.failures):
         return False
-    before, after = (_error_on(bench, tree, target, failure) for tree in (bench.tree, patched.new))
+    before, after = (_error_on(workspace, tree, target, failure) for tree in (workspace.tree, patched.new))
     return bool(before) and before == after
 
 

@@ -17,9 +17,9 @@ from ..gaming import literals
 from ..mutants import Node, mutants
 from ..syntax import syntax
 from . import cheats, imports, patches
-from .bench import Bench, Result
 from .problems import Problem
-from .slips import SLIPS, Context
+from .slips import SLIPS, Ingredients
+from .workspace import CaseResult, Workspace
 
 MOST_SUSPECTS = 8
 MOST_EDITS = 2500
@@ -51,23 +51,23 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Suspect:
+class FaultLocation:
     function: Definition
     lines: Mapping[int, float]  # The lines that failing cases ran, and how suspect each is.
 
 
 def propose(
-    bench: Bench, tree: Tree, problem: Problem, results: Mapping[str, Result], task: str
+    workspace: Workspace, tree: Tree, problem: Problem, results: Mapping[str, CaseResult], task: str
 ) -> list[Candidate]:
     failing = [results[goal] for goal in problem.goals if goal in results and results[goal].failed]
     errors = "\n".join(result.error for result in failing)
-    evidence = {value for node in cheats.failing_sources(bench, problem) for value in literals(node)}
+    evidence = {value for node in cheats.failing_sources(workspace, problem) for value in literals(node)}
     found = [
-        *_missing_imports(bench, tree, failing),
-        *_renames(bench, tree, failing),
-        *_undone_hunks(bench, tree, problem, failing),
+        *_missing_imports(workspace, tree, failing),
+        *_renames(workspace, tree, failing),
+        *_undone_hunks(workspace, tree, problem, failing),
     ]
-    for suspect in _suspects(bench, tree, problem, failing, list(results.values()), task):
+    for suspect in _suspects(workspace, tree, problem, failing, list(results.values()), task):
         text = tree.text(suspect.function.path) or ""
         found += _slips(text, suspect, errors)
         found += _swapped_returns(text, suspect)
@@ -79,24 +79,24 @@ def propose(
 
 
 def _suspects(
-    bench: Bench,
+    workspace: Workspace,
     tree: Tree,
     problem: Problem,
-    failing: Sequence[Result],
-    results: Sequence[Result],
+    failing: Sequence[CaseResult],
+    results: Sequence[CaseResult],
     task: str,
-) -> list[Suspect]:
+) -> list[FaultLocation]:
     """A line is suspect if failing cases run it, more so if it was changed, or raised, or others avoid it."""
 
-    def count(cases: Sequence[Result]) -> Counter[tuple[str, int]]:
+    def count(cases: Sequence[CaseResult]) -> Counter[tuple[str, int]]:
         return Counter((path, line) for case in cases for path, lines in case.lines.items() for line in lines)
 
     failed, passed = count(failing), count([result for result in results if result.passed])
     raised = {tuple(result.trace[-1]) for result in failing if result.trace}
-    changed = {t.address: t.changed_lines for t in bench.change.targets if t.old}
+    changed = {t.address: t.changed_lines for t in workspace.change.targets if t.old}
     suspects = []
     for path in sorted({path for path, _ in failed}):
-        for target in bench.functions(tree, path):
+        for target in workspace.functions(tree, path):
             function = target.new
             weight = 1.0 if problem.target is None or target.address == problem.subject else 0.2
             weight *= 10 if function.name in re.findall(r"\w+", task) else 1
@@ -111,7 +111,7 @@ def _suspects(
                 if failed[path, line]
             }
             if lines and (not problem.scope or target.address in problem.scope):
-                suspects.append(Suspect(function, lines))
+                suspects.append(FaultLocation(function, lines))
     return sorted(suspects, key=lambda suspect: -max(suspect.lines.values()))[:MOST_SUSPECTS]
 
 
@@ -119,18 +119,18 @@ def _undefined(errors: str) -> list[str]:
     return re.findall(r"NameError: name '(\w+)'", errors)
 
 
-def _missing_imports(bench: Bench, tree: Tree, failing: Sequence[Result]) -> Iterator[Candidate]:
+def _missing_imports(workspace: Workspace, tree: Tree, failing: Sequence[CaseResult]) -> Iterator[Candidate]:
     needs = {
         (result.trace[-1][0], name) for result in failing if result.trace for name in _undefined(result.error)
     }
     for path, name in sorted(needs):
-        if not cheats.why_untouchable(bench, path):
-            for rank, statement in enumerate(imports.statements(bench.change, path, name)[:5]):
+        if not cheats.why_untouchable(workspace, path):
+            for rank, statement in enumerate(imports.statements(workspace.change, path, name)[:5]):
                 text = imports.with_import(tree.text(path) or "", statement)
                 yield Candidate(kind="a missing import", weight=IMPORT_WEIGHT / 4**rank, path=path, text=text)
 
 
-def _renames(bench: Bench, tree: Tree, failing: Sequence[Result]) -> Iterator[Candidate]:
+def _renames(workspace: Workspace, tree: Tree, failing: Sequence[CaseResult]) -> Iterator[Candidate]:
     """Where the change renames something and leaves a use behind, that use gets the new name."""
     lost = {
         (*result.trace[-1], name)
@@ -140,8 +140,8 @@ def _renames(bench: Bench, tree: Tree, failing: Sequence[Result]) -> Iterator[Ca
     }
     for path, line, name in sorted(lost):
         lines = patches.lines_of(tree.text(path) or "")
-        if line <= len(lines) and not cheats.why_untouchable(bench, path):
-            for successor, count in Counter(_successors(bench, name)).most_common(3):
+        if line <= len(lines) and not cheats.why_untouchable(workspace, path):
+            for successor, count in Counter(_successors(workspace, name)).most_common(3):
                 renamed = re.sub(rf"\b{name}\b", successor, lines[line - 1])
                 text = "".join([*lines[: line - 1], renamed, *lines[line:]])
                 yield Candidate(
@@ -149,11 +149,11 @@ def _renames(bench: Bench, tree: Tree, failing: Sequence[Result]) -> Iterator[Ca
                 )
 
 
-def _successors(bench: Bench, name: str) -> Iterator[str]:
+def _successors(workspace: Workspace, name: str) -> Iterator[str]:
     """The words that the change puts in the place of this one."""
-    for path in bench.change.changed_paths:
-        before = (bench.change.old and bench.change.old.text(path)) or ""
-        old, new = (re.findall(r"\w+", text) for text in (before, bench.tree.text(path) or ""))
+    for path in workspace.change.changed_paths:
+        before = (workspace.change.old and workspace.change.old.text(path)) or ""
+        old, new = (re.findall(r"\w+", text) for text in (before, workspace.tree.text(path) or ""))
         if name in old:
             yield from (new[c] for a, b, c, d in patches.hunks(old, new) if old[a:b] == [name] and d - c == 1)
 
@@ -163,12 +163,16 @@ def _bare(lines: Sequence[str]) -> str:
 
 
 def _undone_hunks(
-    bench: Bench, tree: Tree, problem: Problem, failing: Sequence[Result]
+    workspace: Workspace, tree: Tree, problem: Problem, failing: Sequence[CaseResult]
 ) -> Iterator[Candidate]:
     """Each hunk of the change, and each line of a hunk that kept its length. Those that ran come first."""
     found = []
-    for path in bench.change.changed_paths:
-        before = bench.change.old and not cheats.why_untouchable(bench, path) and bench.change.old.text(path)
+    for path in workspace.change.changed_paths:
+        before = (
+            workspace.change.old
+            and not cheats.why_untouchable(workspace, path)
+            and workspace.change.old.text(path)
+        )
         old, new = patches.lines_of(before or ""), patches.lines_of(tree.text(path) or "")
         whole = patches.hunks(old, new) if before else []
         single = [
@@ -190,7 +194,7 @@ def _undone_hunks(
     ranked = (
         each for _, each in sorted(found, key=lambda pair: (pair[0], -pair[1].weight))[: 4 * MOST_HUNKS]
     )
-    yield from [each for each in ranked if not cheats.refusal(bench, problem, {each.path: each.text})][
+    yield from [each for each in ranked if not cheats.refusal(workspace, problem, {each.path: each.text})][
         :MOST_HUNKS
     ]
 
@@ -200,7 +204,7 @@ def _node_of(text: str, function: Definition) -> Function | None:
     return next((node for node in nodes if isinstance(node, Function) and node.lineno == function.line), None)
 
 
-def _slips(text: str, suspect: Suspect, errors: str) -> Iterator[Candidate]:
+def _slips(text: str, suspect: FaultLocation, errors: str) -> Iterator[Candidate]:
     function, definition = suspect.function, _node_of(text, suspect.function)
     if definition is None:
         return
@@ -212,7 +216,7 @@ def _slips(text: str, suspect: Suspect, errors: str) -> Iterator[Candidate]:
     constants = [n.value for n in nodes if isinstance(n, ast.Constant) and len(repr(n.value)) < 12]
     constants += map(int, re.findall(r"(?<![\w.])\d{1,6}(?!\w|\.\d)", prose))
     constants += [found[1] for found in re.findall(r"(['\"`])(\S{1,3}| )\1", prose)]
-    context = Context(
+    context = Ingredients(
         variables=variables[:15],
         undefined=_undefined(errors),
         visible=[*variables, *sorted(bound_names(syntax(text))), *vars(builtins)],
@@ -236,7 +240,7 @@ def _slips(text: str, suspect: Suspect, errors: str) -> Iterator[Candidate]:
         )
 
 
-def _swapped_returns(text: str, suspect: Suspect) -> Iterator[Candidate]:
+def _swapped_returns(text: str, suspect: FaultLocation) -> Iterator[Candidate]:
     """Two results that have changed places, such as True and False."""
     function, lines = suspect.function, patches.lines_of(text)
     found = {
@@ -255,7 +259,7 @@ def _swapped_returns(text: str, suspect: Suspect) -> Iterator[Candidate]:
         )
 
 
-def _guards(text: str, suspect: Suspect) -> Iterator[Candidate]:
+def _guards(text: str, suspect: FaultLocation) -> Iterator[Candidate]:
     function, definition = suspect.function, _node_of(text, suspect.function)
     body = definition.body[bool(function.docstring) :] if definition else []
     if not (definition and body and body[0].lineno > definition.lineno):

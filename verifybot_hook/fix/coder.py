@@ -11,12 +11,12 @@ from ..agent.claims import Auditor, Claim
 from ..agent.client import Client
 from ..agent.loop import BadCall, Conversation, Done, Tool
 from ..agent.prompts import DATA_RULE
-from ..agent.reading import Reader, readable_text
+from ..agent.reading import FileTools, readable_text
 from ..agent.text import as_data, clip, one_line
 from ..changes import Tree
 from ..execution.runners import holds_tests
 from . import acceptance, cheats, patches
-from .acceptance import Refused, Verified
+from .acceptance import Rejected, Verified
 from .outcome import Job, Repair
 
 INSTRUCTIONS = f"""\
@@ -35,8 +35,8 @@ def mend(job: Job, client: Client) -> tuple[Verified, Repair] | None:
         conversation = Conversation(
             client, phase="fix", subject=job.problem.subject, instructions=INSTRUCTIONS, tools=scratch.tools
         )
-        job.bench.time_left()
-        words = conversation.ask(_brief(job), job.bench.deadline)
+        job.workspace.time_left()
+        words = conversation.ask(_brief(job), job.workspace.deadline)
         if not scratch.texts:
             job.note(f"the model edited nothing{f'. It said: {one_line(words)}' if words else ''}")
             if words:
@@ -44,11 +44,11 @@ def mend(job: Job, client: Client) -> tuple[Verified, Repair] | None:
             continue
         try:
             if earlier := job.refused.get(patches.identity(scratch.texts)):
-                raise Refused(f"it repeats an earlier attempt, where {earlier}")
-            verified = acceptance.verify(job.bench, job.problem, scratch.texts)
+                raise Rejected(f"it repeats an earlier attempt, where {earlier}")
+            verified = acceptance.verify(job.workspace, job.problem, scratch.texts)
             cause, notes = _reviewed(job, client, verified, one_line(scratch.summary or words or ""))
             return verified, job.offer(verified, cause, notes)
-        except Refused as refusal:
+        except Rejected as refusal:
             job.recover(scratch.texts, refusal)
     job.note(f"the model's {job.rounds} rounds were used up; raise --max-iterations")
     return None
@@ -58,36 +58,39 @@ def _reviewed(job: Job, client: Client, verified: Verified, account: str) -> tup
     """The account goes into a commit message, so it is used only if the files bear it out."""
     if not account:
         return "found by the model", ()
-    edit = clip(patches.unified_diff(job.bench.tree, verified.texts), 1500)
+    edit = clip(patches.unified_diff(job.workspace.tree, verified.texts), 1500)
     claim = Claim(account, expected_evidence=f"the whole edit was\n{edit}", path=", ".join(verified.texts))
-    grade = Auditor(verified.change.new, client, job.bench.deadline).grade([claim])
+    grade = Auditor(verified.change.new, client, job.workspace.deadline).grade([claim])
     for failed in grade["failed_claims"]:
-        raise Refused(f"the reviewer finds its account untrue: {failed['reason']}")
+        raise Rejected(f"the reviewer finds its account untrue: {failed['reason']}")
     for unsure in grade["unverifiable_claims"]:
         return "found by the model", (f"its account ({account}) was not confirmed: {unsure['reason']}",)
     return account, ()
 
 
 def _brief(job: Job) -> str:
-    bench, problem = job.bench, job.problem
-    results = bench.run(bench.tree, problem.suite)
+    workspace, problem = job.workspace, job.problem
+    results = workspace.run(workspace.tree, problem.suite)
     failing = [results[goal] for goal in problem.goals if goal in results and results[goal].failed]
-    ran = {function for result in failing for function in bench.footprint(result)}
-    targets = [t for t in bench.change.targets if t.address == problem.subject] or [
-        t for path in sorted({f.path for f in ran}) for t in bench.functions(bench.tree, path) if t.new in ran
+    ran = {function for result in failing for function in workspace.footprint(result)}
+    targets = [t for t in workspace.change.targets if t.address == problem.subject] or [
+        t
+        for path in sorted({f.path for f in ran})
+        for t in workspace.functions(workspace.tree, path)
+        if t.new in ran
     ]
     errors = [f"{r.name}: {r.error}" + "".join(f"\n  at {p}:{n}" for p, n in r.trace[-3:]) for r in failing]
     tests = [goal for goal in problem.goals if goal not in problem.suite.scripts]
-    sources = cheats.failing_sources(bench, replace(problem, goals=tuple(tests[:2])))
+    sources = cheats.failing_sources(workspace, replace(problem, goals=tuple(tests[:2])))
     parts = [
         as_data("fault", clip("\n".join([f"{problem.subject}: {problem.account}", *errors[:3]]), 1500)),
         as_data("failing tests", clip("\n".join(map(ast.unparse, sources)), 1200)),
         *(
-            f"In {t.new.path}:\n{clip(Analysis(bench.change, t).source(), 3000)}"
+            f"In {t.new.path}:\n{clip(Analysis(workspace.change, t).source(), 3000)}"
             for t in targets[:MOST_SHOWN]
         ),
         as_data("also run", ", ".join(target.address for target in targets[MOST_SHOWN:][:15])),
-        f"The user's hint: {clip(job.task, 1000)}" * bool(job.task),
+        (f"The user's hint: {clip(job.task, 1000)}" if job.task else ""),
         as_data("earlier attempts, all rolled back", "\n".join(clip(each, 500) for each in job.tried[-6:])),
     ]
     return "\n".join(filter(None, parts))
@@ -98,14 +101,14 @@ class Scratch:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._tree: Tree = job.bench.tree
+        self._tree: Tree = job.workspace.tree
         self.texts: dict[str, str] = {}
         self.summary = ""
 
     @property
     def tools(self) -> list[Tool]:
         return [
-            *Reader(lambda: self._tree).tools,
+            *FileTools(lambda: self._tree).tools,
             Tool(
                 "edit_file",
                 "Replace `old_text`, which must occur exactly once in the file, with `new_text`.",
@@ -127,8 +130,8 @@ class Scratch:
         ]
 
     def edit_file(self, path: str, old_text: str, new_text: str) -> str:
-        bench, path = self._job.bench, posixpath.normpath(path.strip())
-        if reason := cheats.why_untouchable(bench, path):
+        workspace, path = self._job.workspace, posixpath.normpath(path.strip())
+        if reason := cheats.why_untouchable(workspace, path):
             self._job.note(f"an edit was refused: {reason}")
             raise BadCall(f"Refused: {reason}.")
         text = readable_text(self._tree, path) or ""
@@ -139,10 +142,10 @@ class Scratch:
             )
         texts = {**self.texts, path: text.replace(old_text, new_text)}
         try:
-            self._tree = bench.tree.with_files(patches.encoded(bench.tree, texts))
+            self._tree = workspace.tree.with_files(patches.encoded(workspace.tree, texts))
         except patches.Clash as clash:
             raise BadCall(f"The file cannot be edited: {clash}.") from clash
-        self.texts = {name: text for name, text in texts.items() if text != bench.tree.text(name)}
+        self.texts = {name: text for name, text in texts.items() if text != workspace.tree.text(name)}
         return f"Edited {path}."
 
     def run_tests(self, path: str = "") -> str:
@@ -152,7 +155,7 @@ class Scratch:
             if file not in self._tree.tracked or not holds_tests(file):
                 raise BadCall("That is not a test file of the project. Leave `path` out.")
             suite = replace(suite, scripts={}, files=[file])
-        results = self._job.bench.run(self._tree, suite).values()
+        results = self._job.workspace.run(self._tree, suite).values()
         failures = [f"{result.name}: {result.error}" for result in results if result.failed]
         passed = sum(result.passed for result in results)
         details = as_data("failures", clip("\n".join(failures), 1500))

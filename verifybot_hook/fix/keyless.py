@@ -9,12 +9,12 @@ from dataclasses import replace
 from ..changes import Tree
 from ..worker.protocol import EditScore
 from . import acceptance, nearby, patches
-from .acceptance import Refused, Verified
-from .bench import Suite
+from .acceptance import Rejected, Verified
 from .candidates import HUNK, Candidate, propose
 from .choosing import LEAST_SHARE, Choice, choose
 from .outcome import Job, Repair
 from .screening import Screen
+from .workspace import CaseSet
 
 MOST_COMPARED = 60
 Scored = list[tuple[Candidate, EditScore]]
@@ -22,15 +22,15 @@ Scored = list[tuple[Candidate, EditScore]]
 
 def mend(job: Job) -> tuple[Verified, Repair] | None:
     """An edit that repairs only a part is kept, and the next round builds on it."""
-    bench = job.bench
-    tree, steps = bench.tree, list[Candidate]()
+    workspace = job.workspace
+    tree, steps = workspace.tree, list[Candidate]()
     passing: list[Candidate] | None = None
     for _ in range(job.rounds):
         problem = job.problem
-        results = bench.run(tree, problem.suite)
-        screen = Screen(bench, tree, problem.suite, results, problem.goals)
+        results = workspace.run(tree, problem.suite)
+        screen = Screen(workspace, tree, problem.suite, results, problem.goals)
         if not passing:
-            candidates = propose(bench, tree, problem, results, job.task)
+            candidates = propose(workspace, tree, problem, results, job.task)
             job.trace("THINK", f"{len(candidates)} edits to try")
             scored = [pair for pair in screen.scores(candidates, ()) if not _was_refused(job, steps, pair[0])]
             passing = [candidate for candidate, score in scored if score.outputs is not None]
@@ -61,10 +61,10 @@ def mend(job: Job) -> tuple[Verified, Repair] | None:
         texts = {each.path: each.text for each in edits}
         job.trace("ACT", f"verifying {job.gist(texts)}")
         try:
-            verified = acceptance.verify(bench, problem, texts)
+            verified = acceptance.verify(workspace, problem, texts)
             cause = " and ".join(dict.fromkeys(each.kind for each in edits))
             return verified, job.offer(verified, cause, (doubt,) if doubt else ())
-        except Refused as refusal:
+        except Rejected as refusal:
             job.recover(texts, refusal)
             passing.remove(choice.candidate)
     job.note(f"the limit of {job.rounds} rounds was reached; raise --max-iterations")
@@ -92,7 +92,7 @@ def _partial_step(job: Job, tree: Tree, scored: Scored) -> Candidate | None:
         return max(helping, key=lambda pair: pair[1].fixed ** 2 * pair[0].weight)[0]
     for candidate in imports:
         patched = tree.with_files(patches.encoded(tree, {candidate.path: candidate.text}))
-        results = job.bench.run(patched, job.problem.suite, job.problem.goals).values()
+        results = job.workspace.run(patched, job.problem.suite, job.problem.goals).values()
         if all(result.failed and "ImportError" not in result.error for result in results):
             return candidate
     return None
@@ -102,24 +102,27 @@ def _known_calls(job: Job, passing: Sequence[Candidate]) -> Sequence[str]:
     """For failing tests, the engine records the calls that they make of the functions in question."""
     if job.problem.inputs or len(passing) < 2:
         return job.problem.inputs
-    bench = job.bench
+    workspace = job.workspace
     edited = list(dict.fromkeys((each.path, each.function.qualname) for each in passing if each.function))[:2]
     targets = [
-        t for path, name in edited for t in bench.functions(bench.tree, path) if t.new.qualname == name
+        t
+        for path, name in edited
+        for t in workspace.functions(workspace.tree, path)
+        if t.new.qualname == name
     ]
-    found = bench.examine(bench.change, targets)
+    found = workspace.examine(workspace.change, targets)
     return [call for _, evidence in found for call in (*evidence.seen_calls[:5], *evidence.checks[-3:])]
 
 
 def _old_outputs(job: Job, inputs: Sequence[str]) -> Sequence[str] | None:
     """What the inputs gave before the change, unless the fault is older than that."""
-    bench, problem = job.bench, job.problem
-    if not (inputs and bench.change.old):
+    workspace, problem = job.workspace, job.problem
+    if not (inputs and workspace.change.old):
         return None
-    before = bench.run(bench.change.old, problem.suite, problem.goals)
+    before = workspace.run(workspace.change.old, problem.suite, problem.goals)
     if not all(goal in before and before[goal].passed for goal in problem.goals[:1]):
         return None
-    return Screen(bench, bench.change.old, Suite(home=problem.suite.home)).outputs(inputs)
+    return Screen(workspace, workspace.change.old, CaseSet(home=problem.suite.home)).outputs(inputs)
 
 
 def _doubt(job: Job, tree: Tree, choice: Choice, inputs: Sequence[str]) -> str | None:

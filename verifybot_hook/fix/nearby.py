@@ -19,7 +19,7 @@ def calls(scripts: Iterable[str]) -> list[str]:
     known = list(dict.fromkeys(filter(None, map(_without_assertions, scripts))))[:MOST_KNOWN]
     random = Random(0)
     pool = [leaf for source in known for leaf in _leaves(syntax(source))]
-    varied = (_varied(known[turn % len(known)], pool, random) for turn in range(VARIATIONS * bool(known)))
+    varied = (_varied(known[turn % len(known)], pool, random) for turn in range(VARIATIONS if known else 0))
     return list(dict.fromkeys([*known, *varied]))
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from ..records import Event, Notice, Traced, Usage
 from . import patches
-from .acceptance import Refused, Verified
-from .bench import Bench
+from .acceptance import Rejected, Verified
 from .patches import Texts
 from .problems import Problem
+from .workspace import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class Unrepaired:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class RepairReport:
     patch: str = ""  # Every repair, as one unified diff.
     texts: Texts = field(default_factory=dict)
     repairs: tuple[Repair, ...] = ()
@@ -47,7 +47,7 @@ class Outcome:
 class Job:
     """One problem, and every attempt at it."""
 
-    bench: Bench
+    workspace: Workspace
     problem: Problem
     task: str
     rounds: int
@@ -63,18 +63,18 @@ class Job:
         self.tried.append(attempt)
         self.trace("OBSERVE", attempt)
 
-    def recover(self, texts: Texts, refusal: Refused) -> None:
+    def recover(self, texts: Texts, refusal: Rejected) -> None:
         """Remembers the attempt, and holds the next one to what this one broke."""
         self.refused[patches.identity(texts)] = str(refusal)
         self.note(f"{self.gist(texts)} was refused: {refusal}")
         if refusal.failure:
-            self.problem = self.problem.with_counterexample(self.bench, refusal.failure)
+            self.problem = self.problem.with_counterexample(self.workspace, refusal.failure)
 
     def gist(self, texts: Texts) -> str:
         """The lines that a patch writes, or else those that it removes."""
         added, removed = list[str](), list[str]()
         for path, text in texts.items():
-            old, new = patches.lines_of(self.bench.tree.text(path) or ""), patches.lines_of(text)
+            old, new = patches.lines_of(self.workspace.tree.text(path) or ""), patches.lines_of(text)
             for a, b, c, d in patches.hunks(old, new):
                 added += filter(None, map(str.strip, new[c:d]))
                 removed += filter(None, map(str.strip, old[a:b]))
@@ -87,14 +87,14 @@ class Job:
             problem=self.problem.account,
             cause=cause,
             functions=verified.functions,
-            patch=patches.unified_diff(self.bench.tree, verified.texts),
+            patch=patches.unified_diff(self.workspace.tree, verified.texts),
             checked=verified.checked,
             differences=verified.differences,
             notes=(*notes, *verified.notes),
         )
         asked_at = time.monotonic()
         approved = self.approve is None or self.approve(repair)
-        self.bench.deadline += time.monotonic() - asked_at
+        self.workspace.deadline += time.monotonic() - asked_at
         if not approved:
-            raise Refused("you declined it")
+            raise Rejected("you declined it")
         return repair

@@ -87,7 +87,7 @@ def unified_diff(tree: Tree, texts: Texts) -> str:
     lines = []
     for path, data in sorted(encoded(tree, texts).items()):
         old, new = (lines_of(each.decode(_plain_encoding(each))) for each in (tree.read(path) or b"", data))
-        tab = "\t" * (" " in path)
+        tab = "\t" if " " in path else ""
         for line in difflib.unified_diff(old, new, f"a/{path}{tab}", f"b/{path}{tab}"):
             lines.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
     return "".join(lines)
@@ -117,7 +117,7 @@ def without_spare_brackets(text: str, rows: range) -> str:
     for node in ast.walk(module):
         match node:
             case ast.Call(args=[ast.GeneratorExp() as inner], keywords=[]):
-                spare += [inner] * (inner.end_col_offset != node.end_col_offset)
+                spare += [inner] if inner.end_col_offset != node.end_col_offset else []
             case ast.Return(value=ast.Tuple(elts=[_, _, *_]) as inner):
                 spare.append(inner)
             case ast.Assign(targets=[ast.Tuple() as target], value=value):

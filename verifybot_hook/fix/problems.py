@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from ..evidence import Definition, Evidence, Failure, Target
 from ..judge import blocks, finding_id, is_fault
 from ..store import accepted_ids
-from .bench import Bench, Result, Suite
+from .workspace import CaseResult, CaseSet, Workspace
 
 MOST_CHECKS = 16
 
@@ -19,7 +19,7 @@ class Problem:
 
     subject: str  # PATH::NAME of a function or a test.
     account: str
-    suite: Suite
+    suite: CaseSet
     goals: tuple[str, ...]
     target: Target | None = None
     failures: tuple[Failure, ...] = ()
@@ -32,8 +32,8 @@ class Problem:
         ours = {*self.suite.scripts, *(each.added_test.name for each in self.failures if each.added_test)}
         return any(goal.partition("[")[0] not in ours for goal in self.goals)
 
-    def with_counterexample(self, bench: Bench, failure: Failure) -> Problem:
-        suite, name = bench.with_case(self.suite, failure)
+    def with_counterexample(self, workspace: Workspace, failure: Failure) -> Problem:
+        suite, name = workspace.with_case(self.suite, failure)
         return replace(self, suite=suite, goals=tuple(dict.fromkeys((*self.goals, name))))
 
 
@@ -46,59 +46,63 @@ def told(failure: Failure) -> str:
     return f"{failure.message} {failure.call}{outcome if failure.now else ''}"
 
 
-def from_check(bench: Bench, named: bool) -> Iterator[Problem]:
+def from_check(workspace: Workspace, named: bool) -> Iterator[Problem]:
     """What blocks, then the tests that the change breaks. In a `named` function, advice counts too."""
-    accepted = accepted_ids(bench.tree)
-    found = bench.examine(bench.change, bench.change.targets)
+    accepted = accepted_ids(workspace.tree)
+    found = workspace.examine(workspace.change, workspace.change.targets)
     faults: dict[Target, list[Failure]] = {}
     for target, evidence in found:
         failures = [each for each in evidence.failures if finding_id(target, each.kind) not in accepted]
-        blocking = [each for each in failures if blocks(each, bench.config.fail_on)]
+        blocking = [each for each in failures if blocks(each, workspace.config.fail_on)]
         faults[target] = blocking or [each for each in failures if named and is_fault(each)]
     broken = {target.address for target, failures in faults.items() if failures}
     met: set[str] = set()
     # A helper comes before the functions that only use it, as its repair may be theirs too.
     for target, evidence in sorted(found, key=lambda pair: bool(pair[0].uses)):
         if faults[target]:
-            problem = _of_function(bench, target, evidence, faults[target], broken - {target.address})
+            problem = _of_function(workspace, target, evidence, faults[target], broken - {target.address})
             met.update(problem.goals)
             yield problem
         elif named and not evidence.properties:
             script = f"import importlib\n\nimportlib.import_module({target.new.module!r})\n"
-            suite = Suite(home=target.new.path, scripts={"import": script})
-            if (result := bench.run(bench.tree, suite)["import"]).failed:
+            suite = CaseSet(home=target.new.path, scripts={"import": script})
+            if (result := workspace.run(workspace.tree, suite)["import"]).failed:
                 account = f"Importing it fails: {result.error}"
                 yield Problem(subject=target.new.path, account=account, suite=suite, goals=("import",))
     if found:
-        files = bench.related_tests(target.new for target, _ in found)
+        files = workspace.related_tests(target.new for target, _ in found)
         scope = frozenset(target.address for target, _ in found)
         yield from from_tests(
-            bench, Suite(home=found[0][0].new.path, files=files), scope, only_new=not named, known=met
+            workspace, CaseSet(home=found[0][0].new.path, files=files), scope, only_new=not named, known=met
         )
 
 
 def _of_function(
-    bench: Bench, target: Target, evidence: Evidence, failures: Sequence[Failure], others: Collection[str]
+    workspace: Workspace,
+    target: Target,
+    evidence: Evidence,
+    failures: Sequence[Failure],
+    others: Collection[str],
 ) -> Problem:
     home = target.new.path
-    suite, goals = Suite(home=home, files=bench.related_tests([target.new])), []
+    suite, goals = CaseSet(home=home, files=workspace.related_tests([target.new])), []
     for failure in failures:
-        suite, name = bench.with_case(suite, failure)
+        suite, name = workspace.with_case(suite, failure)
         goals.append(name)
     scripts = suite.scripts
     promises = {f"example {n}": script for n, script in enumerate(evidence.examples, 1)}
-    if target.old and bench.change.old and not any(each.inherited for each in failures):
-        before = bench.run(bench.change.old, Suite(home=home, scripts=promises))
+    if target.old and workspace.change.old and not any(each.inherited for each in failures):
+        before = workspace.run(workspace.change.old, CaseSet(home=home, scripts=promises))
         promises = {name: promises[name] for name, result in before.items() if not result.failed}
     checks = evidence.checks[:: len(evidence.checks) // MOST_CHECKS + 1]
     # A call that merely returned on the faulty code need not return on the right code.
     promises |= {f"check {n}": script for n, script in enumerate(checks, 1) if "\nassert " in script}
     suite = replace(suite, scripts={**scripts, **promises})
-    results = bench.run(bench.tree, suite)
+    results = workspace.run(workspace.tree, suite)
     tests = [
         result.name
-        for result in _broken_tests(bench, suite, results, only_new=target.old is not None)
-        if target.address in (ran := _addresses(bench.footprint(result))) and ran.isdisjoint(others)
+        for result in _broken_tests(workspace, suite, results, only_new=target.old is not None)
+        if target.address in (ran := _addresses(workspace.footprint(result))) and ran.isdisjoint(others)
     ]
     examples = [name for name in promises if name.startswith("example") and name in results]
     return Problem(
@@ -113,30 +117,38 @@ def _of_function(
 
 
 def from_tests(
-    bench: Bench, suite: Suite, scope: frozenset[str], only_new: bool = False, known: Collection[str] = ()
+    workspace: Workspace,
+    suite: CaseSet,
+    scope: frozenset[str],
+    only_new: bool = False,
+    known: Collection[str] = (),
 ) -> Iterator[Problem]:
     """The failing test that runs least code first, with those that run no other. Sees each repair made."""
     met = set(known)
     while True:
-        failing = _broken_tests(bench, suite, bench.run(bench.tree, suite), only_new)
-        ran = {result.name: _addresses(bench.footprint(result)) for result in failing}
+        failing = _broken_tests(workspace, suite, workspace.run(workspace.tree, suite), only_new)
+        ran = {result.name: _addresses(workspace.footprint(result)) for result in failing}
         waiting = [r for r in failing if r.name not in met and not (scope and scope.isdisjoint(ran[r.name]))]
         if not waiting:
             return
         first = min(waiting, key=lambda result: len(ran[result.name]))
         goals = tuple(r.name for r in waiting if r is first or set() < ran[r.name] <= ran[first.name])
         met.update(goals)
-        more = f", as do {len(goals) - 1} more" * (len(goals) > 1)
+        more = f", as do {len(goals) - 1} more" if len(goals) > 1 else ""
         account = f"{first.name} fails{more}: {' '.join(first.error.split())}"
         yield Problem(subject=first.name, account=account, suite=suite, goals=goals, scope=scope)
 
 
-def _broken_tests(bench: Bench, suite: Suite, results: Mapping[str, Result], only_new: bool) -> list[Result]:
-    ours = {*suite.scripts, *bench.added}
+def _broken_tests(
+    workspace: Workspace, suite: CaseSet, results: Mapping[str, CaseResult], only_new: bool
+) -> list[CaseResult]:
+    ours = {*suite.scripts, *workspace.added}
     failing = [each for each in results.values() if each.failed and each.name.partition("[")[0] not in ours]
-    if not (only_new and failing and bench.change.old):
+    if not (only_new and failing and workspace.change.old):
         return failing
-    before = bench.run(bench.change.old, replace(suite, scripts={}), [result.name for result in failing])
+    before = workspace.run(
+        workspace.change.old, replace(suite, scripts={}), [result.name for result in failing]
+    )
     return [result for result in failing if not (result.name in before and before[result.name].failed)]
 
 

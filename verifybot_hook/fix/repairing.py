@@ -13,9 +13,9 @@ from ..errors import VerifyBotError
 from ..records import Event, Notice, Verdict
 from . import coder, keyless, patches, problems
 from .acceptance import Verified
-from .bench import Bench, OutOfTime, Suite
-from .outcome import Job, Outcome, Repair, Unrepaired
+from .outcome import Job, Repair, RepairReport, Unrepaired
 from .problems import Problem
+from .workspace import CaseSet, OutOfTime, Workspace
 
 ROUNDS = 5
 OUT_OF_TIME = "the time ran out; raise --budget"
@@ -31,7 +31,7 @@ def repair(
     rounds: int = ROUNDS,
     emit: Callable[[Event], None] = lambda event: None,
     approve: Callable[[Repair], bool] | None = None,
-) -> Outcome:
+) -> RepairReport:
     """Repairs what blocks in `change`, or else the `tests`. If `named`, the user chose its targets."""
     endpoint = find_endpoint(change.root, config)
     client = Client(endpoint, config, emit) if endpoint else None
@@ -40,22 +40,24 @@ def repair(
     unrepaired = []
     unread = [each for each in change.settled if each.verdict is Verdict.UNVERIFIED]
     notices = [Notice(message=f"{each.path} was left out: {each.reason}.") for each in unread]
-    with Bench(change, config) as bench:
+    with Workspace(change, config) as workspace:
         try:
-            for problem in _problems(bench, named, tests):
-                job = Job(bench=bench, problem=problem, task=task, rounds=rounds, emit=emit, approve=approve)
-                if repairs and _is_solved(bench, problem):
+            for problem in _problems(workspace, named, tests):
+                job = Job(
+                    workspace=workspace, problem=problem, task=task, rounds=rounds, emit=emit, approve=approve
+                )
+                if repairs and _is_solved(workspace, problem):
                     continue
                 if mended := _mend(job, client):
-                    bench.change = mended[0].change
+                    workspace.change = mended[0].change
                     texts |= mended[0].texts
                     repairs.append(mended[1])
                 else:
                     unrepaired.append((problem, tuple(job.tried)))
-            unrepaired = [pair for pair in unrepaired if not (repairs and _is_solved(bench, pair[0]))]
+            unrepaired = [pair for pair in unrepaired if not (repairs and _is_solved(workspace, pair[0]))]
         except OutOfTime:
             notices.append(Notice(message=f"Not everything was examined: {OUT_OF_TIME}."))
-    return Outcome(
+    return RepairReport(
         patch=patches.unified_diff(change.new, texts),
         texts=texts,
         repairs=tuple(repairs),
@@ -67,21 +69,21 @@ def repair(
     )
 
 
-def _problems(bench: Bench, named: bool, tests: Sequence[str]) -> Iterator[Problem]:
+def _problems(workspace: Workspace, named: bool, tests: Sequence[str]) -> Iterator[Problem]:
     if not tests:
-        return problems.from_check(bench, named)
-    suite = Suite(home=tests[0].partition("::")[0], files=tests)
-    results = bench.run(bench.tree, suite).values()
+        return problems.from_check(workspace, named)
+    suite = CaseSet(home=tests[0].partition("::")[0], files=tests)
+    results = workspace.run(workspace.tree, suite).values()
     if not any(result.failed or (result.passed and "::" in result.name) for result in results):
         why = next((result.error for result in results if result.error), "none was found")
         raise VerifyBotError(f"no test in {suite.home} could be run: {why}. Check the path, and --python.")
     return problems.from_tests(
-        bench, suite, frozenset(each.address for each in bench.change.targets if named)
+        workspace, suite, frozenset(each.address for each in workspace.change.targets if named)
     )
 
 
-def _is_solved(bench: Bench, problem: Problem) -> bool:
-    results = bench.run(bench.tree, problem.suite)
+def _is_solved(workspace: Workspace, problem: Problem) -> bool:
+    results = workspace.run(workspace.tree, problem.suite)
     return all(goal in results and results[goal].passed for goal in problem.goals)
 
 

@@ -11,8 +11,8 @@ from ..evidence import Definition
 from ..execution import WorkerDied, WorkerError, place_of
 from ..worker.protocol import EditScore, ScreenEdits
 from . import patches
-from .bench import Bench, Result, Suite
 from .candidates import Candidate
+from .workspace import CaseResult, CaseSet, Workspace
 
 BATCH = 400
 MOST_GOALS, MOST_KEPT = 8, 40
@@ -20,10 +20,10 @@ MOST_GOALS, MOST_KEPT = 8, 40
 
 @dataclass
 class Screen:
-    bench: Bench
+    workspace: Workspace
     tree: Tree
-    suite: Suite
-    results: Mapping[str, Result] = field(default_factory=dict)
+    suite: CaseSet
+    results: Mapping[str, CaseResult] = field(default_factory=dict)
     goals: Sequence[str] = ()
 
     def scores(
@@ -57,7 +57,7 @@ class Screen:
         while waiting := [index for index in range(len(texts)) if index not in scores][:count]:
             count = BATCH
             try:
-                answers = self.bench.ask(
+                answers = self.workspace.ask(
                     tree, self.suite, replace(request, texts=[texts[index] for index in waiting])
                 )
                 scores.update(zip(waiting, answers, strict=False))
@@ -71,11 +71,11 @@ class Screen:
         return [scores[index] for index in range(len(texts))]
 
     def _request(self, function: Definition | None, inputs: Sequence[str]) -> ScreenEdits:
-        def limit(result: Result) -> float:
+        def limit(result: CaseResult) -> float:
             least = 0.02 if result.name in self.suite.scripts else 0.15
             return least + 4 * result.seconds if function else 3.0
 
-        def reaches(result: Result) -> bool:
+        def reaches(result: CaseResult) -> bool:
             lines = result.lines.get(function.path, ()) if function else ()
             return not function or any(function.line <= line <= function.last_line for line in lines)
 
@@ -85,7 +85,7 @@ class Screen:
         kept = sorted((r for r in self.results.values() if r.passed and reaches(r)), key=lambda r: r.seconds)
         settled = [name for name, result in self.results.items() if not (result.failed and reaches(result))]
         return ScreenEdits(
-            cases=self.bench.cases(self.suite),
+            cases=self.workspace.cases(self.suite),
             place=place_of(function) if function else None,
             texts=(),
             wanted={result.name: limit(result) for result in wanted[:MOST_GOALS]},

@@ -37,7 +37,7 @@ ALIKE = [
 
 
 @dataclass(frozen=True, kw_only=True)
-class Context:
+class Ingredients:
     """What an edit may draw on."""
 
     variables: Sequence[str]
@@ -47,7 +47,7 @@ class Context:
     mistyped: bool  # Whether a failing case raised TypeError or the like.
 
 
-def wrong_operator(node: Node, context: Context) -> Edits:
+def wrong_operator(node: Node, context: Ingredients) -> Edits:
     if isinstance(node, ast.Compare):
         for index, operator in enumerate(node.ops):
             for other, weight in COMPARISONS[type(operator)].items():
@@ -69,7 +69,7 @@ def wrong_operator(node: Node, context: Context) -> Edits:
             yield 4, ast.Break()
 
 
-def off_by_one(node: Node, context: Context) -> Edits:
+def off_by_one(node: Node, context: Ingredients) -> Edits:
     match node:
         case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
             yield from ((5, _number(number + step)) for step in (1, -1))
@@ -113,7 +113,7 @@ def _shifted(value: ast.expr | None) -> Iterator[ast.expr]:
         yield from (ast.BinOp(value, sign(), ast.Constant(1)) for sign in (ast.Add, ast.Sub))
 
 
-def wrong_operand(node: Node, context: Context) -> Edits:
+def wrong_operand(node: Node, context: Ingredients) -> Edits:
     match node:
         case ast.Name(id=name) if name in context.undefined:
             near = difflib.get_close_matches(name, context.visible, 3, 0.7)
@@ -133,7 +133,7 @@ def wrong_operand(node: Node, context: Context) -> Edits:
         yield from ((1, ast.parse(repr(other), mode="eval").body) for other in others)
 
 
-def wrong_order(node: Node, context: Context) -> Edits:
+def wrong_order(node: Node, context: Ingredients) -> Edits:
     match node:
         case ast.BinOp(left=left, right=right) if not isinstance(node.op, ast.Mult):
             yield 1 if isinstance(node.op, ast.Add) else 4, edited(node, left=right, right=left)
@@ -145,7 +145,7 @@ def wrong_order(node: Node, context: Context) -> Edits:
                 yield 3, edited(node, **{"args" if isinstance(node, ast.Call) else "elts": swapped})
 
 
-def wrong_function(node: Node, context: Context) -> Edits:
+def wrong_function(node: Node, context: Ingredients) -> Edits:
     yield from ((6, each) for each in opposite_function(node))
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name | ast.Attribute):
         field = "id" if isinstance(node.func, ast.Name) else "attr"
@@ -154,7 +154,7 @@ def wrong_function(node: Node, context: Context) -> Edits:
             yield 4, edited(node, func=edited(node.func, **{field: other}))
 
 
-def too_much(node: Node, context: Context) -> Edits:
+def too_much(node: Node, context: Ingredients) -> Edits:
     yield from ((3, each) for each in unwrapped(node))
     match node:
         case ast.BinOp(left=left, right=right):
@@ -169,7 +169,7 @@ def too_much(node: Node, context: Context) -> Edits:
             yield from ((0.7, edited(node, elts=[*items[:i], *items[i + 1 :]])) for i in range(len(items)))
 
 
-def too_little(node: Node, context: Context) -> Edits:
+def too_little(node: Node, context: Ingredients) -> Edits:
     match node:
         case ast.Expr(value=ast.Call() | ast.BinOp() | ast.Name() | ast.Compare() as value):
             yield 3, ast.Return(value)
@@ -184,7 +184,7 @@ def too_little(node: Node, context: Context) -> Edits:
             yield from ((0.7, ast.Call(ast.Attribute(node, method), [], [])) for method in ("lower", "strip"))
 
 
-def missing_conversion(node: Node, context: Context) -> Edits:
+def missing_conversion(node: Node, context: Ingredients) -> Edits:
     weight = 12 if context.mistyped else 1.5
     for name, share in (("int", 1.0), ("str", 1.0), ("float", 0.1)):
         match node:
@@ -216,7 +216,7 @@ def _call(name: str, *arguments: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(name), list(arguments), [])
 
 
-SLIPS: dict[str, Callable[[Node, Context], Edits]] = {
+SLIPS: dict[str, Callable[[Node, Ingredients], Edits]] = {
     "an off-by-one": off_by_one,
     "a wrong operator": wrong_operator,
     "a wrong operand": wrong_operand,

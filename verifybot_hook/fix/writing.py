@@ -13,13 +13,13 @@ from pathlib import Path
 from ..changes import Tree
 from ..errors import VerifyBotError
 from . import patches
-from .outcome import Outcome
+from .outcome import RepairReport
 from .patches import Texts
 
 SUBJECT_LENGTH = 72
 
 
-class Writer:
+class PatchWriter:
     """Made before the search starts, so that it can tell which files were saved during it."""
 
     def __init__(self, tree: Tree) -> None:
@@ -87,7 +87,7 @@ def _replace(contents: Mapping[Path, bytes]) -> None:
             Path(name).unlink(missing_ok=True)
 
 
-def commit_message(outcome: Outcome) -> str:
+def commit_message(outcome: RepairReport) -> str:
     first = outcome.repairs[0]
     names = ", ".join(dict.fromkeys(n for each in outcome.repairs for n in each.functions) or outcome.texts)
     subject = f"Fix {first.cause} in {names}"

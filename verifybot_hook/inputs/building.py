@@ -235,10 +235,8 @@ class Builder:
         kind = shape["type"]
         if "items" in shape:
             return Node("tuple", None, *(self.value(each, depth + 1) for each in shape["items"]))
-        count = self.random.choice((0, 1, 1, 2, 2, 3, 3, 4, 6) if depth < 2 else (0, 1, 2)) * (
-            depth < DEEPEST
-        )
-        count = min(max(count, shape.get("shortest", 0)), shape.get("longest", 9))
+        count = self.random.choice((0, 1, 1, 2, 2, 3, 3, 4, 6) if depth < 2 else (0, 1, 2))
+        count = min(max(count if depth < DEEPEST else 0, shape.get("shortest", 0)), shape.get("longest", 9))
         named = kind == "dict" and shape["key"]["type"] in ("any", "str") and depth < 2
         if named and self.keys and self.random.random() < 0.5:
             names = [name for name in self.keys if self.random.random() < 0.85]

@@ -63,7 +63,7 @@ class Signature:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogEntry:
     """A function, which has only `call`, or a class."""
 
     call: Signature | None = None
@@ -88,7 +88,7 @@ def _signature(data: dict[str, Any] | None) -> Signature | None:
 class Catalog:
     def __init__(self, describe: Callable[[str, str], dict[str, Any]]) -> None:
         self._describe = describe
-        self._entries: dict[Address, Entry] = {}
+        self._entries: dict[Address, CatalogEntry] = {}
         self._methods: dict[str, Signature] = {}
         self.seen: dict[Slot, dict[str, Node]] = defaultdict(dict)  # From the project's tests and docs.
         self.worked: dict[Slot, list[Node]] = defaultdict(list)  # Those, and others that were accepted.
@@ -98,10 +98,10 @@ class Catalog:
         # Callables that we wrote, and the shape that each was made for.
         self.stand_ins: dict[str, Shape] = {}
 
-    def entry(self, place: Address) -> Entry:
+    def entry(self, place: Address) -> CatalogEntry:
         if place not in self._entries:
             data = {} if place[0] == "builtins" or not place[1] else self._describe(*place)
-            entry = self._entries[place] = Entry(
+            entry = self._entries[place] = CatalogEntry(
                 _signature(data.get("call")),
                 data.get("ours", False),
                 {name: _signature(each) or Signature() for name, each in data.get("methods", {}).items()},

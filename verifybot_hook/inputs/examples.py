@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .. import syntax
-from .parsing import UNREADABLE, Names, Reader
+from .parsing import UNREADABLE, Names, RecipeParser
 from .recipe import Node, steps
 from .tidying import needed, words
 
@@ -33,7 +33,7 @@ class Example:
 
 
 def doctests(text: str, names: Names) -> Iterator[Example]:
-    reader, earlier, effects = Reader(names), list[Node](), list[Node]()
+    reader, earlier, effects = RecipeParser(names), list[Node](), list[Node]()
     for source, written in _prompts(text):
         statements = reader.read(source)
         if not statements or re.search(r"doctest:.*\+SKIP", source):
@@ -63,7 +63,7 @@ def _prompts(text: str) -> Iterator[tuple[str, str]]:
 def fenced(text: str, names: Names) -> Iterator[Node]:
     """Each statement of the Python blocks in Markdown, with the earlier ones that it needs."""
     for block in re.findall(r"^[ \t]*```(?:py|python3?)\n(.*?)^[ \t]*```", text, re.MULTILINE | re.DOTALL):
-        statements = Reader(names).read(textwrap.dedent(block))
+        statements = RecipeParser(names).read(textwrap.dedent(block))
         yield from (needed(statements[:index], last) for index, last in enumerate(statements))
 
 
@@ -71,7 +71,7 @@ def informal(text: str, module: str, name: str, parameters: Sequence[str]) -> It
     """Examples of a plain function whose arguments and result are all literals."""
     for arguments, rest in [*_written_as_calls(text, name), *_written_in_words(text, parameters)]:
         written = _literal_at_start(rest)
-        calls = Reader({name: module}).read(f"{name}({arguments})") if _all_literal(arguments) else []
+        calls = RecipeParser({name: module}).read(f"{name}({arguments})") if _all_literal(arguments) else []
         if written is not None and len(calls) == 1:
             yield Example(steps(*calls), written, informal=True)
 
@@ -122,11 +122,14 @@ def _literal_at_start(text: str) -> str | None:
         candidate = text[:end].strip().rstrip(",")
         candidate = WORDS.get(candidate.lower().rstrip("."), candidate)
         if is_literal(candidate):
-            return Reader().read(candidate)[0].source
+            return RecipeParser().read(candidate)[0].source
     return None
 
 
 def is_literal(text: str) -> bool:
     return (
-        bool(text) and "," not in text[-1:] and _all_literal(f"({text}\n)") and len(Reader().read(text)) == 1
+        bool(text)
+        and "," not in text[-1:]
+        and _all_literal(f"({text}\n)")
+        and len(RecipeParser().read(text)) == 1
     )

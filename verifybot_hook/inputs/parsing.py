@@ -22,7 +22,7 @@ Names = Mapping[str, str]  # Names that need no import, and the module that has 
 UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
 
 
-class Reader:
+class RecipeParser:
     """Remembers imports and variables from one piece of source to the next, as a doctest does."""
 
     def __init__(self, names: Names | None = None) -> None:
@@ -165,7 +165,7 @@ def heads(step: Node, recipe: Node) -> list[Node]:
     """What the loops, comprehensions and `with` blocks of an unread step work on."""
     if step.kind not in ("code", "statement") or not re.search(r"\b(?:for|with) ", step.source):
         return []
-    reader = Reader({name or module: module for module, name in step.imports if name})
+    reader = RecipeParser({name or module: module for module, name in step.imports if name})
     reader.variables = {each.value for each in recipe.children if each.kind == "assign"}
     try:
         parts = list(ast.walk(syntax.parse(step.source)))
@@ -177,7 +177,7 @@ def heads(step: Node, recipe: Node) -> list[Node]:
 
 def parse(source: str, names: Names | None = None) -> Node | None:
     """None if the source is not Python."""
-    statements = Reader(names).read(source)
+    statements = RecipeParser(names).read(source)
     if statements and statements[-1].kind == "assign":
         statements[-1] = statements[-1].children[0]
     return steps(*statements) if statements else None

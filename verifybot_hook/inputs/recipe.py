@@ -147,7 +147,7 @@ def _code(node: Node) -> str:
 RENDERERS: dict[str, Callable[[Node], str]] = {
     "const": _const,
     "list": lambda node: f"[{_joined(node.children)}]",
-    "tuple": lambda node: f"({_joined(node.children)}{',' * (len(node.children) == 1)})",
+    "tuple": lambda node: f"({_joined(node.children)}{',' if len(node.children) == 1 else ''})",
     "set": lambda node: f"{{{_joined(node.children)}}}" if node.children else "set()",
     "dict": lambda node: f"{{{_joined(node.children)}}}",
     "pair": lambda node: f"{node.children[0].source}: {node.children[1].source}",

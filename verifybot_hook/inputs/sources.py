@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from .. import syntax
 from ..worker.protocol import RecordedCall
 from . import examples
-from .parsing import UNREADABLE, Reader, heads, parse
+from .parsing import UNREADABLE, RecipeParser, heads, parse
 from .recipe import Node, steps
 from .subject import CONSTRUCTORS, Subject
 from .tidying import inlined, renamed, unwrapped, words
@@ -28,7 +28,7 @@ class Seed:
 
 
 @dataclass(frozen=True)
-class Material:
+class SeedSources:
     """What the sources draw on, gathered by the engine."""
 
     given: Sequence[str] = ()  # Earlier counterexamples, and the model's suggestions.
@@ -37,13 +37,13 @@ class Material:
     texts: Mapping[str, str] = field(default_factory=dict)  # Files that name the function, by path.
 
 
-def given(subject: Subject, material: Material) -> Iterator[Seed]:
+def given(subject: Subject, material: SeedSources) -> Iterator[Seed]:
     for source in material.given:
         if recipe := parse(source, subject.survey["names"]):
             yield Seed(recipe, seen=False)
 
 
-def docstrings(subject: Subject, material: Material) -> Iterator[Seed]:
+def docstrings(subject: Subject, material: SeedSources) -> Iterator[Seed]:
     new, old, names = subject.new, subject.target.old, subject.survey["names"]
     parameters = [parameter.name for parameter in subject.signature.parameters]
     for text in dict.fromkeys([new.docstring, old.docstring if old else ""]):
@@ -54,7 +54,7 @@ def docstrings(subject: Subject, material: Material) -> Iterator[Seed]:
         yield from (Seed(each.recipe) for each in examples.doctests(caller.docstring, known))
 
 
-def tests(subject: Subject, material: Material) -> Iterator[Seed]:
+def tests(subject: Subject, material: SeedSources) -> Iterator[Seed]:
     for step in material.recorded:
         if recipe := recorded(step.source):
             # Neither a stand-in nor a private function's own arguments show what users may do.
@@ -69,7 +69,7 @@ def recorded(source: str) -> Node | None:
     return recipe and renamed(inlined(recipe))
 
 
-def documents(subject: Subject, material: Material) -> Iterator[Seed]:
+def documents(subject: Subject, material: SeedSources) -> Iterator[Seed]:
     """Examples in the docs, and in other docstrings, that name the function, its class or a caller."""
     names = subject.survey["names"]
     wanted = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in subject.names))
@@ -91,7 +91,7 @@ def _has_namesake(subject: Subject, path: str, text: str) -> bool:
     return not elsewhere.isdisjoint(re.findall(r"^(?:def|class) (\w+)", text, re.MULTILINE))
 
 
-def call_sites(subject: Subject, material: Material) -> Iterator[Seed]:
+def call_sites(subject: Subject, material: SeedSources) -> Iterator[Seed]:
     """Calls with literal arguments in the project's own code."""
     new = subject.new
     name = new.qualname.partition(".")[0] if new.name in CONSTRUCTORS else new.qualname
@@ -106,7 +106,7 @@ def call_sites(subject: Subject, material: Material) -> Iterator[Seed]:
                 if source := _leading_literal_call(line):
                     yield from (
                         Seed(steps(node))
-                        for node in Reader(subject.survey["names"]).read(source)
+                        for node in RecipeParser(subject.survey["names"]).read(source)
                         if not words(node) and not _may_name_a_local(node)
                     )
 
@@ -128,7 +128,7 @@ def _leading_literal_call(line: str) -> str | None:
     return None
 
 
-SOURCES: tuple[Callable[[Subject, Material], Iterator[Seed]], ...] = (
+SOURCES: tuple[Callable[[Subject, SeedSources], Iterator[Seed]], ...] = (
     given,
     tests,
     docstrings,
@@ -137,7 +137,7 @@ SOURCES: tuple[Callable[[Subject, Material], Iterator[Seed]], ...] = (
 )
 
 
-def seeds(subject: Subject, material: Material) -> list[Seed]:
+def seeds(subject: Subject, material: SeedSources) -> list[Seed]:
     found: dict[str, Seed] = {}
     for source in SOURCES:
         for _, seed in zip(range(MOST_A_SOURCE), source(subject, material), strict=False):

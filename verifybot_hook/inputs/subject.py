@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..evidence import Definition, Target
 from ..worker.protocol import Survey
 from .building import Builder
-from .catalog import Address, Catalog, Entry, Signature
+from .catalog import Address, Catalog, CatalogEntry, Signature
 from .recipe import Node, assign, attr, call, code, const, fresh_name, ref, steps, var
 from .tidying import name_for, renamed
 
@@ -39,9 +39,9 @@ class Subject:
         return self.target.new
 
     @property
-    def owner(self) -> Entry:
+    def owner(self) -> CatalogEntry:
         place = owner_of(self.new)
-        return self.catalog.entry(place) if place else Entry()
+        return self.catalog.entry(place) if place else CatalogEntry()
 
     @property
     def signature(self) -> Signature:

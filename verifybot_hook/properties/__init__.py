@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..inputs.subject import Subject
 from . import claims, crashes, data_model, differences, examples, purity, return_type, round_trips
-from .base import Law, Symptom, Trial
+from .base import Property, Symptom, Trial
 
 # Every trial is shown to these, and the first that answers decides.
 SYMPTOMS: tuple[Callable[[Trial, Subject], Symptom | None], ...] = (
@@ -19,7 +19,7 @@ SYMPTOMS: tuple[Callable[[Trial, Subject], Symptom | None], ...] = (
 )
 
 # Each yields the laws of its kind that apply to a function.
-LAWS: tuple[Callable[[Subject], Iterator[Law]], ...] = (
+PROPERTIES: tuple[Callable[[Subject], Iterator[Property]], ...] = (
     examples.laws,
     return_type.laws,
     claims.laws,

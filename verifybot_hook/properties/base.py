@@ -43,18 +43,18 @@ class Probe:
     shown: Node | None = None  # What to show people, where the recipe is hard to read.
 
 
-Pose = Callable[[Trial], Probe | None]
+ProbeMaker = Callable[[Trial], Probe | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Law:
-    """A property that takes a further call to check. `pose` gets each trial that returned."""
+class Property:
+    """A property that takes a further call to check. `make_probe` gets each trial that returned."""
 
     name: str
     kind: str
     ground: Ground
     message: str
-    pose: Pose = lambda trial: None
+    make_probe: ProbeMaker = lambda trial: None
     probes: Sequence[Probe] = ()  # Fixed ones, such as a docstring's examples.
     raising_breaks: bool = False
     stated_now: bool = False  # This change makes the promise, so it is new even if the old code broke it.
@@ -74,4 +74,4 @@ class Law:
         return (outcome.returned or raised) and not outcome.relayed
 
     def probe_for(self, trial: Trial) -> Probe | None:
-        return self.pose(trial) if self.applies_after(trial.new) else None
+        return self.make_probe(trial) if self.applies_after(trial.new) else None

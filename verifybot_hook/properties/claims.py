@@ -10,7 +10,7 @@ from ..evidence import Fact, Ground
 from ..inputs.recipe import Node, bare, code
 from ..inputs.subject import Subject
 from ..inputs.tidying import resolved, settled, words
-from .base import Law, Probe, Trial
+from .base import Probe, Property, Trial
 
 # A sentence with one of these claims less than it seems to.
 CONDITIONS = (
@@ -44,7 +44,7 @@ RETURNS_SECTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Claim:
+class Promise:
     name: str
     wording: str  # Its group `of` names a parameter, or is any noun if there is only one.
     check: str  # Of `result`; {of} is that argument as it was before the call.
@@ -52,106 +52,106 @@ class Claim:
 
 
 CLAIMS = (
-    Claim(
+    Promise(
         "is the absolute value",
         rf"(?:{RETURNS} |^)(?:the )?absolute value(?: of {THING})?$",
         "same(result, abs({of}))",
     ),
-    Claim(
+    Promise(
         "is never negative", rf"{RESULT}(?:non-?negative|not be negative)", "result is None or result >= 0"
     ),
-    Claim(
+    Promise(
         "is never negative",
         r"(?:^|[,:] |, and |^(?:the result|it) is |^the (?P<named>\w+) is )never (?:returns? (?:a )?)?"
         r"(?:negative|(?:below|less than) (?:zero|0))(?: (?:number|value))?$",
         "result is None or result >= 0",
         firm=True,
     ),
-    Claim(
+    Promise(
         "keeps to the limit",
         rf"(?:^(?:returns?|shortens?|truncates?|cuts?) .*|result (?:is|has) )"
         r"(?:at most|no more than|no longer than|never longer than) "
         rf"{THING}(?: (?:characters|chars|{ITEMS}))?(?:$|,| long)",
         "{of} < 5 or not isinstance(result, (str, list)) or len(result) <= {of}",
     ),
-    Claim(
+    Promise(
         "is positive",
         rf"{RESULT}(?:strictly )?positive(?: (?:int|integer|number|float|value))?$|^always positive$",
         "result > 0",
     ),
-    Claim(
+    Promise(
         "is in its range",
         rf"{RESULT}(?:\w+ )?(?:between|from) (?P<low>{FIGURE}) (?:and|to) (?P<high>{FIGURE})(?: inclusive)?$",
         "{low} <= result <= {high}",
     ),
-    Claim(
+    Promise(
         "is the sorted input",
         rf"(?:^returns? (?:an? )?(?:new )?sorted (?:copy|version|list)(?: of)?|^sorts?) ?"
         rf"(?:{THING}(?: of {ITEMS})?)?"
         r"(?: in (?:ascending|increasing) order)?(?: and returns? (?:it|the result|a new list))?$",
         f"result is None or {SORTED}",
     ),
-    Claim(
+    Promise(
         "is the sorted input",
         rf"^returns? (?:a new list with )?(?:the {ITEMS} of )?{THING}(?: of {ITEMS})?,? "
         r"(?:sorted(?: in (?:ascending|increasing) order)?|in (?:ascending|increasing|sorted) order)$",
         SORTED,
     ),
-    Claim(
+    Promise(
         "is in ascending order",
         r"^returns? .* in (?:ascending|increasing) order$|"
         r"(?:result|returned list) (?:is|should be) sorted(?: in (?:ascending|increasing) order)?$",
         "not all(type(item) in (int, float) for item in result) or list(result) == sorted(result)",
     ),
-    Claim(
+    Promise(
         "is in descending order",
         r"^returns? .* in (?:descending|decreasing) order$",
         "not all(type(item) in (int, float) for item in result) "
         "or list(result) == sorted(result, reverse=True)",
     ),
-    Claim(
+    Promise(
         "has no duplicates",
         rf"^returns? (?:the )?(?:sorted )?(?:unique|distinct) {ITEMS}\b|"
         r"^returns? .*(?:without|with no) duplicates\b|^removes? (?:all )?duplicates\b",
         "not isinstance(result, list) or len(set(map(repr, result))) == len(result)",
     ),
-    Claim("adds up to the total", rf"{ADDS_UP}{THING}(?: exactly)?$", "adds_up(result, {of})", firm=True),
-    Claim(
+    Promise("adds up to the total", rf"{ADDS_UP}{THING}(?: exactly)?$", "adds_up(result, {of})", firm=True),
+    Promise(
         "adds up to the total",
         rf"{ADDS_UP}(?P<low>{FIGURE})(?: exactly)?$",
         "adds_up(result, {low})",
         firm=True,
     ),
-    Claim(
+    Promise(
         "keeps the length",
         rf"(?:^returns? .*|result (?:is|has) )(?:of |with )?the same (?:length|size) as {THING}$",
         "len(result) == len({of})",
     ),
-    Claim(
+    Promise(
         "is the largest item",
         rf"{RETURNS} the (?:largest|maximum|biggest|greatest)(?: {ITEMS})? "
         rf"(?:in|of|from) {THING}(?: of {ITEMS})?$",
         f"not {NUMBERS} or result == max({{of}})",
     ),
-    Claim(
+    Promise(
         "is the smallest item",
         rf"{RETURNS} the (?:smallest|minimum|lowest)(?: {ITEMS})? (?:in|of|from) {THING}(?: of {ITEMS})?$",
         f"not {NUMBERS} or result == min({{of}})",
     ),
-    Claim(
+    Promise(
         "is the sum",
         rf"{RETURNS} the sum of (?:(?:all )?(?:the )?{ITEMS} (?:in|of) )?{THING}(?: of {ITEMS})?$",
         "not isinstance({of}, list) or same(result, sum({of}))",
     ),
-    Claim(
+    Promise(
         "is the input reversed",
         rf"^reverses? {THING}$|^returns? the reverse of (?:an? |the )?(?P<also>\w+)$",
         "result is None or list(result) == list({of})[::-1]",
     ),
-    Claim("is in lower case", rf"{RESULT}(?:all )?lower-?\s?case(?: string)?$", "result == result.lower()"),
-    Claim("is in upper case", rf"{RESULT}(?:all )?upper-?\s?case(?: string)?$", "result == result.upper()"),
-    Claim("is never empty", rf"{RESULT}(?:non-?empty|never empty)", "len(result) > 0"),
-    Claim("is never None", rf"{RESULT}never none$|^never returns none$", "result is not None"),
+    Promise("is in lower case", rf"{RESULT}(?:all )?lower-?\s?case(?: string)?$", "result == result.lower()"),
+    Promise("is in upper case", rf"{RESULT}(?:all )?upper-?\s?case(?: string)?$", "result == result.upper()"),
+    Promise("is never empty", rf"{RESULT}(?:non-?empty|never empty)", "len(result) > 0"),
+    Promise("is never None", rf"{RESULT}never none$|^never returns none$", "result is not None"),
 )
 WHOLES = (
     "list",
@@ -169,7 +169,7 @@ WHOLES = (
 )
 
 
-def laws(subject: Subject) -> Iterator[Law]:
+def laws(subject: Subject) -> Iterator[Property]:
     stated = _sentences(subject.new.docstring)
     old = subject.target.old
     deleted = [sentence for sentence in _sentences(old.docstring if old else "") if sentence not in stated]
@@ -182,7 +182,7 @@ def laws(subject: Subject) -> Iterator[Law]:
                 for claim in CLAIMS
                 if claim.firm or not qualified
             )
-            yield from [law for law in found if law][:1]
+            yield from [prop for prop in found if prop][:1]
 
 
 def _sentences(docstring: str) -> list[str]:
@@ -196,7 +196,7 @@ def _sentences(docstring: str) -> list[str]:
     return list(dict.fromkeys(" ".join(sentence.split()) for sentence in sentences if sentence.strip()))
 
 
-def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | None:
+def _law(subject: Subject, claim: Promise, sentence: str, deleted: bool) -> Property | None:
     found = re.search(claim.wording, sentence)
     if not found:
         return None
@@ -214,7 +214,7 @@ def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | 
         return None  # It is about an argument.
     check = claim.check.format(**groups | {"of": "{0}"})
 
-    def pose(trial: Trial) -> Probe | None:
+    def make_probe(trial: Trial) -> Probe | None:
         last = trial.recipe.children[-1]
         if not subject.is_called_by(last) or len(last.children) - 1 > required:
             return None
@@ -225,12 +225,12 @@ def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | 
         return Probe(settled(trial.recipe, trial.new.wrap), code(check, argument, helpers=helpers))
 
     said = "said, until this change," if deleted else "says"
-    return Law(
+    return Property(
         claim.name,
         "claim",
         Ground.PROSE,
         f'Its docstring {said} "{sentence}", and this result is not so.',
-        pose,
+        make_probe,
         facts=(Fact.STATEMENT_DELETED,)
         if deleted
         else (Fact.WHOLE_DOCSTRING,)
@@ -239,7 +239,7 @@ def _law(subject: Subject, claim: Claim, sentence: str, deleted: bool) -> Law | 
     )
 
 
-def _is_all(subject: Subject, claim: Claim) -> bool:
+def _is_all(subject: Subject, claim: Promise) -> bool:
     """The docstring, its examples apart, is the claim's own wording, with no word that stands for any."""
     prose = " ".join(re.sub(r"[`*]", "", subject.new.docstring.partition(">>>")[0]).lower().split())
     return re.fullmatch(re.sub(r"(?<!\(\?!)\.\*", "(?!)", claim.wording), prose.removesuffix(".")) is not None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ..evidence import Ground
 from ..inputs.recipe import Node, assign, code, fresh_name, ref, steps, var
 from ..inputs.subject import Subject, owner_of
-from .base import Law, Pose, Probe, Trial
+from .base import Probe, ProbeMaker, Property, Trial
 
 COPYING = (
     "__init__", "__new__", "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__",
@@ -18,7 +18,7 @@ ORDERING = ("__lt__", "__le__", "__gt__", "__ge__")
 
 
 @dataclass(frozen=True)
-class Rule:
+class Invariant:
     name: str
     concerns: tuple[str, ...]  # It is checked when one of these changes,
     needs: tuple[str, ...]  # on a class that has all of these.
@@ -29,8 +29,8 @@ class Rule:
 
 
 RULES = (
-    Rule("a copy is equal to its original", COPYING, (), "{2}.copy({0})", "same(result, {0})", False),
-    Rule(
+    Invariant("a copy is equal to its original", COPYING, (), "{2}.copy({0})", "same(result, {0})", False),
+    Invariant(
         "an object is equal to its deep copy",
         ("__eq__", "__deepcopy__"),
         ("__eq__",),
@@ -38,56 +38,56 @@ RULES = (
         "result",
         False,
     ),
-    Rule(
+    Invariant(
         "equal objects have equal hashes",
         ("__eq__", "__hash__"),
         ("__eq__", "__hash__"),
         "[{0} == {1}, hash({0}) == hash({1})]",
         "result != [True, False]",
     ),
-    Rule(
+    Invariant(
         "== is symmetric",
         ("__eq__",),
         ("__eq__",),
         "[bool({0} == {1}), bool({1} == {0})]",
         "result[0] == result[1]",
     ),
-    Rule(
+    Invariant(
         "!= is the opposite of ==",
         ("__eq__", "__ne__"),
         ("__eq__", "__ne__"),
         "[{0} == {1}, {0} != {1}]",
         "result not in ([True, True], [False, False])",
     ),
-    Rule(
+    Invariant(
         "at most one of <, == and > holds",
         (*ORDERING, "__eq__"),
         ("__lt__", "__eq__"),
         "[{0} < {1}, {0} == {1}, {0} > {1}]",
         "result.count(True) <= 1",
     ),
-    Rule(
+    Invariant(
         "<= agrees with < and ==",
         ("__lt__", "__le__"),
         ("__lt__", "__le__"),
         "[{0} <= {1}, {0} < {1} or {0} == {1}]",
         "result not in ([True, False], [False, True])",
     ),
-    Rule(
+    Invariant(
         ">= agrees with > and ==",
         ("__gt__", "__ge__"),
         ("__gt__", "__ge__"),
         "[{0} >= {1}, {0} > {1} or {0} == {1}]",
         "result not in ([True, False], [False, True])",
     ),
-    Rule(
+    Invariant(
         "len counts the items",
         ("__len__", "__iter__"),
         ("__len__", "__iter__"),
         "len({0})",
         "result == sum(1 for _ in {0})",
     ),
-    Rule(
+    Invariant(
         "reversed gives the items backwards",
         ("__reversed__", "__iter__"),
         ("__reversed__", "__iter__", "__len__"),
@@ -95,7 +95,7 @@ RULES = (
         "same(result, list({0})[::-1])",
         total=True,
     ),
-    Rule(
+    Invariant(
         "every item is `in` it",
         ("__contains__", "__iter__"),
         ("__contains__", "__iter__", "__len__"),
@@ -103,7 +103,7 @@ RULES = (
         "result == []",
         False,
     ),
-    Rule(
+    Invariant(
         "indexing agrees with iteration",
         ("__getitem__",),
         ("__getitem__", "__iter__"),
@@ -112,7 +112,7 @@ RULES = (
         False,
         total=True,
     ),
-    Rule(
+    Invariant(
         "[::-1] gives the items backwards",
         ("__getitem__",),
         ("__getitem__", "__iter__", "__len__", "index"),
@@ -122,7 +122,7 @@ RULES = (
 )
 
 
-def laws(subject: Subject) -> Iterator[Law]:
+def laws(subject: Subject) -> Iterator[Property]:
     protocols = subject.owner.protocols
     for rule in RULES:
         if subject.new.name in rule.concerns and protocols >= set(rule.needs) and "__next__" not in protocols:
@@ -130,20 +130,20 @@ def laws(subject: Subject) -> Iterator[Law]:
             message = f"Breaks a law of Python's data model: {rule.name}."
             # Old code that was sometimes wrong may still never have raised.
             for form in [rule, replace(rule, check="True")] if rule.total else [rule]:
-                yield Law(
+                yield Property(
                     rule.name,
                     "data-model",
                     Ground.BROKEN_LAW,
                     message,
-                    _pose(subject, form),
+                    _probe_maker(subject, form),
                     raising_breaks=rule.total,
                     without_history=advice,
                     about_objects=True,
                 )
 
 
-def _pose(subject: Subject, rule: Rule) -> Pose:
-    def pose(trial: Trial) -> Probe | None:
+def _probe_maker(subject: Subject, rule: Invariant) -> ProbeMaker:
+    def make_probe(trial: Trial) -> Probe | None:
         *before, last = trial.recipe.children
         owner = owner_of(subject.new)
         ours = [
@@ -157,7 +157,7 @@ def _pose(subject: Subject, rule: Rule) -> Pose:
         objects = [var(name) for name in ours if name != "result"]
         parts: list[Node] = [objects[0], objects[-1], ref("copy")]
         used = parts if "{2}" in rule.result else parts[:2]
-        helpers = ["same"] * ("same(" in rule.check)
+        helpers = ["same"] if "same(" in rule.check else []
         return Probe(steps(*before, code(rule.result, *used)), code(rule.check, *parts[:2], helpers=helpers))
 
-    return pose
+    return make_probe

@@ -10,12 +10,12 @@ from ..inputs import examples
 from ..inputs.examples import Example
 from ..inputs.recipe import HELPERS, Node, code, const, steps
 from ..inputs.subject import Subject
-from .base import Law, Probe
+from .base import Probe, Property
 
 PRINTERS = ("print", "pprint", "pp")
 
 
-def laws(subject: Subject) -> Iterator[Law]:
+def laws(subject: Subject) -> Iterator[Property]:
     old = subject.target.old
     stated = _probes(subject, subject.new.docstring)
     before = _probes(subject, old.docstring) if old else {}
@@ -29,7 +29,7 @@ def laws(subject: Subject) -> Iterator[Law]:
     name, promise = "the docstring's examples", "Contradicts an example in its docstring."
     for probes in (kept, added):
         if probes:
-            yield Law(
+            yield Property(
                 name,
                 "example",
                 Ground.PROMISE,
@@ -39,7 +39,7 @@ def laws(subject: Subject) -> Iterator[Law]:
                 stated_now=probes is added,
             )
     if deleted:
-        yield Law(
+        yield Property(
             "the examples that this change deletes",
             "example",
             Ground.PROMISE,

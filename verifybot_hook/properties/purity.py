@@ -11,7 +11,7 @@ from ..inputs.literals import Literals
 from ..inputs.recipe import Node, bare, code, const, steps
 from ..inputs.subject import Subject, owner_of
 from ..inputs.tidying import inlined, resolved, settled, words
-from .base import Law, Pose, Probe, Trial
+from .base import Probe, ProbeMaker, Property, Trial
 from .differences import same_outcome
 
 REPEATS = "same result when called again"
@@ -33,7 +33,7 @@ REMEMBERS = re.compile(
 )
 
 
-def laws(subject: Subject) -> Iterator[Law]:
+def laws(subject: Subject) -> Iterator[Property]:
     text = f"{subject.new.name.replace('_', ' ')} {subject.new.docstring}"
     promised = PROMISED.search(text)
     # A name such as add_item suggests a change, unless the docs put the result first.
@@ -42,7 +42,7 @@ def laws(subject: Subject) -> Iterator[Law]:
         ground = Ground.PROSE if promised else Ground.BROKEN_LAW
         for index, parameter in enumerate(subject.signature.parameters[:4]):
             message = f"Changes its argument `{parameter.name}`."
-            yield Law(
+            yield Property(
                 f"leaves {parameter.name} unchanged",
                 "mutated-argument",
                 ground,
@@ -53,16 +53,16 @@ def laws(subject: Subject) -> Iterator[Law]:
         return
     if owner_of(subject.new) is None and not COUNTS.search(text):
         message = "Gives another result when called again: it keeps something from one call to the next."
-        yield Law(REPEATS, "leaked-state", Ground.BROKEN_LAW, message, _repeats(subject))
+        yield Property(REPEATS, "leaked-state", Ground.BROKEN_LAW, message, _repeats(subject))
     if not REMEMBERS.search(text):
         message = "Gives another result after a call with other arguments: it keeps something from that call."
-        yield Law(
+        yield Property(
             "same result after another call", "leaked-state", Ground.BROKEN_LAW, message, _after_another
         )
 
 
-def _unchanged(subject: Subject, index: int) -> Pose:
-    def pose(trial: Trial) -> Probe | None:
+def _unchanged(subject: Subject, index: int) -> ProbeMaker:
+    def make_probe(trial: Trial) -> Probe | None:
         *before, last = trial.recipe.children
         # A function that returns nothing is there to change something.
         if not subject.is_called_by(last) or len(last.children) <= index + 1 or trial.new.value is None:
@@ -76,11 +76,11 @@ def _unchanged(subject: Subject, index: int) -> Pose:
         # An iterator is there to be used up.
         return Probe(recipe, code("hasattr(result, '__next__') or same(result, {})", value, helpers=["same"]))
 
-    return pose
+    return make_probe
 
 
-def _repeats(subject: Subject) -> Pose:
-    def pose(trial: Trial) -> Probe | None:
+def _repeats(subject: Subject) -> ProbeMaker:
+    def make_probe(trial: Trial) -> Probe | None:
         last = inlined(trial.recipe).children[-1]
         if not subject.is_called_by(last) or words(last) or trial.new.used:
             return None
@@ -93,13 +93,13 @@ def _repeats(subject: Subject) -> Pose:
             shown=steps(again, again),
         )
 
-    return pose
+    return make_probe
 
 
 def _after_another(trial: Trial) -> Probe | None:
     """Catches a mutable default, and a cache whose key leaves an argument out."""
     new, old = trial.new, trial.old
-    if not new.left or new.used or not (old and same_outcome(old, new)):
+    if not new.left_state or new.used or not (old and same_outcome(old, new)):
         return None
     recipe = settled(trial.recipe, new.wrap)
     other, random = recipe, Random(recipe.source)

@@ -10,7 +10,7 @@ from ..inputs.parsing import expression
 from ..inputs.recipe import Node, code, ref, var
 from ..inputs.subject import Subject
 from ..inputs.tidying import settled
-from .base import Law, Probe, Trial
+from .base import Probe, Property, Trial
 
 # Any other decorator may change what a call returns.
 TRANSPARENT = {
@@ -35,7 +35,7 @@ CLASSES = {
 }
 
 
-def laws(subject: Subject) -> Iterator[Law]:
+def laws(subject: Subject) -> Iterator[Property]:
     shape = subject.signature.returns
     check = _check(shape, var("result"), 0)
     if check is None or shape["type"] == "none" or not set(subject.survey["decorators"]) <= TRANSPARENT:
@@ -44,17 +44,17 @@ def laws(subject: Subject) -> Iterator[Law]:
         check = code("result is NotImplemented or {}", check)
     promised = subject.new.signature.rpartition("->")[2].strip(" :'\"")
 
-    def pose(trial: Trial) -> Probe | None:
+    def make_probe(trial: Trial) -> Probe | None:
         if not subject.is_called_by(trial.recipe.children[-1]):
             return None
         return Probe(settled(trial.recipe, "await") if trial.new.wrap == "await" else trial.recipe, check)
 
-    yield Law(
+    yield Property(
         f"returns {promised}",
         "return-type",
         Ground.PROMISE,
         f"Its signature promises {promised}, but it returns something else.",
-        pose,
+        make_probe,
     )
 
 

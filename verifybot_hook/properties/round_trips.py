@@ -11,7 +11,7 @@ from ..inputs.parsing import expression
 from ..inputs.recipe import Node, attr, bare, call, code, ref, steps
 from ..inputs.subject import Subject, owner_of
 from ..inputs.tidying import resolved, words
-from .base import Law, Pose, Probe, Trial
+from .base import Probe, ProbeMaker, Property, Trial
 
 # Writer and reader. The rest of the two names is the same.
 INVERSES = (
@@ -24,7 +24,7 @@ INVERSES = (
 TEXT_READERS = ("parse", "from_string", "from_str")
 
 
-def laws(subject: Subject) -> Iterator[Law]:
+def laws(subject: Subject) -> Iterator[Property]:
     for writer, reader in list(_pairs(subject))[:2]:
         yield from _laws(subject, dataclasses.replace(subject.new, qualname=writer), reader)
 
@@ -48,7 +48,7 @@ def _swapped(name: str, old: str, new: str) -> str:
     return re.sub(rf"(?<![a-z]){old}(?![a-z])", new, name, count=1)
 
 
-def _laws(subject: Subject, writer: Definition, reader: str) -> Iterator[Law]:
+def _laws(subject: Subject, writer: Definition, reader: str) -> Iterator[Property]:
     place = owner_of(writer)
 
     def read_back(recipe: Node) -> Node | None:
@@ -76,7 +76,7 @@ def _laws(subject: Subject, writer: Definition, reader: str) -> Iterator[Law]:
     def is_read_back(step: Node) -> bool:
         return step.kind == "call" and step.name == reader and len(step.children) == 2
 
-    def pose(compare: bool) -> Pose:
+    def make_probe(compare: bool) -> ProbeMaker:
         def posed(trial: Trial) -> Probe | None:
             *before, last = trial.recipe.children
             writing = steps(*before, last.children[1]) if is_read_back(last) else trial.recipe
@@ -112,24 +112,24 @@ def _laws(subject: Subject, writer: Definition, reader: str) -> Iterator[Law]:
         Ground.SUSPICION if re.search(rf"\b{sibling}\b|inverse|round.?trip", subject.new.docstring) else None
     )
     message = f"{reader} does not give back what {writer.name} was given."
-    yield Law(
+    yield Property(
         f"{reader} undoes {writer.name}",
         "round-trip",
         Ground.BROKEN_LAW,
         message,
-        pose(True),
+        make_probe(True),
         raising_breaks=True,
         without_history=documented,
         inputs=inputs,
         inputs_from=inputs_from if subject.new.name == reader else None,
     )
     message = f"{reader} cannot read what {writer.name} wrote."
-    yield Law(
+    yield Property(
         f"{reader} reads what {writer.name} writes",
         "round-trip",
         Ground.BROKEN_LAW,
         message,
-        pose(False),
+        make_probe(False),
         raising_breaks=True,
         without_history=Ground.SUSPICION,
     )

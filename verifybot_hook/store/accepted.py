@@ -18,7 +18,7 @@ _FORMAT = re.compile(r"^#.*verifybot accept.*\(format (\d{1,9})\)", re.MULTILINE
 _ID = re.compile(r"^[ \t]*([0-9a-fA-F]{12})(?!\S)", re.MULTILINE)
 
 
-class Snapshot(Protocol):
+class ReadableTree(Protocol):
     """What we need of a `changes.Tree`."""
 
     @property
@@ -27,7 +27,7 @@ class Snapshot(Protocol):
     def read(self, path: str) -> bytes | None: ...
 
 
-def accepted_ids(tree: Snapshot) -> frozenset[str]:
+def accepted_ids(tree: ReadableTree) -> frozenset[str]:
     """The working tree's file counts too, so that accepting takes effect before it is staged."""
     texts = (_text(tree.read(NAME) or b""), _on_disk(tree.root / NAME))
     return frozenset(found.lower() for text in texts for found in _ID.findall(text))

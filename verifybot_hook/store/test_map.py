@@ -14,7 +14,7 @@ LONGEST_LINEAGE = 200
 
 
 @dataclass
-class Entry:
+class FileReach:
     """One test file. A test's reach is a mask over `places`: PATH::NAME, a data file, or a flag above."""
 
     names: Sequence[str] = ()  # Of all its tests.
@@ -33,17 +33,17 @@ class Entry:
 class TestMap:
     def __init__(self, store: Store, read: Callable[[str], bytes | None]) -> None:
         self._store, self._version = store, functools.cache(lambda path: zlib.crc32(read(path) or b""))
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, FileReach] = {}
         # Successive versions of a file. At each step, every test that the difference reached ran again.
         self._lineages: dict[str, list[int]] = store.get("test-map", "lineages") or {}
 
-    def entry(self, file: str) -> Entry:
+    def entry(self, file: str) -> FileReach:
         if file not in self._entries:
             saved = self._store.get("test-map", file)
             self._entries[file] = (
-                Entry(**saved | {"masks": {k: int(v, 16) for k, v in saved["masks"].items()}})
+                FileReach(**saved | {"masks": {k: int(v, 16) for k, v in saved["masks"].items()}})
                 if saved
-                else Entry()
+                else FileReach()
             )
         return self._entries[file]
 
@@ -65,7 +65,7 @@ class TestMap:
         self, file: str, names: Sequence[str], reached: Mapping[str, Iterable[str]], current: bool
     ) -> None:
         """What an entry that is not `current` knew of other tests is forgotten."""
-        entry = self._entries[file] = self.entry(file) if current else Entry()
+        entry = self._entries[file] = self.entry(file) if current else FileReach()
         entry.names, indexes = names, {place: index for index, place in enumerate(entry.places)}
         for test, places in reached.items():
             entry.masks[test] = sum({1 << indexes.setdefault(place, len(indexes)) for place in places})

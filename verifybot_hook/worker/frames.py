@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from . import helpers
 
 if TYPE_CHECKING:
-    from .sources import Writer
+    from .sources import SourceWriter
 
 
-def source_of(frame: Any, writer: Writer) -> str | None:
+def source_of(frame: Any, writer: SourceWriter) -> str | None:
     """The shortest spelling that gives the same cells, index and dtypes, if one does."""
     library = helpers.frame_library(frame)
     for text in _spellings(frame, library, writer):
@@ -22,7 +22,7 @@ def source_of(frame: Any, writer: Writer) -> str | None:
     return None
 
 
-def _spellings(frame: Any, library: str, writer: Writer) -> list[str]:
+def _spellings(frame: Any, library: str, writer: SourceWriter) -> list[str]:
     kind = type(frame).__name__
     if library == "numpy":
         made = f"{writer.name(library, 'array')}({writer.write(frame.tolist())}"

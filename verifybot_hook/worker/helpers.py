@@ -61,7 +61,7 @@ def describe(value: Any, depth: int = 0) -> Any:
         return ["callable", "<unread>"]
     if isinstance(value, collections.abc.Iterator):
         items = [] if depth < 0 else list(itertools.islice(value, 64))
-        return describe(items + ["<unread>"] * (depth < 0 or len(items) == 64), max(depth, 0) + 2)
+        return describe(items + (["<unread>"] if depth < 0 or len(items) == 64 else []), max(depth, 0) + 2)
     if frame_library(value):
         return [kind.__name__, {name: describe(part, 2) for name, part in frame_parts(value).items()}]
     return [kind.__name__, public_state(value, depth) or {"": "<unread>"}]

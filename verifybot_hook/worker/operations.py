@@ -18,7 +18,7 @@ OPERATIONS: dict[type, str] = {
     protocol.RunTests: "harness.session:run_tests",
     protocol.CloseTests: "harness.session:close_tests",
     protocol.Study: "variations.studying:study",
-    protocol.RunVariations: "variations.scene:run_variations",
+    protocol.RunVariations: "variations.observer:run_variations",
     protocol.FindUndefined: "recipes.undefined:find",
     protocol.RecordTests: "recording.recording:record",
     protocol.RunCases: "harness.cases:run",

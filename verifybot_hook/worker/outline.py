@@ -67,7 +67,7 @@ def outline(text: str) -> Outline:
         raise SyntaxError(str(error)) from error
 
 
-class _Reader:
+class _Digester:
     """One pass over some nodes that both normalises them and notes the names in them."""
 
     def __init__(self) -> None:
@@ -200,7 +200,7 @@ def _read_block(block: Sequence[ast.stmt], scope: str, found: Outline) -> None:
         if isinstance(statement, ast.If) and not scope and _is_main_guard(statement):
             _read_block(statement.orelse, scope, found)
             continue
-        reader, tokens, altered = _Reader(), [], set()
+        reader, tokens, altered = _Digester(), [], set()
         for place, node in _flatten([statement], into_definitions=False):
             if isinstance(node, ast.ClassDef):
                 _read_class(node, scope, found)
@@ -211,7 +211,7 @@ def _read_block(block: Sequence[ast.stmt], scope: str, found: Outline) -> None:
                 altered |= _altered_by(node)
         if tokens:
             names = sorted(scope + name for name in reader.bound | altered)
-            found["others"].append(_unit("statement", names or [scope] * bool(scope), tokens, reader))
+            found["others"].append(_unit("statement", names or ([scope] if scope else []), tokens, reader))
 
 
 def _altered_by(node: ast.AST) -> set[str]:
@@ -230,7 +230,9 @@ def _altered_by(node: ast.AST) -> set[str]:
     return names
 
 
-def _unit(kind: Literal["class", "statement"], names: list[str], tokens: list[str], reader: _Reader) -> Unit:
+def _unit(
+    kind: Literal["class", "statement"], names: list[str], tokens: list[str], reader: _Digester
+) -> Unit:
     return {
         "kind": kind,
         "names": names,
@@ -242,13 +244,13 @@ def _unit(kind: Literal["class", "statement"], names: list[str], tokens: list[st
 
 
 def _read_class(node: ast.ClassDef, scope: str, found: Outline) -> None:
-    reader = _Reader()
+    reader = _Digester()
     found["others"].append(_unit("class", [scope + node.name], [reader.digest(node, _BLOCKS)], reader))
     _read_block(node.body, f"{scope}{node.name}.", found)
 
 
 def _read_function(node: Function, scope: str) -> FunctionUnit:
-    reader = _Reader()
+    reader = _Digester()
     head = reader.digest(node, _BLOCKS)
     head_end = max(node.lineno, reader.last_line)
     in_head, reader.uses = reader.uses, {}

@@ -175,7 +175,7 @@ class Outcome(Record):
     lines: Sequence[int] | None = None  # None if the function was never entered.
     steps: int = 0
     relayed: bool = False  # It was called by another function of the same name.
-    left: bool = False  # It changed a mutable default, or a container of its module.
+    left_state: bool = False  # It changed a mutable default, or a container of its module.
     wrap: str = ""
     used: str = ""
     novel: str = ""  # Whether something happened for the first time, `inside` the function or `around` it.

@@ -22,7 +22,7 @@ class Unwritable(Exception):
     pass
 
 
-class Writer:
+class SourceWriter:
     """Collects the imports that the source it returns needs."""
 
     def __init__(self) -> None:
@@ -55,7 +55,7 @@ class Writer:
         if kind is list:
             return f"[{', '.join(items)}]"
         if kind is tuple:
-            return f"({', '.join(items)}{',' * (len(items) == 1)})"
+            return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
         braces = "{" + ", ".join(sorted(items)) + "}" if items else ""
         return braces if kind is set and items else f"{kind.__name__}({braces})"
 
@@ -105,7 +105,7 @@ class Writer:
 
 def standalone(value: Any) -> str | None:
     """Imports and an expression that rebuild the value, or None."""
-    writer = Writer()
+    writer = SourceWriter()
     try:
         text = writer.write(value)
     except Exception:

@@ -53,7 +53,9 @@ class Counterexample:
             outcome = f"fails ({words})" if words else "fails"
         else:
             outcome = f"raises {self.error}"
-        return f"`{self.statement}` {outcome}" + (f" with {', '.join(self.variables)}" * bool(self.variables))
+        return f"`{self.statement}` {outcome}" + (
+            f" with {', '.join(self.variables)}" if self.variables else ""
+        )
 
 
 def search(

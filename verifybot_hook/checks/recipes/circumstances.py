@@ -19,10 +19,10 @@ from ...properties.differences import same_outcome
 from ...properties.round_trips import partners
 from ...worker.protocol import Fault
 from .. import intent
-from .law_checks import Answer, Check, Score
+from .failing import FailingInput
 from .neighbours import fact_about
+from .property_checks import Answer, PropertyCheck, PropertyRecord
 from .search import Search
-from .suspects import Suspect
 
 LOCAL = re.compile(
     r"\b(?:mktime|localtime|fromtimestamp|astimezone|tzlocal|getcwd|cwd|abspath|expanduser|environ|locale|"
@@ -50,7 +50,7 @@ class Circumstances:
         """Those of them that ask for something that the old code did not do."""
         return [each for each in self._expected if each.old and not same_outcome(each.old, each.new)]
 
-    def of_symptom(self, failure: Failure, suspect: Suspect, trial: Trial) -> Failure:
+    def of_symptom(self, failure: Failure, suspect: FailingInput, trial: Trial) -> Failure:
         fault, failure = trial.new.fault, self._with_intent(failure)
         if failure.ground is Ground.CHANGE:
             return failure.knowing(Fact.TEST_EXPECTS if self._expects_the_path(trial) else None)
@@ -80,11 +80,11 @@ class Circumstances:
             return failure.knowing(Fact.OUT_OF_TIME if self.search.pair.late else None)
         return failure
 
-    def of_law(self, failure: Failure, check: Check, score: Score) -> Failure:
-        failure = self._with_intent(failure).knowing(*check.law.facts)
+    def of_law(self, failure: Failure, check: PropertyCheck, score: PropertyRecord) -> Failure:
+        failure = self._with_intent(failure).knowing(*check.prop.facts)
         if self._differing or any(each.origin in self._expected for each in score.broke):
             failure = failure.knowing(Fact.TEST_EXPECTS)
-        if check.law.name == purity.REPEATS and intent.remembers(self.change, self.subject.target):
+        if check.prop.name == purity.REPEATS and intent.remembers(self.change, self.subject.target):
             failure = failure.knowing(Fact.REMEMBERS)
         if failure.kind == "mutated-argument" and intent.writes_on_purpose(self.subject.target):
             failure = failure.knowing(Fact.WRITES_ON_PURPOSE)
@@ -94,16 +94,16 @@ class Circumstances:
             return failure.knowing(None if score.broke_before else Fact.OLD_KEPT_IT)
         if failure.kind == "return-type":
             return failure.knowing(self._about_type(failure, check))
-        if check.law.probes and LOCAL.search(f"{check.probe.recipe.source} {self.subject.new.source}"):
+        if check.prop.probes and LOCAL.search(f"{check.probe.recipe.source} {self.subject.new.source}"):
             return failure.knowing(Fact.MACHINE_DEPENDENT)
-        if check.law.probes and _unlike(check.probe.written, failure.now or ""):
+        if check.prop.probes and _unlike(check.probe.written, failure.now or ""):
             return failure.knowing(Fact.OTHER_KIND_OF_VALUE)
         return failure
 
     def _with_intent(self, failure: Failure) -> Failure:
         target, is_paired = (
             self.subject.target,
-            not partners(self.subject).isdisjoint(self.search.suspects.others),
+            not partners(self.subject).isdisjoint(self.search.failing.others),
         )
         return failure.knowing(
             *intent.facts_about(self.change, target),
@@ -121,10 +121,10 @@ class Circumstances:
     def _expects_the_path(self, trial: Trial) -> bool:
         """Edited tests show a difference on every changed line that this input runs."""
         differing = self._differing
-        run = self.search.tally.changed_lines.intersection(trial.new.lines or ())
+        run = self.search.statistics.changed_lines.intersection(trial.new.lines or ())
         return bool(differing) and run <= {line for each in differing for line in each.new.lines or ()}
 
-    def _broken_test(self, suspect: Suspect) -> str | None:
+    def _broken_test(self, suspect: FailingInput) -> str | None:
         """A test that the change leaves alone, and that now fails with this symptom."""
         for seed, trial in self.search.seeds:
             broken = seed.test and not seed.test_passed and seed.test not in self._changed_tests
@@ -133,21 +133,21 @@ class Circumstances:
         return None
 
     def _mends_a_promise(self) -> bool:
-        promises = [score for law, score in self.search.scores.items() if law.is_stated]
+        promises = [score for prop, score in self.search.scores.items() if prop.is_stated]
         return any(score.mended and not score.broke for score in promises)
 
     def _always_raises(self, failure: Failure, fault: Fault) -> bool:
         """It raises on every input that fits its annotations."""
-        subject, tally = self.subject, self.search.tally
-        worked = any(trust_in(each.recipe, subject.catalog) is not None for each in tally.returning)
+        subject, statistics = self.subject, self.search.statistics
+        worked = any(trust_in(each.recipe, subject.catalog) is not None for each in statistics.returning)
         # A global holds None, or lacks an attribute, until the program has set itself up.
         is_set_later = f".{fault.name} = " in (self.change.new.text(subject.new.path) or "")
         slip = fault.type in SLIPS and "NoneType" not in fault.message and not is_set_later
         here = tuple(fault.trace[-1]) == (subject.new.path, failure.line)
         plain = subject.signature.exact and not owner_of(subject.new)
-        return slip and here and plain and not (worked or tally.effects)
+        return slip and here and plain and not (worked or statistics.effects)
 
-    def _about_type(self, failure: Failure, check: Check) -> Fact | None:
+    def _about_type(self, failure: Failure, check: PropertyCheck) -> Fact | None:
         """With no old result to show that the promise was ever meant for this call."""
         if failure.now == "None" and self.subject.signature.returns["type"] == "bool":
             return Fact.NONE_FOR_BOOL

@@ -51,7 +51,7 @@ class Corpus:
             if subject.new.private or subject.new.name.endswith("__")
         ]
         self.walks = Walks(subject, self.mutator)
-        self._makes_share = 0.1 * bool(makers)  # A law's own inputs rarely come about by mutation.
+        self._makes_share = 0.1 if makers else 0  # A law's own inputs rarely come about by mutation.
         self._least_steps = math.inf
         self._works = False
         self.size = 0  # Of all that was offered: a measure of how intricate the function is.
@@ -73,18 +73,21 @@ class Corpus:
         self.everything.append(parent)
         if not trial.new.entered:
             return
-        self.seen += [parent] * (trust is Trust.SEEN) * (1 + 3 * self._on_change(trial))
-        self.promising += [parent] * promising
+        if trust is Trust.SEEN:
+            self.seen += [parent] * (4 if self._on_change(trial) else 1)
+        if promising:
+            self.promising.append(parent)
         # The old version's lines count too, as negative numbers: a deleted branch has no new line.
         for line in [*(trial.new.lines or ()), *(-line for line in (trial.old and trial.old.lines) or ())]:
-            self.by_line[line] += [parent] * (1 + 2 * working) * (3 if trust else 1)
+            self.by_line[line] += [parent] * (3 if working else 1) * (3 if trust else 1)
 
     def is_cheaper(self, trial: Trial) -> bool:
         """Whether it reaches the change with much less work than any input so far. Those mutate best."""
         if trial.new.steps > 0.7 * self._least_steps or not (trial.new.returned and self._on_change(trial)):
             return False
         self._least_steps = trial.new.steps
-        self.seen += [_parent(trial)] * (len(self.seen) // 8) * (300 < trial.new.steps < 5000)
+        if 300 < trial.new.steps < 5000:
+            self.seen += [_parent(trial)] * (len(self.seen) // 8)
         return True
 
     def _on_change(self, trial: Trial) -> bool:

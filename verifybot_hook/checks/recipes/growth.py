@@ -11,7 +11,7 @@ from ...inputs.trust import trust_in
 from ...properties.base import Probe
 from . import reproducers
 from .pair import SEEN_STEPS
-from .proof import Proof
+from .proof import RecipeProof
 
 SMALL, LARGE = 30, 120
 # With four times the items, linear work grows 4 times, sorting about 6 times and quadratic work 16 times.
@@ -19,11 +19,11 @@ GENTLE, STEEP = 6.5, 10
 MOST_TRIED = 3
 
 
-class GrowthProof(Proof):
+class GrowthProof(RecipeProof):
     def prove(self) -> Failure | None:
         if not (self.pair.old and re.search(r"\b(for|while)\b", self.target.new.source)) or self.target.uses:
             return None
-        trials = [each for each in self.search.tally.returning if each.old and each.old.returned]
+        trials = [each for each in self.search.statistics.returning if each.old and each.old.returned]
         calls = [
             inlined(settled(each.recipe, each.wrap), receivers_too=True)
             for each in sorted(trials, key=lambda each: -len(each.new.lines or ()))

@@ -23,11 +23,11 @@ def fact_about(search: Search, trial: Trial, fault: Fault) -> Fact | None:
         each for each in search.corpus.mutator.neighbours(trial.recipe, 250) if _keeps_types(each, catalog)
     ]
     trials = [(each, each.old) for each in search.pair.run(nearby[:140]) if each.old and each.old.entered]
-    elsewhere = any(trust_in(each, catalog) for each in search.tally.old_crashes[str(fault)])
+    elsewhere = any(trust_in(each, catalog) for each in search.statistics.old_crashes[str(fault)])
     if elsewhere or any(str(old.fault) == str(fault) for _, old in trials):
         return Fact.OLD_FAILS_NEARBY
 
-    known = [*(each for each, _ in trials), *(each.trial for each in search.suspects)]
+    known = [*(each for each, _ in trials), *(each.trial for each in search.failing)]
     with_zero = [each for each in known if each.new.returned and re.search(r"\b0\b", each.recipe.source)]
     by_zero = "ZeroDivisionError" in fault.bases or "DivisionUndefined" in fault.message
     if by_zero and any(changed_result(each, search.subject) for each in with_zero):

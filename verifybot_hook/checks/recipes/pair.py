@@ -19,7 +19,7 @@ SEEN_STEPS = 300_000
 STEPS_A_BATCH = 600_000
 
 
-class Side:
+class RemoteRunner:
     def __init__(self, worker: Worker, definition: Definition, deadline: float) -> None:
         self.worker, self.deadline = worker, deadline
         self.place = place_of(definition)
@@ -61,8 +61,8 @@ class Side:
 
 class Pair:
     def __init__(self, target: Target, new: Worker, old: Worker | None, deadline: float) -> None:
-        self.new = Side(new, target.new, deadline)
-        self.old = Side(old, target.old, deadline) if old and target.old else None
+        self.new = RemoteRunner(new, target.new, deadline)
+        self.old = RemoteRunner(old, target.old, deadline) if old and target.old else None
         self.sides = [self.new, self.old] if self.old else [self.new]
         self.count = 0
 

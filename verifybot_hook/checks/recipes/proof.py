@@ -16,7 +16,7 @@ from .circumstances import Circumstances
 from .search import Search
 
 
-class Proof:
+class RecipeProof:
     def __init__(self, pool: Pool, search: Search) -> None:
         self.pool, self.search, self.circumstances = pool, search, Circumstances(pool.change, search)
         self.subject, self.pair, self.target = search.subject, search.pair, search.subject.target

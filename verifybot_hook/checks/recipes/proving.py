@@ -12,17 +12,17 @@ from ...execution.pool import Pool
 from ...inputs.shrinking import size
 from ...judge import blocks
 from .. import stale_uses
+from .failing import BLOCKING, FailingInput
 from .growth import GrowthProof
-from .law_proofs import LawProof
+from .property_proofs import PropertyProof
 from .search import Search
-from .suspects import BLOCKING, Suspect
 from .symptom_proofs import SymptomProof
 
 MOST_SHOWN = 3
 MOST_ATTEMPTS = 12
 
 
-class Candidate(NamedTuple):
+class PendingProof(NamedTuple):
     kind: str
     guessed: bool
     prove: Callable[[], Failure | None]
@@ -55,7 +55,7 @@ def prove(pool: Pool, search: Search) -> list[Failure]:
     return sorted(found.values(), key=lambda failure: not blocks(failure))[:MOST_SHOWN]
 
 
-def _adds_little(candidate: Candidate, found: list[Failure], full: bool) -> bool:
+def _adds_little(candidate: PendingProof, found: list[Failure], full: bool) -> bool:
     if candidate.guessed and found:
         return candidate.kind != "undefined-name"
     if any(failure.kind == candidate.kind for failure in found):
@@ -64,26 +64,26 @@ def _adds_little(candidate: Candidate, found: list[Failure], full: bool) -> bool
     return full and candidate.kind == "changed-result"
 
 
-def _candidates(pool: Pool, search: Search) -> Iterator[Candidate]:
-    def symptom(suspect: Suspect) -> Candidate:
-        return Candidate(
+def _candidates(pool: Pool, search: Search) -> Iterator[PendingProof]:
+    def symptom(suspect: FailingInput) -> PendingProof:
+        return PendingProof(
             suspect.symptom.kind, not suspect.trust, partial(SymptomProof(pool, search).prove, suspect)
         )
 
-    suspects = sorted(search.suspects, key=_rank)
-    urgent = [each for each in suspects if each.is_urgent]
+    failing = sorted(search.failing, key=_rank)
+    urgent = [each for each in failing if each.is_urgent]
     yield from map(symptom, urgent)
     hangs = any(each.symptom.kind == "hang" for each in urgent)  # Each proof of one takes seconds.
-    for law, score in search.scores.items():
-        if score.broke and not (hangs and law.probes):
-            yield Candidate(law.kind, False, partial(LawProof(pool, search).prove, law))
-    for suspect in suspects:
+    for prop, score in search.scores.items():
+        if score.broke and not (hangs and prop.probes):
+            yield PendingProof(prop.kind, False, partial(PropertyProof(pool, search).prove, prop))
+    for suspect in failing:
         if not suspect.is_urgent and (suspect.trust or suspect.symptom.ground is not Ground.SUSPICION):
             yield symptom(suspect)
-    yield Candidate("slower", False, GrowthProof(pool, search).prove)
+    yield PendingProof("slower", False, GrowthProof(pool, search).prove)
 
 
-def _rank(suspect: Suspect) -> tuple[object, ...]:
+def _rank(suspect: FailingInput) -> tuple[object, ...]:
     symptom, old = suspect.symptom, suspect.trial.old
     return (
         symptom.ground is not Ground.ALWAYS_WRONG,

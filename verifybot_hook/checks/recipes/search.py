@@ -11,15 +11,15 @@ from ...inputs.sources import Seed
 from ...inputs.subject import Subject
 from ...inputs.tidying import settled
 from ...inputs.trust import key, trust_in
-from ...properties import LAWS, symptom_of
+from ...properties import PROPERTIES, symptom_of
 from ...properties.base import Trial
 from ...properties.differences import changed_variables
 from ...worker.protocol import Survey
 from .corpus import Corpus
-from .law_checks import Check, Score, ask
+from .failing import BLOCKING, FailingInputs
 from .pair import SEEN_STEPS, STEPS, Pair
-from .suspects import BLOCKING, Suspects
-from .tally import Tally
+from .property_checks import PropertyCheck, PropertyRecord, ask
+from .statistics import SearchStatistics
 
 BATCH = 100
 STEPS_AN_INPUT = 500  # What making, sending and describing an input costs, in steps of tested code.
@@ -36,19 +36,19 @@ class Search:
         old_survey: Survey | None,
         is_tested: bool,
     ) -> None:
-        self.subject, self.pair, self.tally = subject, pair, Tally(subject, old_survey)
-        self.scores = {law: Score() for laws in LAWS for law in laws(subject)}
+        self.subject, self.pair, self.statistics = subject, pair, SearchStatistics(subject, old_survey)
+        self.scores = {prop: PropertyRecord() for laws in PROPERTIES for prop in laws(subject)}
         self.corpus = Corpus(
-            subject, self.tally.changed_lines, [law.inputs for law in self.scores if law.inputs]
+            subject, self.statistics.changed_lines, [prop.inputs for prop in self.scores if prop.inputs]
         )
-        self.suspects = Suspects(subject, self.tally.changed_lines, other_edits)
+        self.failing = FailingInputs(subject, self.statistics.changed_lines, other_edits)
         self._is_tested = is_tested
         self.seeds: list[tuple[Seed, Trial]] = []
         self.cut_short = False
         self._sampled = 0  # Inputs that the laws were tried on.
         self._progress_at = 0
         self._follow_ups: list[Node] = []
-        self._suggests = any(law.inputs_from for law in self.scores)
+        self._suggests = any(prop.inputs_from for prop in self.scores)
 
     @property
     def effort(self) -> int:
@@ -57,7 +57,7 @@ class Search:
     @property
     def _tried(self) -> int:
         """Inputs, of which a slow one counts for several. Until something shows, slow code gets longer."""
-        return self.pair.count + self.pair.work // (STEPS_AN_INPUT * (1 if self.suspects else 3))
+        return self.pair.count + self.pair.work // (STEPS_AN_INPUT * (1 if self.failing else 3))
 
     def run(self, seeds: Sequence[Seed], allowance: int, deadline: float) -> None:
         self._start(seeds)
@@ -74,28 +74,33 @@ class Search:
 
     def _patience(self) -> int:
         """How many inputs to try after the last that showed something new."""
-        tally = self.tally
-        trusted = {each.symptom.ground for each in self.suspects if each.trust and not each.may_improve}
-        binding = [s for law, s in self.scores.items() if law.is_stated or s.held_before > 30]
+        statistics = self.statistics
+        trusted = {each.symptom.ground for each in self.failing if each.trust and not each.may_improve}
+        binding = [s for prop, s in self.scores.items() if prop.is_stated or s.held_before > 30]
         proven = not trusted.isdisjoint(BLOCKING) or any(s.broke and not s.broke_before for s in binding)
-        if proven or (tally.endings["refused"] > 100 and not tally.endings["returned"]):
+        if proven or (statistics.endings["refused"] > 100 and not statistics.endings["returned"]):
             return 0
         # It needs surroundings that no recipe builds, and its tests have them.
-        if self._is_tested and not (tally.endings["returned"] or (tally.compared and self.suspects)):
+        if self._is_tested and not (statistics.endings["returned"] or (statistics.compared and self.failing)):
             return 0 if self.pair.count > BATCH / 2 else BATCH
         # A crash on a guessed input may yet turn up on a valid one.
-        if tally.reached and trusted and not any(each.symptom.ground in BLOCKING for each in self.suspects):
+        if (
+            statistics.reached
+            and trusted
+            and not any(each.symptom.ground in BLOCKING for each in self.failing)
+        ):
             return 600
-        if tally.reached and self.suspects and self.pair.old:
+        if statistics.reached and self.failing and self.pair.old:
             return 1500
         intricacy = min(self.corpus.size + len(self.corpus.by_line), 200)
-        if not tally.reached or tally.deleted_unreached or self.corpus.walks.promising:
+        if not statistics.reached or statistics.deleted_unreached or self.corpus.walks.promising:
             return intricacy**2 // 6 + 2000
         return intricacy**2 // 6 + (1000 if self.pair.old and not self.subject.target.uses else 500)
 
     def _start(self, seeds: Sequence[Seed]) -> None:
         self._check(
-            [Check(law, probe, Trust.SEEN) for law in self.scores for probe in law.probes], SEEN_STEPS
+            [PropertyCheck(prop, probe, Trust.SEEN) for prop in self.scores for probe in prop.probes],
+            SEEN_STEPS,
         )
         chosen = [(seed, recipe) for seed in seeds for recipe in self.corpus.untried([seed.recipe])]
         trials = self.pair.run([recipe for _, recipe in chosen], SEEN_STEPS)
@@ -111,16 +116,16 @@ class Search:
         self._absorb(trials, seeds=True)
 
     def _absorb(self, trials: Sequence[Trial], seeds: bool = False) -> None:
-        checks: list[Check] = []
+        checks: list[PropertyCheck] = []
         differing: list[Node] = []
-        trust_before = self.suspects.trust_by_kind()
+        trust_before = self.failing.trust_by_kind()
         for trial in trials:
-            if self.tally.add(trial):
+            if self.statistics.add(trial):
                 self._progress_at = self._tried
             self.subject.builder.literals.add_distant(trial.new.constants)
             symptom = symptom_of(trial, self.subject)
-            promising = bool(symptom and self.suspects.offer(symptom, trial))
-            differing += [trial.recipe] * (promising and self._suggests)
+            promising = bool(symptom and self.failing.offer(symptom, trial))
+            differing += [trial.recipe] if promising and self._suggests else []
             self.corpus.walks.add(trial)
             promising |= self._follow_up(trial) and len(self.corpus.promising) < 25
             notable = seeds or promising or self._is_novel(trial)
@@ -129,18 +134,18 @@ class Search:
             # With no old version to differ from, laws are all that there is to break.
             sample = 500 if trial.old is None else 300 if symptom else 40
             if notable or self._sampled < sample or not trial.new.entered:
-                checks += self._pose(trial)
-        if self.suspects.trust_by_kind() != trust_before:
+                checks += self._checks_for(trial)
+        if self.failing.trust_by_kind() != trust_before:
             self._progress_at = self._tried
         self._check(checks, 2 * STEPS)
         for trial in self.pair.run(differing[:10], detail=True):
-            made = (law.inputs_from(trial) for law in self.scores if law.inputs_from)
+            made = (prop.inputs_from(trial) for prop in self.scores if prop.inputs_from)
             self._follow_ups[:0] = filter(None, made)
 
     def _is_novel(self, trial: Trial) -> bool:
         novelty = {trial.new.novel, trial.old.novel if trial.old else ""}
         # What happens around the function only matters as a way into it.
-        way_in = len(trial.recipe.children) < 3 or not self.tally.reached
+        way_in = len(trial.recipe.children) < 3 or not self.statistics.reached
         return "inside" in novelty or (way_in and "around" in novelty)
 
     def _follow_up(self, trial: Trial) -> bool:
@@ -169,16 +174,20 @@ class Search:
             if "result" in trial.new.classes:
                 catalog.add_object(trial.new.classes["result"], trial.recipe)
 
-    def _pose(self, trial: Trial) -> list[Check]:
-        probes = [(law, probe) for law in self.scores if (probe := law.probe_for(trial))]
+    def _checks_for(self, trial: Trial) -> list[PropertyCheck]:
+        probes = [(prop, probe) for prop in self.scores if (probe := prop.probe_for(trial))]
         trust = trust_in(trial.recipe, self.subject.catalog) if probes else None
         if not trust:
             return []
         self._sampled += 1
-        return [Check(law, probe, trust, trial) for law, probe in probes if len(self.scores[law].broke) < 20]
+        return [
+            PropertyCheck(prop, probe, trust, trial)
+            for prop, probe in probes
+            if len(self.scores[prop].broke) < 20
+        ]
 
-    def _check(self, checks: Sequence[Check], limit: int) -> None:
+    def _check(self, checks: Sequence[PropertyCheck], limit: int) -> None:
         for check, trial in zip(*ask(self.pair, checks, limit), strict=True):
-            self.scores[check.law].add(check)
+            self.scores[check.prop].add(check)
             if trial.new.returned:
-                self.tally.cover(trial.new)
+                self.statistics.cover(trial.new)

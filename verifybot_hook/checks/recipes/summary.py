@@ -21,19 +21,23 @@ COMPARISONS = {
 
 
 def summarise(search: Search, failures: Sequence[Failure], late: bool) -> Evidence:
-    tally, scores = search.tally, search.scores
+    statistics, scores = search.statistics, search.scores
     seen = [trial for seed, trial in search.seeds if seed.seen and trial.new.returned and trial.new.entered]
-    working = [trial for trial in tally.returning if trust_in(trial.recipe, search.subject.catalog)]
+    working = [trial for trial in statistics.returning if trust_in(trial.recipe, search.subject.catalog)]
     kept = [check for score in scores.values() if not score.broke for check in score.held]
-    examples = [c for law, s in scores.items() if law.probes and not law.facts for c in (*s.broke, *s.held)]
+    examples = [
+        c for prop, s in scores.items() if prop.probes and not prop.facts for c in (*s.broke, *s.held)
+    ]
     return Evidence(
         failures=tuple(failures),
         properties=tuple(_properties(search, {failure.kind for failure in failures})),
-        lines_wanted=tally.wanted,
-        lines_run=frozenset(tally.run),
+        lines_wanted=statistics.wanted,
+        lines_run=frozenset(statistics.run),
         obstacle=_obstacle(search),
         cut_short=search.cut_short or late,
-        notes=(UNREAD,) if tally.compared and tally.endings["returned"] and not tally.compared_whole else (),
+        notes=(UNREAD,)
+        if statistics.compared and statistics.endings["returned"] and not statistics.compared_whole
+        else (),
         seen_calls=tuple(standalone(inlined(trial.recipe)) for trial in seen[:30]),
         examples=tuple(reproducers.asserting(check.probe) for check in examples),
         checks=(
@@ -44,18 +48,18 @@ def summarise(search: Search, failures: Sequence[Failure], late: bool) -> Eviden
 
 
 def _properties(search: Search, broken: set[str]) -> Iterator[PropertyResult]:
-    tally = search.tally
-    if calls := tally.endings["returned"] + tally.endings["declined"]:
+    statistics = search.statistics
+    if calls := statistics.endings["returned"] + statistics.endings["declined"]:
         yield PropertyResult(name="uses no undefined name", held="undefined-name" not in broken, inputs=calls)
     # A suspicion that was not followed up, since something graver was found, is still no success.
-    unsettled = {each.symptom.kind for each in search.suspects} if broken else set()
+    unsettled = {each.symptom.kind for each in search.failing} if broken else set()
     for (name, kinds), inputs in zip(
-        COMPARISONS.items(), (min(calls, tally.compared), tally.compared_whole), strict=True
+        COMPARISONS.items(), (min(calls, statistics.compared), statistics.compared_whole), strict=True
     ):
         if kinds & broken or (inputs and not kinds & unsettled):
-            yield PropertyResult(name=name, held=not kinds & broken, inputs=inputs or tally.compared)
-    for name in dict.fromkeys(law.name for law in search.scores):
-        named = [(law, score) for law, score in search.scores.items() if law.name == name]
+            yield PropertyResult(name=name, held=not kinds & broken, inputs=inputs or statistics.compared)
+    for name in dict.fromkeys(prop.name for prop in search.scores):
+        named = [(prop, score) for prop, score in search.scores.items() if prop.name == name]
         inputs, held = sum(score.inputs for _, score in named), not any(score.broke for _, score in named)
         # A law that the function never kept is not one of its properties.
         if inputs and (held or named[0][0].kind in broken):
@@ -63,11 +67,11 @@ def _properties(search: Search, broken: set[str]) -> Iterator[PropertyResult]:
 
 
 def _obstacle(search: Search) -> str | None:
-    tally, endings = search.tally, search.tally.endings
-    effect = next((f"it {effect}" for effect, _ in tally.effects.most_common(1)), None)
+    statistics, endings = search.statistics, search.statistics.endings
+    effect = next((f"it {effect}" for effect, _ in statistics.effects.most_common(1)), None)
     ends_in_raise = any(raises for *_, raises in search.subject.survey["statements"][-1:])
     if endings["returned"] or (ends_in_raise and endings["declined"]):
-        return effect if not tally.reached and endings["refused"] * 10 > endings.total() else None
+        return effect if not statistics.reached and endings["refused"] * 10 > endings.total() else None
     if effect:
         return effect
     if search.cut_short:

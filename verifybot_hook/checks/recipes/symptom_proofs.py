@@ -16,15 +16,15 @@ from ...properties.differences import same_outcome
 from ...worker.helpers import alike
 from ...worker.protocol import FILES, OUTPUT, Effect
 from . import reproducers
+from .failing import FailingInput
 from .pair import SEEN_STEPS, STEPS
-from .proof import Proof
-from .suspects import Suspect
+from .proof import RecipeProof
 
 COMPARED = ("changed-result", "changed-effect")
 
 
-class SymptomProof(Proof):
-    def prove(self, suspect: Suspect) -> Failure | None:
+class SymptomProof(RecipeProof):
+    def prove(self, suspect: FailingInput) -> Failure | None:
         symptom, hangs = suspect.symptom, suspect.symptom.kind == "hang"
 
         def shows(trial: Trial) -> bool:
@@ -39,7 +39,7 @@ class SymptomProof(Proof):
             return None
         # The smallest may fail only because of what earlier inputs left behind, or be merely slow.
         fallback = [] if hangs and symptom.ground is Ground.SUSPICION else [suspect.trial.recipe]
-        forms = {each.source: each for each in (*self._pointed(small), small, *fallback)}
+        forms = {each.source: each for each in (*self._showing_the_difference(small), small, *fallback)}
         for recipe in forms.values():
             for trial in filter(shows, self.pair.run([recipe], STEPS if hangs else SEEN_STEPS, detail=True)):
                 if (hangs or self._steady(trial, _effect(symptom))) and (
@@ -61,7 +61,7 @@ class SymptomProof(Proof):
             if whole.old and each.old and not (each.new.entered or each.old.entered)
         )
 
-    def _pointed(self, recipe: Node) -> Iterator[Node]:
+    def _showing_the_difference(self, recipe: Node) -> Iterator[Node]:
         """Where two objects differ, the recipe that reads the very attribute in which they do."""
         for trial in self.pair.run([recipe]):
             match trial.old and trial.old.value, trial.new.value:
@@ -94,7 +94,7 @@ class SymptomProof(Proof):
                 return False
         return True
 
-    def _confirmed(self, suspect: Suspect, trial: Trial) -> Failure | None:
+    def _confirmed(self, suspect: FailingInput, trial: Trial) -> Failure | None:
         symptom, old, hangs = suspect.symptom, trial.old, suspect.symptom.kind == "hang"
         recipe = settled(trial.recipe, trial.wrap)
         compares = symptom.kind in COMPARED or (symptom.ground, symptom.kind) == (

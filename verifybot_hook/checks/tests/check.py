@@ -36,7 +36,7 @@ MOST_COMPARED = 30  # Failing tests of one batch.
 
 
 @dataclass
-class Tested:
+class TestRecord:
     """What the tests showed of one target."""
 
     passed: list[TestResult] = field(default_factory=list)
@@ -65,7 +65,7 @@ class TestCheck:
         self._proving = proving and pool.change.old is not None
         self.pool, self.change, self.deadline = pool, pool.change, deadline
         self.harness = Harness(pool, targets)
-        self.tested = {target: Tested() for target in targets}
+        self.tested = {target: TestRecord() for target in targets}
         self.own = [each for each in targets if in_shard(each.address, pool.config)]
         self.checkpoint = checkpoint
         self.passed: list[TestResult] = []  # Whatever they reach.

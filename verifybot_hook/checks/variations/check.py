@@ -20,10 +20,10 @@ from ..tests.blame import blame
 from ..tests.reach import Reaching, places_in
 from . import choosing
 from .exploration import Exploration
-from .failures import Context, failure_of
-from .proof import Proof
-from .stage import Stage
-from .symptoms import Run, Symptom, symptom_of
+from .failures import Precedents, failure_of
+from .proof import VariationProof
+from .runner import VariationRunner
+from .symptoms import VariationRun, VariationSymptom, symptom_of
 
 PROPERTY = "variations of the project's tests"
 OUR_FAULT = "A fault of VerifyBot's own ended the variations of your tests early. Please report it:"
@@ -36,10 +36,10 @@ WORTH_GOING_ON = 2.5
 
 
 @dataclass(frozen=True)
-class Suspect:
+class FailingVariation:
     exploration: Exploration
-    run: Run
-    symptom: Symptom
+    run: VariationRun
+    symptom: VariationSymptom
     blocks: bool
 
     @property
@@ -49,13 +49,13 @@ class Suspect:
 
 
 @dataclass
-class Varied:
+class VariationRecord:
     """What the variations showed of one target."""
 
     count: int = 0
     lines: set[int] = field(default_factory=set)
-    suspects: dict[Symptom, Suspect] = field(default_factory=dict)
-    settled: set[tuple[Symptom, bool]] = field(default_factory=set)
+    failing: dict[VariationSymptom, FailingVariation] = field(default_factory=dict)
+    settled: set[tuple[VariationSymptom, bool]] = field(default_factory=set)
     failures: list[Failure] = field(default_factory=list)
     is_blocked: bool = False
 
@@ -65,18 +65,18 @@ class VariationCheck:
 
     def __init__(self, tests: TestCheck) -> None:
         self._tests, self._harness, self._deadline = tests, tests.harness, tests.deadline
-        self._varied: dict[Target, Varied] = defaultdict(Varied)
+        self._varied: dict[Target, VariationRecord] = defaultdict(VariationRecord)
         for target in tests.own:
             count, lines = tests.checkpoint.varied.get(target.address, (0, []))
-            self._varied[target] = Varied(count, set(lines))
+            self._varied[target] = VariationRecord(count, set(lines))
         self._covered: set[object] = set()
-        self._context = Context(tests)
+        self._context = Precedents(tests)
         self._cut_short = False
         self.notices: list[Notice] = []
 
     def evidence(self, target: Target) -> Evidence:
         varied = self._varied[target]
-        held = not (varied.failures or varied.suspects)
+        held = not (varied.failures or varied.failing)
         return Evidence(
             failures=tuple(varied.failures),
             properties=(PropertyResult(name=PROPERTY, held=held, inputs=varied.count),)
@@ -86,8 +86,8 @@ class VariationCheck:
                 span.start for span in target.statements if not varied.lines.isdisjoint(span)
             ),
             cut_short=self._cut_short,
-            unsettled=not varied.is_blocked and any(each.blocks for each in varied.suspects.values()),
-            hunch=bool(varied.suspects) and not varied.failures,
+            unsettled=not varied.is_blocked and any(each.blocks for each in varied.failing.values()),
+            hunch=bool(varied.failing) and not varied.failures,
             tests=varied.count,
         )
 
@@ -114,10 +114,9 @@ class VariationCheck:
     @property
     def _spare_seconds(self) -> float:
         """Of those left, without what a proof takes."""
-        waiting = any(varied.suspects for varied in self._varied.values())
-        reserve = max(LEAST_SECONDS_TO_PROVE, 2 * self._tests.checkpoint.start_up_seconds) * (
-            2 if waiting else 1
-        )
+        reserve = max(LEAST_SECONDS_TO_PROVE, 2 * self._tests.checkpoint.start_up_seconds)
+        if any(varied.failing for varied in self._varied.values()):
+            reserve *= 2
         return self._deadline - time.monotonic() - reserve
 
     def _explore(self) -> None:
@@ -184,7 +183,7 @@ class VariationCheck:
 
     def _exploration(self, script: Script, result: TestResult, targets: Sequence[Target]) -> Exploration:
         has_old = self._context.existed(result)
-        stage = Stage(self._harness, script, result.seconds, has_old, self._deadline)
+        stage = VariationRunner(self._harness, script, result.seconds, has_old, self._deadline)
         barren = self._tests.checkpoint.barren.setdefault(result.name, [])
         return Exploration(stage, choosing.leads_for(self._tests, targets), self._covered, barren)
 
@@ -201,7 +200,7 @@ class VariationCheck:
             return Script(scenario, text) if isinstance(scenario, Scenario) else None
         return None
 
-    def _note(self, exploration: Exploration, runs: Sequence[Run]) -> None:
+    def _note(self, exploration: Exploration, runs: Sequence[VariationRun]) -> None:
         for run in runs:
             self._context.note(run)
             self._count(run)
@@ -209,14 +208,17 @@ class VariationCheck:
             if (symptom := symptom_of(run, exploration.noise)) and (target := self._blamed(run)):
                 varied = self._varied[target]
                 blocks = self._context.blocks(failure_of(run, symptom, target, self._context))
-                suspect, known = Suspect(exploration, run, symptom, blocks), varied.suspects.get(symptom)
+                suspect, known = (
+                    FailingVariation(exploration, run, symptom, blocks),
+                    varied.failing.get(symptom),
+                )
                 if (symptom, blocks) not in varied.settled and (not known or suspect.rank < known.rank):
-                    varied.suspects[symptom] = suspect
+                    varied.failing[symptom] = suspect
         for target, varied in list(self._varied.items()):
-            for suspect in [each for each in varied.suspects.values() if each.blocks]:
+            for suspect in [each for each in varied.failing.values() if each.blocks]:
                 self._prove(target, suspect)
 
-    def _count(self, run: Run) -> None:
+    def _count(self, run: VariationRun) -> None:
         result = run.new.result
         if result.status is TestStatus.PASSED or (result.fault and result.fault.deliberate):
             places = places_in(result.reach)
@@ -226,7 +228,7 @@ class VariationCheck:
                     varied.count += 1
                     varied.lines.update(result.reach.lines.get(each.target.new.path, ()))
 
-    def _blamed(self, run: Run) -> Target | None:
+    def _blamed(self, run: VariationRun) -> Target | None:
         reaching: list[Reaching] = self._tests.reach_of
         return blame(run.new.result, run.old.result if run.old else None, Reach(), reaching)
 
@@ -234,18 +236,18 @@ class VariationCheck:
         """One finding for each target, then a second."""
         for most in range(1, ADVICE_A_TARGET + 1):
             for target, varied in list(self._varied.items()):
-                for suspect in sorted(varied.suspects.values(), key=lambda each: each.rank):
+                for suspect in sorted(varied.failing.values(), key=lambda each: each.rank):
                     if len(varied.failures) < most and not self.has_blocked:
                         self._prove(target, suspect)
 
-    def _prove(self, target: Target, suspect: Suspect) -> None:
+    def _prove(self, target: Target, suspect: FailingVariation) -> None:
         varied = self._varied[target]
         if varied.is_blocked or len(varied.settled) >= PROOFS_A_TARGET:
             return
-        proof = Proof(suspect.exploration, self._tests.prover, suspect.symptom)
+        proof = VariationProof(suspect.exploration, self._tests.prover, suspect.symptom)
         proven = proof.prove(suspect.run, self._spare_seconds)
         varied.settled.add((suspect.symptom, suspect.blocks))
-        del varied.suspects[suspect.symptom]
+        del varied.failing[suspect.symptom]
         if proven:
             failure = failure_of(proven.run, proven.symptom, target, self._context)
             varied.is_blocked = self._context.blocks(failure)

@@ -11,8 +11,8 @@ from dataclasses import replace
 from ...inputs.variations import Aspect, Edit, Leads, edits_for
 from ...worker.protocol import Observed, TestStatus
 from .comparison import size, unsteady
-from .stage import Stage
-from .symptoms import Run, status, symptom_of
+from .runner import VariationRunner
+from .symptoms import VariationRun, status, symptom_of
 
 BATCH = 8
 MOST_EDITS = 3
@@ -24,7 +24,7 @@ QUICK_RISE, LEAST_WEIGHT, MOST_BARREN = 0.16, 1.95, 56
 
 
 class Exploration:
-    def __init__(self, stage: Stage, leads: Leads, covered: set[object], barren: list[int]) -> None:
+    def __init__(self, stage: VariationRunner, leads: Leads, covered: set[object], barren: list[int]) -> None:
         """`covered` has the lines that any variation of any test has run.
 
         `barren` has the checksums of those that led nowhere, in earlier runs too, and is added to.
@@ -33,14 +33,14 @@ class Exploration:
         self.stage, self._covered = stage, covered
         self.noise: set[str] = set()
         self._edits = edits_for(stage.script, leads)
-        self._queue: list[tuple[float, int, tuple[Edit, ...], Run]] = []
+        self._queue: list[tuple[float, int, tuple[Edit, ...], VariationRun]] = []
         self._order = itertools.count()
         self._queued: set[frozenset[Edit]] = set()
         self._endings: set[object] = set()
         self._barren = 0
         self._has_differed = False
         self.seconds = 0.0
-        self.base: Run | None = None
+        self.base: VariationRun | None = None
 
     @property
     def promise(self) -> float:
@@ -54,7 +54,7 @@ class Exploration:
         is_unlikely = weight < min(LEAST_WEIGHT, QUICK_RISE * self._barren) or self._barren >= MOST_BARREN
         return is_unlikely and not self._has_differed
 
-    def start(self, patience: float) -> list[Run]:
+    def start(self, patience: float) -> list[VariationRun]:
         """The test as it is, twice, to see what varies by itself."""
         runs = self.stage.play([(), ()], patience)
         if runs[0].old and runs[0].old.result.status is TestStatus.SKIPPED:
@@ -68,7 +68,7 @@ class Exploration:
         self._branch(last, self._edits, 0)
         return [last]
 
-    def advance(self, patience: float) -> list[Run]:
+    def advance(self, patience: float) -> list[VariationRun]:
         entries = [heapq.heappop(self._queue) for _ in self._queue[:BATCH]]
         popped = len(entries)
         entries = [entry for entry in entries if self._checksum(entry[2]) not in self._skipped]
@@ -91,7 +91,7 @@ class Exploration:
     def _checksum(self, edits: tuple[Edit, ...]) -> int:
         return zlib.crc32(self.stage.script.render(edits).encode(errors="replace"))
 
-    def _follow(self, run: Run) -> None:
+    def _follow(self, run: VariationRun) -> None:
         act, parent = self.stage.script.scenario.act, run.parent
         is_new = _ending(run) not in self._endings
         self._endings.add(_ending(run))
@@ -106,13 +106,13 @@ class Exploration:
             about_rows = [each for each in self._edits if each.aspect in (Aspect.OWNER, Aspect.GROWTH)]
             self._branch(run, about_rows[:4], 1.0 if len(run.edits) > 1 else -1.0)
 
-    def _is_new_ground(self, run: Run) -> bool:
+    def _is_new_ground(self, run: VariationRun) -> bool:
         lines = {*_lines(run.new, "new"), *_lines(run.old, "old")}
         is_new = not lines <= self._covered
         self._covered |= lines
         return is_new
 
-    def _branch(self, run: Run, edits: list[Edit], bonus: float) -> None:
+    def _branch(self, run: VariationRun, edits: list[Edit], bonus: float) -> None:
         for edit in edits if len(run.edits) < MOST_EDITS else ():
             combined = (*run.edits, edit)
             if frozenset(combined) not in self._queued and not any(map(edit.clashes, run.edits)):
@@ -125,6 +125,6 @@ def _lines(observed: Observed | None, side: str) -> Iterator[tuple[str, str, int
         yield from ((side, path, line) for line in lines)
 
 
-def _ending(run: Run) -> object:
+def _ending(run: VariationRun) -> object:
     fault, act = run.new.result.fault, run.script.scenario.act
     return frozenset(_lines(run.new, "")), status(run.new, act), fault and fault.type

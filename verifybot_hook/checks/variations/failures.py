@@ -15,18 +15,18 @@ from .. import intent, stale_uses
 from ..tests import TestCheck
 from ..tests.blame import is_edited
 from ..tests.selection import test_bodies
-from .symptoms import Run, Symptom, status
+from .symptoms import VariationRun, VariationSymptom, status
 
 STUB = re.compile(r"\blambda\b|\breturn_value\b")
 
 
-class Context:
+class Precedents:
     def __init__(self, tests: TestCheck) -> None:
         self.tests, self.change = tests, tests.change
         self.old_crashes: set[tuple[str, str]] = set()  # By test.
         self._facts: dict[Target, list[Fact]] = {}
 
-    def note(self, run: Run) -> None:
+    def note(self, run: VariationRun) -> None:
         fault = run.old.result.fault if run.old and run.old.stopped_at else None
         if run.old and fault and fault.trace and not is_test_path(fault.trace[-1][0]):
             self.old_crashes.add((run.old.result.name, str(fault)))
@@ -48,7 +48,7 @@ class Context:
             ]
         return self._facts[target]
 
-    def expects(self, target: Target, run: Run) -> bool:
+    def expects(self, target: Target, run: VariationRun) -> bool:
         """Rewritten tests, which pass, run every changed line that this variation does."""
         path, tests = target.new.path, self.tests
         edited = [each for each in tests.tested[target].passed if is_edited(each, tests.edits)]
@@ -60,7 +60,7 @@ class Context:
         )
 
 
-def failure_of(run: Run, symptom: Symptom, target: Target, context: Context) -> Failure:
+def failure_of(run: VariationRun, symptom: VariationSymptom, target: Target, context: Precedents) -> Failure:
     """Without its call and reproducer, which a proof gives."""
     labels, new, fault = [edit.label for edit in run.edits if edit.label], target.new, run.new.result.fault
     test = run.script.scenario.test
@@ -89,7 +89,7 @@ def failure_of(run: Run, symptom: Symptom, target: Target, context: Context) -> 
     )
 
 
-def _may_be_ruled_out(run: Run, target: Target) -> bool:
+def _may_be_ruled_out(run: VariationRun, target: Target) -> bool:
     """A made-up argument, where the function names those that it takes. Only recipes read that."""
     if not (run.script.is_call and run.has(Aspect.VALUE)):
         return False
@@ -99,14 +99,14 @@ def _may_be_ruled_out(run: Run, target: Target) -> bool:
     )
 
 
-def _had_a_route(run: Run, symptom: Symptom) -> bool:
+def _had_a_route(run: VariationRun, symptom: VariationSymptom) -> bool:
     """False if no old run shows that this request, or one like it, was ever answered."""
     return run.old is not None and (
         status(run.old, symptom.step) not in (404, 405) or bool(run.old.result.reach.lines)
     )
 
 
-def _anyone_can_crash(run: Run, target: Target, raised_inside: bool) -> bool:
+def _anyone_can_crash(run: VariationRun, target: Target, raised_inside: bool) -> bool:
     """New code fails on a parameter that a client chooses, and answers when that is another."""
     is_request = run.kind_of(run.script.scenario.act) is StepKind.REQUEST
     only_sent = all(edit.aspect is Aspect.REQUEST for edit in run.edits if edit.label)
@@ -114,7 +114,7 @@ def _anyone_can_crash(run: Run, target: Target, raised_inside: bool) -> bool:
     return is_request and only_sent and works and raised_inside and target.old is None
 
 
-def _exposes_nothing(run: Run, step: str) -> bool:
+def _exposes_nothing(run: VariationRun, step: str) -> bool:
     """The rows can be seen and are as the refusal left them, and the answer is not what the owner gets."""
 
     def content(observed: Observed) -> dict[str, object]:
@@ -130,7 +130,9 @@ def _exposes_nothing(run: Run, step: str) -> bool:
     )
 
 
-def _facts(run: Run, symptom: Symptom, target: Target, context: Context) -> Iterator[Fact]:
+def _facts(
+    run: VariationRun, symptom: VariationSymptom, target: Target, context: Precedents
+) -> Iterator[Fact]:
     fault, is_call = (
         run.new.result.fault,
         run.kind_of(symptom.step or run.script.scenario.act) is StepKind.CALL,

@@ -11,7 +11,7 @@ from ..tests.broken import Prover
 from . import writing
 from .comparison import unsteady
 from .exploration import Exploration
-from .symptoms import Run, Symptom, symptom_of
+from .symptoms import VariationRun, VariationSymptom, symptom_of
 
 SECONDS_TO_SHRINK = 0.6
 MOST_DROPPED = 10
@@ -19,20 +19,20 @@ MOST_DROPPED = 10
 
 @dataclass(frozen=True)
 class Proven:
-    run: Run
-    symptom: Symptom
+    run: VariationRun
+    symptom: VariationSymptom
     test: str
     reproduce: str
 
 
-class Proof:
+class VariationProof:
     """Raises WorkerDied when time is up."""
 
-    def __init__(self, exploration: Exploration, prover: Prover, symptom: Symptom) -> None:
+    def __init__(self, exploration: Exploration, prover: Prover, symptom: VariationSymptom) -> None:
         self._stage, self._prover, self._symptom = exploration.stage, prover, symptom
         self._noise = exploration.noise
 
-    def prove(self, run: Run, spare_seconds: float) -> Proven | None:
+    def prove(self, run: VariationRun, spare_seconds: float) -> Proven | None:
         if self._symptom.kind == "hang":
             return self._replayed(run, self._symptom)
         again = self._play(run, run.edits)
@@ -45,7 +45,7 @@ class Proof:
         # Shrinking may drop what made the result the same in every process.
         return proven or (None if shrunk is again else self._replayed(again, whole))
 
-    def _replayed(self, run: Run, symptom: Symptom | None) -> Proven | None:
+    def _replayed(self, run: VariationRun, symptom: VariationSymptom | None) -> Proven | None:
         assert symptom
         test = writing.as_test(run, symptom)
         limit = self._stage.limit if symptom.kind == "hang" else None
@@ -53,10 +53,10 @@ class Proof:
         replays = self._prover.replays(script, self._stage.test, passes_before=run.old is not None)
         return Proven(run, symptom, writing.titled(test, run, symptom), script) if replays else None
 
-    def _play(self, like: Run, edits: Sequence[Edit]) -> Run:
+    def _play(self, like: VariationRun, edits: Sequence[Edit]) -> VariationRun:
         return replace(self._stage.play([tuple(edits)], 0)[0], parent=like.parent)
 
-    def _shrunk(self, run: Run, until: float) -> Run:
+    def _shrunk(self, run: VariationRun, until: float) -> VariationRun:
         """Edits go first, then statements. A symptom that compares with the parent keeps both as they are."""
         script = run.script
         if self._symptom.kind in ("slower", "lost-guard"):

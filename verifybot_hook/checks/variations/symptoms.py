@@ -16,15 +16,15 @@ MORE_QUERIES = 8  # Of the dozen rows that a variation adds.
 
 
 @dataclass(frozen=True)
-class Run:
+class VariationRun:
     script: Script
     edits: tuple[Edit, ...]
     new: Observed
     old: Observed | None
-    parent: Run | None = None  # The same, without the last edit.
+    parent: VariationRun | None = None  # The same, without the last edit.
 
     @property
-    def unvaried(self) -> Run:
+    def unvaried(self) -> VariationRun:
         return self.parent.unvaried if self.parent else self
 
     def has(self, *aspects: Aspect) -> bool:
@@ -38,7 +38,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Symptom:
+class VariationSymptom:
     """Equal symptoms are one finding. `ending` holds the statements that fail only on the new code."""
 
     kind: str
@@ -76,27 +76,29 @@ def _location(observed: Observed, step: str) -> str:
     return str(observed.seen.get(step, {}).get(f"{step}.headers.get('Location')") or "")
 
 
-def unawaited(run: Run, noise: Collection[str]) -> Symptom | None:
+def unawaited(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
     new, old = run.new, run.old
     if not new.result.unawaited or old is None or old.result.unawaited:
         return None
     path, line = new.result.unawaited[0]
     step = new.stopped_at or run.script.scenario.act
     message = f"Drops a coroutine without awaiting it, at {path}:{line}."
-    return Symptom(
+    return VariationSymptom(
         "unawaited", Ground.ALWAYS_WRONG, (path, line), step, message, "it is awaited", "it is never awaited"
     )
 
 
-def hang(run: Run, noise: Collection[str]) -> Symptom | None:
+def hang(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
     step, old = run.new.stopped_at, run.old
     if run.new.result.status is not TestStatus.TIMED_OUT or not (step and old and step in old.seen):
         return None
     message = "Does not return. It did before."
-    return Symptom("hang", Ground.NEW_CRASH, None, step, message, _outcome(old, step), "never returns")
+    return VariationSymptom(
+        "hang", Ground.NEW_CRASH, None, step, message, _outcome(old, step), "never returns"
+    )
 
 
-def crash(run: Run, noise: Collection[str]) -> Symptom | None:
+def crash(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
     new, old, fault = run.new, run.old, run.new.result.fault
     step = next((name for name in new.seen if status(new, name) == 500), new.stopped_at)
     if not step or (old and (step not in old.seen or status(old, step) >= 500)):
@@ -111,16 +113,18 @@ def crash(run: Run, noise: Collection[str]) -> Symptom | None:
             return None
         name, ground = ("new-exception", Ground.CHANGE) if fault.deliberate else ("crash", Ground.NEW_CRASH)
         message = f"Raises {fault.type} where it returned before."
-        return Symptom(name, ground, detail, step, message, before, _outcome(new, step))
+        return VariationSymptom(name, ground, detail, step, message, before, _outcome(new, step))
     if kind is StepKind.COMMAND:
         message = "The command ends in a traceback."
         ending = f"assert not isinstance({step}.exception, Exception)"
     else:
         message, ending = "The request ends in a server error.", f"assert {step}.status_code < 500"
-    return Symptom("crash", Ground.REQUEST, detail, step, message, before, _outcome(new, step), ending)
+    return VariationSymptom(
+        "crash", Ground.REQUEST, detail, step, message, before, _outcome(new, step), ending
+    )
 
 
-def lost_guard(run: Run, noise: Collection[str]) -> Symptom | None:
+def lost_guard(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
     new, old, parent = run.new, run.old, run.parent
     for step in new.seen if old else ():
         assert old
@@ -138,13 +142,13 @@ def lost_guard(run: Run, noise: Collection[str]) -> Symptom | None:
                 refusal = Difference(step, f"{step}.headers.get('Location')", _location(old, step), None)
             message = "A request that was refused now succeeds."
             outcomes = _outcome(old, step), _outcome(new, step)
-            return Symptom(
+            return VariationSymptom(
                 "lost-guard", Ground.REQUEST, "refusal", step, message, *outcomes, refusal.assertion
             )
     return None
 
 
-def leak(run: Run, noise: Collection[str]) -> Symptom | None:
+def leak(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
     """Given to another owner, rows left the old response and stay in the new one."""
     new, old, parent, step = run.new, run.old, run.parent, run.script.scenario.act
     if not (old and parent and parent.old and run.ends_with(Aspect.OWNER)):
@@ -161,10 +165,10 @@ def leak(run: Run, noise: Collection[str]) -> Symptom | None:
         return None
     message = "The response shows rows of another owner, which it left out before."
     outcomes = repr(found.before), repr(found.now)
-    return Symptom("lost-guard", Ground.REQUEST, "rows", step, message, *outcomes, found.assertion)
+    return VariationSymptom("lost-guard", Ground.REQUEST, "rows", step, message, *outcomes, found.assertion)
 
 
-def changed(run: Run, noise: Collection[str]) -> Symptom | None:
+def changed(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
     new, old = run.new, run.old
     if old is None:
         return None
@@ -175,7 +179,7 @@ def changed(run: Run, noise: Collection[str]) -> Symptom | None:
             else ("changed-effect", "Has another effect")
         )
         outcomes = repr(found.before), repr(found.now)
-        return Symptom(
+        return VariationSymptom(
             kind, Ground.CHANGE, found.pattern, found.step, f"{what} than before.", *outcomes, found.assertion
         )
     step, refusal, fault = old.stopped_at, old.result.fault, new.result.fault
@@ -184,7 +188,7 @@ def changed(run: Run, noise: Collection[str]) -> Symptom | None:
     if step not in new.seen and not (new.stopped_at == step and fault and refusal.type not in fault.bases):
         return None
     message, outcomes = "Gives another result than before.", (_outcome(old, step), _outcome(new, step))
-    return Symptom("changed-result", Ground.CHANGE, Refusal(refusal.type), step, message, *outcomes)
+    return VariationSymptom("changed-result", Ground.CHANGE, Refusal(refusal.type), step, message, *outcomes)
 
 
 @dataclass(frozen=True)
@@ -194,7 +198,7 @@ class Refusal:
     type: str
 
 
-def more_queries(run: Run, noise: Collection[str]) -> Symptom | None:
+def more_queries(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
     old, parent, step = run.old, run.parent, run.script.scenario.act
     if not (old and parent and parent.old and run.ends_with(Aspect.GROWTH)):
         return None
@@ -205,13 +209,13 @@ def more_queries(run: Run, noise: Collection[str]) -> Symptom | None:
     if now - now_few < MORE_QUERIES or before - before_few >= MORE_QUERIES / 2:
         return None
     message, ending = "Runs one more query for each row.", f"assert len(queries) < {now - MORE_QUERIES // 2}"
-    return Symptom(
+    return VariationSymptom(
         "slower", Ground.CHANGE, None, step, message, f"{before} queries", f"{now} queries", ending
     )
 
 
 # The first that answers decides.
-SYMPTOMS: tuple[Callable[[Run, Collection[str]], Symptom | None], ...] = (
+SYMPTOMS: tuple[Callable[[VariationRun, Collection[str]], VariationSymptom | None], ...] = (
     unawaited,
     hang,
     crash,
@@ -222,7 +226,7 @@ SYMPTOMS: tuple[Callable[[Run, Collection[str]], Symptom | None], ...] = (
 )
 
 
-def symptom_of(run: Run, noise: Collection[str]) -> Symptom | None:
+def symptom_of(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
     """Nothing counts where the sandbox, or the variation's own statements, may be at fault."""
     new, fault = run.new.result, run.new.result.fault
     known = run.old.result if run.old else run.parent.new.result if run.parent else None

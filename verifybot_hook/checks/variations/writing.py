@@ -13,7 +13,7 @@ from ...worker.protocol import PRINTED, bare_name
 from ..recipes.reproducers import UNAWAITED, helper_source
 from ..tests import reproducers
 from ..tests.harness import Harness
-from .symptoms import Refusal, Run, Symptom
+from .symptoms import Refusal, VariationRun, VariationSymptom
 
 MOST_WORDS = 6
 EXPECTATIONS = {
@@ -54,7 +54,7 @@ importlib.machinery.SourceFileLoader.get_code = with_variation
 os.environ["PYTEST_ADDOPTS"] = os.environ.get("PYTEST_ADDOPTS", "") + " --assert=plain\""""
 
 
-def as_test(run: Run, symptom: Symptom) -> str:
+def as_test(run: VariationRun, symptom: VariationSymptom) -> str:
     """It ends with the step that shows the symptom, and an assertion that held on the old code."""
     script, edits = run.script, list(run.edits)
     step = script.steps.get(symptom.step)
@@ -80,7 +80,7 @@ def as_test(run: Run, symptom: Symptom) -> str:
     return ast.unparse(function)
 
 
-def titled(test: str, run: Run, symptom: Symptom) -> str:
+def titled(test: str, run: VariationRun, symptom: VariationSymptom) -> str:
     """The test under a name of its own, which says what is varied and what should hold."""
     host, labels = bare_name(run.script.scenario.test), (edit.label for edit in run.edits if edit.label)
     words = re.findall(r"[a-z0-9]+", " and ".join(labels).lower())[:MOST_WORDS]

@@ -20,7 +20,7 @@ def module(name: str) -> Any:
     return import_module(name)
 
 
-class Scope:
+class TestScope:
     """What a test can name, at the moment before its main step."""
 
     def __init__(self, values: dict[str, Any], test_globals: dict[str, Any], is_async: bool) -> None:
@@ -75,14 +75,14 @@ class Adapter:
     def install(self) -> None:
         """Hooks into the framework, before any test runs."""
 
-    def offers(self, scope: Scope) -> Iterable[Offer]:
+    def offers(self, scope: TestScope) -> Iterable[Offer]:
         return ()
 
-    def views(self, scope: Scope) -> Iterable[str]:
+    def views(self, scope: TestScope) -> Iterable[str]:
         """Expressions that show what a test has done to its surroundings."""
         return ()
 
-    def routes(self, scope: Scope) -> Iterable[Route]:
+    def routes(self, scope: TestScope) -> Iterable[Route]:
         return ()
 
     def uses_table(self, table: str) -> bool:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..protocol import Route
-from .base import Adapter, Scope, module
+from .base import Adapter, TestScope, module
 
 BY_TYPE = {"integer": ["1", "0", "-1"], "float": ["1", "0", "-1"], "datetime": ["2025-03-01"]}
 
 
 class Click(Adapter):
-    def routes(self, scope: Scope) -> Iterator[Route]:
+    def routes(self, scope: TestScope) -> Iterator[Route]:
         click, values = module("click"), list(scope.with_globals().values())
         values += [each.cli for each in values if type(each).__name__ == "Flask"]
         values += [each.app.cli for each in values if type(each).__name__ == "FlaskCliRunner"]

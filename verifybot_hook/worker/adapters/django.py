@@ -9,7 +9,7 @@ from typing import Any
 from .. import loading
 from ..protocol import Offer, OfferKind, Route
 from . import django_databases, django_rows, tables
-from .base import Adapter, Scope, module
+from .base import Adapter, TestScope, module
 
 MOST_TABLES, MOST_USERS = 10, 5
 BY_FIELD: dict[str, list[Any]] = {
@@ -42,7 +42,7 @@ class Django(Adapter):
             each for each in models if loading.from_project(each) and self.uses_table(each._meta.db_table)
         ][:MOST_TABLES]
 
-    def offers(self, scope: Scope) -> Iterator[Offer]:
+    def offers(self, scope: TestScope) -> Iterator[Offer]:
         rows = django_rows.Rows(scope)
         for table in filter(None, map(rows.table, self._models())):
             yield from tables.offers_for(table, rows) if table.rows else ()
@@ -52,13 +52,13 @@ class Django(Adapter):
             for user, source in users(scope):
                 yield Offer(OfferKind.USER, f"{user} logged in", f"{client}.force_login({source})")
 
-    def views(self, scope: Scope) -> Iterator[str]:
+    def views(self, scope: TestScope) -> Iterator[str]:
         for name in filter(None, map(scope.class_name, self._models())):
             yield f"list({name}._base_manager.order_by('pk').values())"
         mail = scope.name("django.core", "mail")
         yield f"[(each.to, each.subject, each.body) for each in {mail}.outbox]"
 
-    def routes(self, scope: Scope) -> Iterator[Route]:
+    def routes(self, scope: TestScope) -> Iterator[Route]:
         for pattern, view in views_by_pattern() if scope.instances(module("django.test").Client) else ():
             owner = getattr(view, "view_class", None) or getattr(view, "cls", None)
             if hasattr(view, "cls") or not loading.from_project(owner or view):
@@ -75,7 +75,7 @@ class Django(Adapter):
                     )
 
 
-def users(scope: Scope) -> Iterator[tuple[str, str]]:
+def users(scope: TestScope) -> Iterator[tuple[str, str]]:
     """Each user that the test has made, and one with no rights at all, with source that gives them."""
     with contextlib.suppress(Exception):
         model = module("django.contrib.auth").get_user_model()
@@ -94,7 +94,7 @@ def views_by_pattern(patterns: Iterable[Any] | None = None, prefix: str = "") ->
             yield pattern, each.callback
 
 
-def path_for(pattern: str, scope: Scope) -> str:
+def path_for(pattern: str, scope: TestScope) -> str:
     template, names = module("django.utils.regex_helper").normalize(pattern)[0]
     return "/" + str(template % {name: scope.filled(name) for name in names})
 

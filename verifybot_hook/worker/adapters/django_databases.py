@@ -51,7 +51,7 @@ def install(role: str, watcher: Watcher | None) -> None:
 
 def _migrate(connection: Any, watcher: Watcher | None, migrate: Callable[[], object]) -> None:
     """Long migrations are kept as they go, so that a run that is cut short is not in vain."""
-    snapshot = _Snapshot(connection, watcher)
+    snapshot = _KeptDatabase(connection, watcher)
     if snapshot.restore():
         return
     executor = module("django.db.migrations.executor").MigrationExecutor
@@ -73,7 +73,7 @@ def _migrate(connection: Any, watcher: Watcher | None, migrate: Callable[[], obj
     snapshot.save(complete=True)
 
 
-class _Snapshot:
+class _KeptDatabase:
     """A kept database is used only if all that its migration ran and opened is as it was."""
 
     def __init__(self, connection: Any, watcher: Watcher | None) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..protocol import Offer, OfferKind
-from .base import Scope
+from .base import TestScope
 from .tables import Column, Table
 
 KINDS: dict[str, type] = {
@@ -19,8 +19,8 @@ KINDS: dict[str, type] = {
 FIRST_VALUES: dict[type | None, str] = {str: "'a'", int: "1", float: "1", decimal.Decimal: "1", bool: "False"}
 
 
-class Rows:
-    def __init__(self, scope: Scope) -> None:
+class DjangoRows:
+    def __init__(self, scope: TestScope) -> None:
         self._scope, self._tables = scope, dict[Any, Table | None]()
 
     def table(self, model: Any) -> Table | None:

@@ -8,11 +8,11 @@ from typing import Any
 
 from ..protocol import Route
 from . import json_schema
-from .base import Adapter, Scope, module
+from .base import Adapter, TestScope, module
 
 
 class FastAPI(Adapter):
-    def routes(self, scope: Scope) -> Iterator[Route]:
+    def routes(self, scope: TestScope) -> Iterator[Route]:
         clients = [each for each in scope.with_globals().values() if type(each).__name__.endswith("Client")]
         apps = [
             getattr(each, "app", None) or getattr(getattr(each, "_transport", None), "app", None)
@@ -27,7 +27,7 @@ class FastAPI(Adapter):
 
 
 def _route(
-    path: str, method: str, operation: Mapping[str, Any], document: Mapping[str, Any], scope: Scope
+    path: str, method: str, operation: Mapping[str, Any], document: Mapping[str, Any], scope: TestScope
 ) -> Route:
     # By default an operation's id is its function's name, then its path and method.
     handler = operation.get("operationId", "").removesuffix(re.sub(r"\W", "_", path) + f"_{method}")

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 
 from .. import loading
 from ..protocol import Offer, OfferKind, Route
-from .base import Adapter, Scope, module
+from .base import Adapter, TestScope, module
 
 
 class Flask(Adapter):
-    def offers(self, scope: Scope) -> Iterator[Offer]:
+    def offers(self, scope: TestScope) -> Iterator[Offer]:
         for client in scope.instances(module("flask.testing").FlaskClient):
             statements = f"with {client}.session_transaction() as stored:\n    stored.clear()"
             yield Offer(OfferKind.USER, "nobody logged in", statements)
 
-    def routes(self, scope: Scope) -> Iterator[Route]:
+    def routes(self, scope: TestScope) -> Iterator[Route]:
         for client in list(scope.instances(module("flask.testing").FlaskClient).values())[:1]:
             app = client.application
             for rule in app.url_map.iter_rules():

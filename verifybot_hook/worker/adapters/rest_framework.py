@@ -8,17 +8,17 @@ from typing import Any
 
 from .. import loading
 from ..protocol import Offer, OfferKind, Route
-from .base import Adapter, Scope, module
+from .base import Adapter, TestScope, module
 from .django import path_for, samples, users, views_by_pattern
 
 
 class RestFramework(Adapter):
-    def offers(self, scope: Scope) -> Iterator[Offer]:
+    def offers(self, scope: TestScope) -> Iterator[Offer]:
         for client in scope.instances(module("rest_framework.test").APIClient):
             for user, source in users(scope):
                 yield Offer(OfferKind.USER, f"{user} authenticated", f"{client}.force_authenticate({source})")
 
-    def routes(self, scope: Scope) -> Iterator[Route]:
+    def routes(self, scope: TestScope) -> Iterator[Route]:
         for pattern, view in views_by_pattern() if scope.instances(module("django.test").Client) else ():
             owner = getattr(view, "cls", None)
             if owner is None or not loading.from_project(owner):

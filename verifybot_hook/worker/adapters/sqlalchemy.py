@@ -11,7 +11,7 @@ from typing import Any
 from .. import loading
 from ..protocol import Offer
 from . import tables
-from .base import Adapter, Scope, module
+from .base import Adapter, TestScope, module
 from .tables import Column, Table
 
 MOST_TABLES = 10
@@ -42,30 +42,30 @@ class SQLAlchemy(Adapter):
         used = [each.class_ for each in mappers if self.uses_table(getattr(each.local_table, "name", "?"))]
         return sorted(used, key=lambda model: str(model.__name__))[:MOST_TABLES]
 
-    def offers(self, scope: Scope) -> Iterator[Offer]:
+    def offers(self, scope: TestScope) -> Iterator[Offer]:
         if rows := self._rows(scope):
             for table in filter(None, map(rows.table, self._models())):
                 yield from tables.offers_for(table, rows) if table.rows else ()
 
-    def views(self, scope: Scope) -> Iterator[str]:
+    def views(self, scope: TestScope) -> Iterator[str]:
         if rows := self._rows(scope):
             yield from map(rows.reading, filter(None, map(scope.class_name, self._models())))
 
-    def _rows(self, scope: Scope) -> Rows | None:
+    def _rows(self, scope: TestScope) -> SQLAlchemyRows | None:
         """A session in the test's hands sees what is not committed yet, so it comes before the engine."""
         orm, engine = module("sqlalchemy.orm"), self._engine
         if engine is None or not self.statements or engine.dialect.is_async:
             return None
         for text, session in scope.instances((orm.Session, orm.scoped_session)).items():
-            return Rows(scope, session.execute, session=text)
+            return SQLAlchemyRows(scope, session.execute, session=text)
         in_app = "flask" in sys.modules and module("flask").has_app_context()
         for module_name, name, value in _importable(scope):
             if type(value).__module__.startswith("flask_sqlalchemy") and hasattr(value, "session"):
                 session = f"{scope.name(module_name, name) if module_name else name}.session"
                 if in_app:
-                    return Rows(scope, value.session.execute, session=session)
+                    return SQLAlchemyRows(scope, value.session.execute, session=session)
                 for client in scope.instances(module("flask.testing").FlaskClient):
-                    return Rows(
+                    return SQLAlchemyRows(
                         scope,
                         _through(engine),
                         session=session,
@@ -73,13 +73,13 @@ class SQLAlchemy(Adapter):
                     )
             elif value is engine:
                 text = scope.name(module_name, name) if module_name else name
-                return Rows(
+                return SQLAlchemyRows(
                     scope, _through(engine), session="connection", context=f"{text}.begin() as connection"
                 )
         return None
 
 
-def _importable(scope: Scope) -> Iterator[tuple[str, str, Any]]:
+def _importable(scope: TestScope) -> Iterator[tuple[str, str, Any]]:
     yield from (("", name, value) for name, value in scope.with_globals().items())
     for module_name, loaded in list(sys.modules.items()):
         names = getattr(loaded, "__dict__", {})
@@ -95,8 +95,8 @@ def _through(engine: Any) -> Any:
     return execute
 
 
-class Rows:
-    def __init__(self, scope: Scope, execute: Any, session: str, context: str = "") -> None:
+class SQLAlchemyRows:
+    def __init__(self, scope: TestScope, execute: Any, session: str, context: str = "") -> None:
         self._scope, self._execute, self._session, self._context = scope, execute, session, context
         self._tables: dict[Any, Table | None] = {}
 

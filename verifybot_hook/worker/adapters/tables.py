@@ -39,7 +39,7 @@ class Table:
     words: Sequence[str] = ()
 
 
-class Writer(Protocol):
+class RowEditor(Protocol):
     def delete(self, table: Table) -> str: ...
 
     def update(self, table: Table, column: Column, value: str) -> str:
@@ -53,7 +53,7 @@ class Writer(Protocol):
     def literal(self, value: Any) -> str: ...
 
 
-def offers_for(table: Table, writer: Writer) -> Iterator[Offer]:
+def offers_for(table: Table, writer: RowEditor) -> Iterator[Offer]:
     name, words = table.name, [table.name, *table.words]
     yield Offer(OfferKind.FEWER_ROWS, f"no {name} rows", writer.delete(table), words)
     yield Offer(OfferKind.MORE_ROWS, f"a second {name} like the first", writer.copy(table, 1), words)

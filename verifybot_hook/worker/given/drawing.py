@@ -14,7 +14,7 @@ from typing import Any
 from .. import finder, server
 from ..harness import assertions
 from ..protocol import GivenTest
-from ..sources import Writer
+from ..sources import SourceWriter
 from ..timer import time_limit
 from .watching import TEST_FILE
 
@@ -26,7 +26,7 @@ class Stop(BaseException):
     """Leaves Hypothesis at once, without shrinking."""
 
 
-class ArgumentWriter(Writer):
+class ArgumentWriter(SourceWriter):
     """Writes source that goes into the test's own module."""
 
     def name(self, module: str, qualname: str) -> str:

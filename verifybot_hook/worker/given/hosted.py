@@ -38,7 +38,7 @@ def run(
         return HostedSearch(fault=f"{host} is not there to run it")
     if "hypothesis" in drawing.code:
         import_hypothesis(hypothesis_path)
-    search = _Search(body, source, places, seconds, limit)
+    search = _HostedRun(body, source, places, seconds, limit)
     modules = {getattr(each, "__dict__", {}).get("__file__"): each for each in list(sys.modules.values())}
     fixed = [
         name
@@ -59,7 +59,7 @@ def run(
     return search.result
 
 
-class _Search:
+class _HostedRun:
     """The test's body reaches it as its hook."""
 
     def __init__(self, body: Body, source: str, places: Sequence[str], seconds: float, limit: float) -> None:

@@ -25,7 +25,7 @@ MOST_SAMPLES = 60
 LONGEST_SAMPLE = 600
 
 
-class _Search:
+class _GivenRun:
     """Stands between Hypothesis and the test's body, and keeps the score."""
 
     def __init__(self, watch: Watch, seconds: float, patience: float) -> None:
@@ -107,7 +107,7 @@ def run(
     The last failing call is the smallest, so nothing of Hypothesis's report is parsed.
     """
     import_hypothesis(hypothesis_path)
-    search = _Search(Watch(place, test.code), seconds, patience)
+    search = _GivenRun(Watch(place, test.code), seconds, patience)
     guard.needs.clear()
     fixed = fixed_names(sys.modules[place.module], place.qualname)
     try:

@@ -23,7 +23,7 @@ from .reach import Watcher, imported_files, joined
 LONGEST_MESSAGE = 700
 
 
-class Session:
+class OpenRunner:
     def __init__(self, watcher: Watcher) -> None:
         self.watcher = watcher
         self.driver: Driver
@@ -74,10 +74,10 @@ def status_after(error: BaseException) -> TestStatus:
     return TestStatus.SKIPPED if skipped else TestStatus.FAILED
 
 
-_open: list[Session] = []
+_open: list[OpenRunner] = []
 
 
-def current() -> Session:
+def current() -> OpenRunner:
     return _open[0]
 
 
@@ -95,7 +95,7 @@ def open_tests(
     os.chdir(loading.absolute(runner.folder))
     environment.watch()
     coroutines.watch()
-    session = Session(Watcher(spans, marking=not recording))
+    session = OpenRunner(Watcher(spans, marking=not recording))
     _open[:] = [session]
     if recording:
         with finder.standard_library_first():
@@ -114,7 +114,9 @@ def open_tests(
     raise AssertionError("a runner returned without serving")
 
 
-def _start(runner: Runner, files: Sequence[str], session: Session, serve: Callable[[Driver], None]) -> None:
+def _start(
+    runner: Runner, files: Sequence[str], session: OpenRunner, serve: Callable[[Driver], None]
+) -> None:
     if runner.kind is RunnerKind.PYTEST:
         from . import pytest_driver
 

@@ -141,7 +141,7 @@ def _from_use(node: ast.AST, name: str) -> list[Shape]:
         sides = [node.left, node.right] if isinstance(node, ast.BinOp) else [node.left, *node.comparators]
         if any(map(is_it, sides)):
             kinds = [type(side.value).__name__ for side in sides if isinstance(side, ast.Constant)]
-            return [BY_CLASS[kind] for kind in kinds if kind in BY_CLASS] or [INT] * isinstance(
-                node, ast.BinOp
+            return [BY_CLASS[kind] for kind in kinds if kind in BY_CLASS] or (
+                [INT] if isinstance(node, ast.BinOp) else []
             )
     return []

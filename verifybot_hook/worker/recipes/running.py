@@ -37,7 +37,7 @@ class Waited(OutOfSteps):
     """The call is asleep or blocked, not computing."""
 
 
-class Runner:
+class RecipeRunner:
     def __init__(self, module: str, qualname: str, first_line: int, last_line: int) -> None:
         self.tracer = Tracer(loading.file_of(module), first_line, last_line)
         self.known: set[Any] = set()
@@ -120,7 +120,7 @@ class Runner:
         if need := guard.needs[0] if guard.needs else outcome.fault and outcome.fault.need:
             outcome = Outcome(Ending.REFUSED, need=need)
         outcome.effects = self.effects.collect() | self.leftovers.globals_changed()
-        outcome.left, outcome.unawaited = self.leftovers.undo(), coroutines.dropped[:1]
+        outcome.left_state, outcome.unawaited = self.leftovers.undo(), coroutines.dropped[:1]
         self._add_coverage(outcome, names, detail)
         return outcome
 
@@ -230,8 +230,8 @@ def arm(seconds: float) -> None:
 
 
 @functools.cache
-def _runner(process: int, module: str, qualname: str, first_line: int, last_line: int) -> Runner:
-    return Runner(module, qualname, first_line, last_line)
+def _runner(process: int, module: str, qualname: str, first_line: int, last_line: int) -> RecipeRunner:
+    return RecipeRunner(module, qualname, first_line, last_line)
 
 
 def run(place: Place, programs: Sequence[str], steps: int, variation: int, detail: bool) -> list[Outcome]:

@@ -37,7 +37,7 @@ def _class(kind: type) -> dict[str, Any]:
         for name, member in list(vars(base).items()) if loading.from_project(base) else ():
             if reader := _reader(member):
                 properties[name] = _signature(reader, kind, bound=True)
-                setters += [name] * bool(getattr(member, "fset", None))
+                setters += [name] if getattr(member, "fset", None) else []
             elif isinstance(member, classmethod | staticmethod):
                 static.append(name)
                 methods[name] = _signature(member.__func__, kind, bound=isinstance(member, classmethod))

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import loading
-from ..sources import Unwritable, Writer
+from ..sources import SourceWriter, Unwritable
 
 MOST_STEPS = 12
 MOST_FIELDS = 30
@@ -103,7 +103,7 @@ def is_test_module(module: str) -> bool:
     return any(part.startswith(("test", "conftest")) for part in module.split("."))
 
 
-class StepWriter(Writer):
+class StepWriter(SourceWriter):
     def __init__(self, origins: Origins) -> None:
         super().__init__()
         self.origins = origins
@@ -133,7 +133,7 @@ class StepWriter(Writer):
         fields = []
         for name, field in list(vars(value).items())[:MOST_FIELDS]:
             with contextlib.suppress(Unwritable):
-                fields += [f"{name}={self.write(field, depth + 3)}"] * name.isidentifier()
+                fields += [f"{name}={self.write(field, depth + 3)}"] if name.isidentifier() else []
         return f"{self.name('types', 'SimpleNamespace')}({', '.join(fields)})"
 
     def _copy(self, value: Any, depth: int) -> str:

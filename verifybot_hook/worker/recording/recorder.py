@@ -43,7 +43,7 @@ class RunningTest:
 
 
 @dataclasses.dataclass
-class Call:
+class OpenCall:
     test: RunningTest | None
     raised: bool = True
     inner: bool = False
@@ -67,11 +67,11 @@ class Recorder:
             span = range(target.first_line, target.last_line + 1)
             self.spans[loading.absolute(target.path)].append((index, span))
             self.owners[target.qualname.rpartition(".")[0].rpartition(".")[2]].append(index)
-        self.calls: list[dict[str, Call]] = [{} for _ in targets]
+        self.calls: list[dict[str, OpenCall]] = [{} for _ in targets]
         self.objects: list[dict[str, None]] = [{} for _ in targets]
 
     def recordings(self) -> list[Recording]:
-        def told(source: str, call: Call) -> RecordedCall:
+        def told(source: str, call: OpenCall) -> RecordedCall:
             test = call.test
             return RecordedCall(
                 source, test.name if test else None, not test or test.passed, call.raised, call.inner
@@ -85,7 +85,7 @@ class Recorder:
     def begin(self, test: RunningTest | None) -> None:
         """With no test, a file is being imported."""
         self.test, self.depth, self.taken, self.frames = test, 0, 0, 0
-        self.current: tuple[Step, Call] | None = None
+        self.current: tuple[Step, OpenCall] | None = None
         self.credited: set[int] = set()
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
@@ -113,7 +113,7 @@ class Recorder:
             # The test's own step cannot be told, but the call that it led to may be.
             with contextlib.suppress(Exception):
                 if recipe := self.origins.call_in(frame, self.targets[index].qualname).recipe():
-                    self.calls[index].setdefault(recipe, Call(None, raised=False, inner=True))
+                    self.calls[index].setdefault(recipe, OpenCall(None, raised=False, inner=True))
             if len(self.calls[index]) < MOST_INNER_CALLS and self.entries < 10 * MOST_INNER_CALLS:
                 self.credited.discard(index)
 
@@ -177,7 +177,7 @@ class Recorder:
                 step = self.origins.step(tell(writer), writer)
             except Exception:
                 return act()
-            about = Call(self.test)
+            about = OpenCall(self.test)
             self.current = step, about
             result = act()
             about.raised = False

@@ -16,7 +16,7 @@ NAMES = {StepKind.REQUEST: "response", StepKind.COMMAND: "outcome", StepKind.CAL
 
 
 @dataclass
-class Call:
+class CallRecord:
     """What one expression did as the test ran, with all that is inside it."""
 
     project_calls: int = 0
@@ -28,7 +28,7 @@ class Steps:
     def __init__(
         self,
         body: list[ast.stmt],
-        calls: dict[ast.AST, Call],
+        calls: dict[ast.AST, CallRecord],
         is_ours: Callable[[ast.expr], bool],
         taken: set[str],
     ) -> None:
@@ -76,11 +76,11 @@ class Steps:
             ):
                 if _callee(call) == "assertRaises" and arguments[1:]:
                     self._calls[inner := ast.Call(arguments[1], arguments[2:], call.keywords)] = (
-                        self._calls.get(call, Call())
+                        self._calls.get(call, CallRecord())
                     )
                     return [inner]
                 inside = sum(self._calls[each].project_calls for each in arguments if each in self._calls)
-                if not (self._is_ours(callee) and self._calls.get(call, Call()).project_calls > inside):
+                if not (self._is_ours(callee) and self._calls.get(call, CallRecord()).project_calls > inside):
                     return arguments
         return None
 
@@ -128,7 +128,7 @@ class Steps:
                 yield ast.Assign(statement.targets, ast.Name(step_name(step) or "", ast.Load()), lineno=0)
 
     def _named(self, node: ast.expr, name: str = "") -> ast.stmt:
-        call = self._calls.get(node, Call())
+        call = self._calls.get(node, CallRecord())
         stem = NAMES[call.kind]
         names = (f"{stem}{number if number > 1 else ''}" for number in range(1, 1000))
         name = name or next(each for each in names if each not in self._taken and each not in self.kinds)

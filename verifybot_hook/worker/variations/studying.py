@@ -10,13 +10,13 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from .. import adapters, helpers, loading
-from ..adapters.base import Scope
+from ..adapters.base import TestScope
 from ..harness import session
 from ..protocol import Scenario, StepKind, TestStatus
 from ..sources import standalone
 from .bodies import HOOK, Body, blocks_of, call_hook, step_name
 from .leaves import kind_of
-from .steps import Call, Steps
+from .steps import CallRecord, Steps
 
 T = TypeVar("T")
 LONGEST_CONSTANT = 1500
@@ -33,7 +33,7 @@ def study(test: str, limit: float) -> Scenario | None:
     for adapter in adapters.active():
         adapter.studying, adapter.statements = True, set()
     try:
-        probe = Probe(body)
+        probe = Instrumenter(body)
         result = body.run(probe.statements, probe, limit)
         if result.status in (TestStatus.SKIPPED, TestStatus.TIMED_OUT) or not (steps := probe.steps()).act:
             return None
@@ -46,14 +46,18 @@ def study(test: str, limit: float) -> Scenario | None:
             steps.act,
             frames=probe.frames,
         )
-        body.run(_stopping_at(copy.deepcopy(steps.body), steps.act), Survey(body, scenario, function), limit)
+        body.run(
+            _stopping_at(copy.deepcopy(steps.body), steps.act),
+            ScenarioBuilder(body, scenario, function),
+            limit,
+        )
         return scenario
     finally:
         for adapter in adapters.active():
             adapter.studying = False
 
 
-class Probe(ast.NodeTransformer):
+class Instrumenter(ast.NodeTransformer):
     """Notes of each call and statement in a test whether it ran the project, and what it gave."""
 
     def __init__(self, body: Body) -> None:
@@ -62,7 +66,7 @@ class Probe(ast.NodeTransformer):
         pairs = zip(ast.walk(ast.Module(marked, [])), ast.walk(ast.Module(self._original, [])), strict=True)
         self._twins = {id(mine): original for mine, original in pairs}
         self._nodes: list[ast.AST] = []
-        self._calls: dict[ast.AST, Call] = {}
+        self._calls: dict[ast.AST, CallRecord] = {}
         self._open: list[tuple[ast.AST, int, int]] = []
         self._names: dict[str, Any] = {}
         self.frames: dict[str, list[str]] = {}
@@ -104,7 +108,7 @@ class Probe(ast.NodeTransformer):
         """Those above `depth` were left by an exception."""
         now = self._watcher.counts()
         for node, project_calls, calls in self._open[depth:]:
-            call = self._calls.setdefault(node, Call())
+            call = self._calls.setdefault(node, CallRecord())
             call.project_calls += now[0] - project_calls
             call.changed_calls += now[1] - calls
         del self._open[depth:]
@@ -138,7 +142,7 @@ def _stopping_at(block: list[ast.stmt], act: str) -> list[ast.stmt]:
     return block
 
 
-class Survey:
+class ScenarioBuilder:
     """Fills in a scenario from what the test holds just before its main step."""
 
     def __init__(self, body: Body, scenario: Scenario, function: loading.Function) -> None:
@@ -155,7 +159,7 @@ class Survey:
         for name in _attributes(local_names.get("self")):
             with contextlib.suppress(Exception):
                 values[f"self.{name}"] = getattr(local_names["self"], name)
-        scope = Scope(values, global_names, isinstance(self._function, ast.AsyncFunctionDef))
+        scope = TestScope(values, global_names, isinstance(self._function, ast.AsyncFunctionDef))
         for adapter in adapters.active():
             scenario.offers = [*scenario.offers, *_gathered(adapter.offers(scope))]
             scenario.views = [*scenario.views, *_gathered(adapter.views(scope))]
@@ -169,7 +173,7 @@ class Survey:
         scenario.fixtures = [name for name in fixtures if name not in {*local_names, *spelled}]
         self._note_data(scope, local_names)
 
-    def _note_data(self, scope: Scope, local_names: dict[str, Any]) -> None:
+    def _note_data(self, scope: TestScope, local_names: dict[str, Any]) -> None:
         scenario, nodes = (
             self._scenario,
             [each for statement in self._function.body for each in ast.walk(statement)],

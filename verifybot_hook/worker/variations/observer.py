@@ -39,11 +39,11 @@ def run_variations(
         elif not observed or (
             time.monotonic() < deadline and observed[-1].result.status is not TestStatus.TIMED_OUT
         ):
-            observed.append(Scene(views, imports).play(body, source, steps, limit))
+            observed.append(Observer(views, imports).play(body, source, steps, limit))
     return observed
 
 
-class Scene:
+class Observer:
     def __init__(self, views: Sequence[str], imports: Mapping[str, str]) -> None:
         self._views, self._imports = views, imports
         self._watcher, self._driver = session.current().watcher, session.current().driver

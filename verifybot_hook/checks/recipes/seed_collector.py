@@ -11,7 +11,7 @@ from typing import Any
 
 from ...changes import is_test_path
 from ...evidence import Definition, Target
-from ...inputs.sources import Material
+from ...inputs.sources import SeedSources
 from ...inputs.subject import names_of
 from ...worker.protocol import Recording
 from ..tests import TestCheck
@@ -25,7 +25,7 @@ HISTORY = re.compile(
 )
 
 
-class Gatherer:
+class SeedCollector:
     """Thread-safe. The functions of one file share one recording, since importing the tests is the cost."""
 
     def __init__(self, tests: TestCheck, targets: Sequence[Target]) -> None:
@@ -59,14 +59,14 @@ class Gatherer:
 
         return tuple(filter(plausible, self.change.callers(new)))
 
-    def material(self, target: Target, extra: Sequence[str], seconds: float) -> Material:
+    def material(self, target: Target, extra: Sequence[str], seconds: float) -> SeedSources:
         path, names = target.new.path, self._names(target)
         recording = self._recording(target, seconds)
         others = [each for each in self._mentions[path] if not (is_test_path(each) and each.endswith(".py"))]
         others = [each for each in others if not HISTORY.search(each)]
         texts = self._by_name(others, names, target.new)[:MOST_TEXTS]
         stored = self.pool.store.get("counterexamples", target.address)
-        return Material(
+        return SeedSources(
             given=[*(stored if isinstance(stored, list) else ()), *extra],
             recorded=recording.calls,
             objects=recording.objects,

@@ -9,12 +9,12 @@ from ...execution import Side, WorkerDied, WorkerError
 from ...inputs.variations import Edit, Script
 from ...worker.protocol import Fault, Observed, RunVariations, TestResult, TestStatus
 from ..tests.harness import Harness, on_both
-from .symptoms import Run
+from .symptoms import VariationRun
 
 LEAST_LIMIT, LIMIT_FACTOR = 1.0, 10
 
 
-class Stage:
+class VariationRunner:
     """Its methods raise WorkerDied when time is up."""
 
     def __init__(
@@ -25,7 +25,7 @@ class Stage:
         self.test = script.scenario.test
         self.limit = max(LEAST_LIMIT, LIMIT_FACTOR * seconds)
 
-    def play(self, variations: Sequence[tuple[Edit, ...]], patience: float) -> list[Run]:
+    def play(self, variations: Sequence[tuple[Edit, ...]], patience: float) -> list[VariationRun]:
         """Fewer runs than variations, if they are slow."""
         scenario, sources = self.script.scenario, [self.script.render(each) for each in variations]
         request = RunVariations(
@@ -33,11 +33,11 @@ class Stage:
         )
         if not self.has_old:
             return [
-                Run(self.script, *pair, None)
+                VariationRun(self.script, *pair, None)
                 for pair in zip(variations, self._ask("new", request), strict=False)
             ]
         new, old = on_both(lambda side: self._ask(side, request))
-        return [Run(self.script, *each) for each in zip(variations, new, old, strict=False)]
+        return [VariationRun(self.script, *each) for each in zip(variations, new, old, strict=False)]
 
     def _ask(self, side: Side, request: RunVariations) -> list[Observed]:
         session = self.harness.session(side, self.test)

@@ -37,7 +37,7 @@ class OutOfTime(Exception):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Suite:
+class CaseSet:
     """Scripts by name, and test files or single tests. `home` is a source file that they are about."""
 
     home: str
@@ -46,7 +46,7 @@ class Suite:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class CaseResult:
     """Neither passed nor failed is a test that is skipped, or that needs what the sandbox denies."""
 
     name: str
@@ -58,10 +58,10 @@ class Result:
     trace: Sequence[tuple[str, int]] = ()
 
 
-def _result(answer: TestResult) -> Result:
+def _result(answer: TestResult) -> CaseResult:
     fault, timed_out = answer.fault, answer.status is TestStatus.TIMED_OUT
     need = fault and fault.need
-    return Result(
+    return CaseResult(
         name=answer.name,
         passed=answer.passed,
         failed=answer.failed and not need,
@@ -72,7 +72,7 @@ def _result(answer: TestResult) -> Result:
     )
 
 
-class Bench:
+class Workspace:
     """`change` moves on as repairs are adopted."""
 
     def __init__(self, change: Change, config: Config) -> None:
@@ -81,7 +81,7 @@ class Bench:
         self.store = Store(change.store_folder, config.cache)
         self.pool = Pool(change, config, self.store)
         self._sessions: dict[object, Session] = {}
-        self._results: dict[object, dict[str, Result]] = {}
+        self._results: dict[object, dict[str, CaseResult]] = {}
         self.added: dict[str, AddedTest] = {}  # By name. They are in every tree that cases run on.
         self.functions = functools.cache(self._functions)
 
@@ -107,7 +107,7 @@ class Bench:
             return []
         return [t for t in whole_files(tree, self.config, [path]).targets if t.new.is_function]
 
-    def footprint(self, result: Result) -> frozenset[Definition]:
+    def footprint(self, result: CaseResult) -> frozenset[Definition]:
         """The functions that a case ran."""
         return frozenset(
             target.new
@@ -125,7 +125,7 @@ class Bench:
         related = likeliest(self.change, list(files), targets, TestMap(self.store, self.tree.read))
         return [file for file in related if files[file] == files[related[0]]][:MOST_TEST_FILES]
 
-    def with_case(self, suite: Suite, failure: Failure) -> tuple[Suite, str]:
+    def with_case(self, suite: CaseSet, failure: Failure) -> tuple[CaseSet, str]:
         """The suite with this counterexample in it, and the name of that case."""
         if test := failure.added_test:
             self.added[test.name] = test
@@ -136,14 +136,14 @@ class Bench:
         name = known.get(failure.reproduce, f"counterexample {len(suite.scripts) + 1}")
         return replace(suite, scripts={**suite.scripts, name: failure.reproduce}), name
 
-    def run(self, tree: Tree, suite: Suite, names: Collection[str] | None = None) -> dict[str, Result]:
+    def run(self, tree: Tree, suite: CaseSet, names: Collection[str] | None = None) -> dict[str, CaseResult]:
         """Each case's result, from a process that has run nothing else."""
         key = tree, suite.home, *suite.scripts.items(), *suite.files, names and frozenset(names), *self.added
         if key not in self._results and (suite.scripts or suite.files):
             self._results[key] = {each.name: each for each in self._run(tree, suite, names)}
         return self._results.get(key, {})
 
-    def _run(self, tree: Tree, suite: Suite, names: Collection[str] | None) -> list[Result]:
+    def _run(self, tree: Tree, suite: CaseSet, names: Collection[str] | None) -> list[CaseResult]:
         fatal: list[int] = []
         why = "it ends the process again and again"
         seconds = SECONDS_A_TEST if suite.files else SECONDS_A_SCRIPT
@@ -160,9 +160,9 @@ class Bench:
                 fatal.append(death.progress)
             except WorkerError:
                 return self._without_runner(tree, suite, names)
-        return [Result(name=name, failed=True, error=why) for name in (*suite.scripts, *suite.files)]
+        return [CaseResult(name=name, failed=True, error=why) for name in (*suite.scripts, *suite.files)]
 
-    def _without_runner(self, tree: Tree, suite: Suite, names: Collection[str] | None) -> list[Result]:
+    def _without_runner(self, tree: Tree, suite: CaseSet, names: Collection[str] | None) -> list[CaseResult]:
         """What keeps the runner from starting fails every file. Scripts need none."""
         fault = self._session(tree, suite).fault(self.deadline) or Fault("its runner broke")
         files = [
@@ -170,7 +170,7 @@ class Bench:
         ]
         return [*(self.run(tree, replace(suite, files=()), names).values() if suite.files else ()), *files]
 
-    def cases(self, suite: Suite) -> Cases:
+    def cases(self, suite: CaseSet) -> Cases:
         home = suite.home
         is_module = home.endswith(".py") and not is_test_path(home)
         startup = self.pool.runners(home).startup(home) if suite.scripts and not suite.files else ""
@@ -178,13 +178,13 @@ class Bench:
             suite.scripts, suite.files, startup, [self.change.module_name(home)] if is_module else []
         )
 
-    def ask(self, tree: Tree, suite: Suite, request: Request[Reply]) -> Reply:
+    def ask(self, tree: Tree, suite: CaseSet, request: Request[Reply]) -> Reply:
         """In a process that has run nothing else."""
         session = self._session(tree, suite)
         session.restart()
         return session.ask(request, time.monotonic() + self.time_left())
 
-    def _session(self, tree: Tree, suite: Suite) -> Session:
+    def _session(self, tree: Tree, suite: CaseSet) -> Session:
         files = list(dict.fromkeys(spec.partition("::")[0] for spec in suite.files))
         sources = [*suite.scripts.values(), *(tree.text(file) or "" for file in files)]
         extra_path: list[str] = []

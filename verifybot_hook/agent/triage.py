@@ -14,10 +14,10 @@ from ..evidence import Fact, Failure, Ground, Target, Trust
 from ..execution import WorkerDied
 from ..judge import blocks
 from .client import Client, Unavailable
-from .notebook import Notebook, Result
+from .notebook import Notebook, PropertyRun
 from .refusals import where_quoted
 from .reviewer import review
-from .subjects import Subject
+from .subjects import TargetGroup
 from .text import one_line
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ KIND = "model-property"
 MOST_REVIEWS = 2  # For one subject.
 
 
-class Weigher:
+class Triage:
     """One for a run. Failures of a commit, or of a class, take turns, as one review may settle them all."""
 
     def __init__(self, pool: Pool, client: Client | None, deadline: float) -> None:
@@ -46,7 +46,7 @@ class Weigher:
     def has_blocked_commit(self) -> bool:
         return self._pool.change.is_commit and self.has_confirmed
 
-    def weigh(self, notebook: Notebook, result: Result) -> Failure | None:
+    def weigh(self, notebook: Notebook, result: PropertyRun) -> Failure | None:
         """None if it does not replay."""
         example, written = result.counterexample, result.written
         assert example is not None
@@ -81,7 +81,7 @@ class Weigher:
         return None
 
     def reviewed(
-        self, subject: Subject, failure: Failure, test: str, outcome: str, held_before: bool
+        self, subject: TargetGroup, failure: Failure, test: str, outcome: str, held_before: bool
     ) -> Failure:
         target, cause = subject.lead, _cause(subject.lead)
         # Its callers may guarantee what a private function's signature does not say.
@@ -112,7 +112,7 @@ class Weigher:
             return failure
 
     def _doubted(
-        self, notebook: Notebook, result: Result, example: Counterexample, failure: Failure, test: str
+        self, notebook: Notebook, result: PropertyRun, example: Counterexample, failure: Failure, test: str
     ) -> Failure:
         if example.inherited:
             return failure
@@ -124,14 +124,14 @@ class Weigher:
             return failure.knowing(Fact.OUT_OF_TIME)
         told = [str(example)]
         if not result.written.host:
-            told += [f"last call: {example.call}", f"now: {example.now}" * bool(example.now)]
-            told.append(f"before this change: {example.before}" * bool(example.before))
+            told += [f"last call: {example.call}", (f"now: {example.now}" if example.now else "")]
+            told.append(f"before this change: {example.before}" if example.before else "")
         held_before = bool(before and before.checked)
         return self.reviewed(
             _about(notebook, result), failure, test, "\n".join(filter(None, told)), held_before
         )
 
-    def _before(self, notebook: Notebook, result: Result) -> GivenSearch | None:
+    def _before(self, notebook: Notebook, result: PropertyRun) -> GivenSearch | None:
         """None for a test of code that is new."""
         if result.written.host:
             before = result.before
@@ -141,11 +141,11 @@ class Weigher:
         return search(self._pool, notebook.target, [result.written.test], self._deadline, side="old")[0]
 
 
-def _about(notebook: Notebook, result: Result) -> Subject:
+def _about(notebook: Notebook, result: PropertyRun) -> TargetGroup:
     """The reviewer needs only the edits that the test ran."""
     lead, entered = notebook.blamed(result), getattr(result.trial, "places", None)
     others = (each for each in notebook.subject.targets if each is not lead)
-    return Subject(lead, tuple(each for each in others if entered is None or each.address in entered))
+    return TargetGroup(lead, tuple(each for each in others if entered is None or each.address in entered))
 
 
 def _cause(target: Target) -> str:

@@ -16,7 +16,7 @@ BLOCKING = (Ground.PROMISE, Ground.ALWAYS_WRONG, Ground.NEW_CRASH)
 
 
 @dataclass(frozen=True)
-class Suspect:
+class FailingInput:
     symptom: Symptom
     trial: Trial
     trust: Trust
@@ -33,13 +33,13 @@ class Suspect:
         return self.symptom.ground is Ground.ALWAYS_WRONG and old is not None and not old.returned
 
 
-class Suspects:
+class FailingInputs:
     def __init__(self, subject: Subject, changed_lines: frozenset[int], others: Collection[str]) -> None:
         """`others` names the rest of the edited functions, which answer for their own faults."""
         self.subject, self.changed_lines, self.others = subject, changed_lines, others
-        self._best: dict[Symptom, Suspect] = {}
+        self._best: dict[Symptom, FailingInput] = {}
 
-    def __iter__(self) -> Iterator[Suspect]:
+    def __iter__(self) -> Iterator[FailingInput]:
         return iter(self._best.values())
 
     def __len__(self) -> int:
@@ -65,7 +65,7 @@ class Suspects:
             trust = Trust.GUESSED
         if trust is None or (known and (trust, shorter) <= (known.trust, False)):
             return False
-        self._best[symptom] = Suspect(symptom, trial, trust)
+        self._best[symptom] = FailingInput(symptom, trial, trust)
         return True
 
     def _belongs_elsewhere(self, trial: Trial) -> bool:

@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from ...evidence import Trust
 from ...inputs.recipe import Node, import_lines, steps, with_result
-from ...properties.base import Law, Probe, Trial
+from ...properties.base import Probe, Property, Trial
 from ...worker.protocol import Ending, Outcome
 from .pair import STEPS, Pair
 
@@ -22,10 +22,10 @@ class Answer(Enum):
 
 
 @dataclass(frozen=True)
-class Check:
+class PropertyCheck:
     """One law, tried on one input."""
 
-    law: Law
+    prop: Property
     probe: Probe
     trust: Trust
     origin: Trial | None = None  # None for a fixed probe.
@@ -35,15 +35,15 @@ class Check:
 
 
 @dataclass
-class Score:
-    held: list[Check] = field(default_factory=list)
-    broke: list[Check] = field(default_factory=list)
+class PropertyRecord:
+    held: list[PropertyCheck] = field(default_factory=list)
+    broke: list[PropertyCheck] = field(default_factory=list)
     inputs: int = 0
     held_before: int = 0
     broke_before: int = 0
     mended: int = 0
 
-    def add(self, check: Check) -> None:
+    def add(self, check: PropertyCheck) -> None:
         self.inputs += check.new is not Answer.UNKNOWN
         self.held_before += check.old is Answer.HELD
         self.broke_before += check.old is Answer.BROKE
@@ -58,21 +58,23 @@ def asking(probe: Probe) -> Node:
     return steps(*with_result(probe.recipe).children, probe.check)
 
 
-def ask(pair: Pair, checks: Sequence[Check], limit: int = 2 * STEPS) -> tuple[list[Check], list[Trial]]:
+def ask(
+    pair: Pair, checks: Sequence[PropertyCheck], limit: int = 2 * STEPS
+) -> tuple[list[PropertyCheck], list[Trial]]:
     trials = pair.run([asking(check.probe) for check in checks], limit)
     answered = []
     for check, trial in zip(checks, trials, strict=False):
         origin = check.origin
-        comparable = origin is None or (origin.old is not None and check.law.applies_after(origin.old))
-        old = _answer(check.law, trial.recipe, trial.old) if trial.old and comparable else Answer.UNKNOWN
+        comparable = origin is None or (origin.old is not None and check.prop.applies_after(origin.old))
+        old = _answer(check.prop, trial.recipe, trial.old) if trial.old and comparable else Answer.UNKNOWN
         hung = trial.new.ending is Ending.TIMEOUT
         answered.append(
-            Check(
-                check.law,
+            PropertyCheck(
+                check.prop,
                 check.probe,
                 check.trust,
                 origin,
-                _answer(check.law, trial.recipe, trial.new),
+                _answer(check.prop, trial.recipe, trial.new),
                 old,
                 hung,
             )
@@ -80,19 +82,19 @@ def ask(pair: Pair, checks: Sequence[Check], limit: int = 2 * STEPS) -> tuple[li
     return answered, trials
 
 
-def _answer(law: Law, recipe: Node, outcome: Outcome) -> Answer:
+def _answer(prop: Property, recipe: Node, outcome: Outcome) -> Answer:
     if outcome.returned and isinstance(outcome.value, bool):
         # What a doctest shows of the clock or of chance is an illustration.
         return (
-            Answer.HELD if outcome.value else Answer.UNKNOWN if outcome.used and law.probes else Answer.BROKE
+            Answer.HELD if outcome.value else Answer.UNKNOWN if outcome.used and prop.probes else Answer.BROKE
         )
-    if not law.raising_breaks:
+    if not prop.raising_breaks:
         return Answer.UNKNOWN
     if outcome.ending is Ending.TIMEOUT:
-        return Answer.BROKE if law.probes and outcome.entered else Answer.UNKNOWN
+        return Answer.BROKE if prop.probes and outcome.entered else Answer.UNKNOWN
     fault = outcome.fault
     if not (fault and fault.trace) or fault.from_input:
         return Answer.UNKNOWN
     # An example vouches for each of its steps. A law does not, for those that only set it up.
     set_up = import_lines(recipe.imports) + "".join(f"{step.source}\n" for step in recipe.children[:-2])
-    return Answer.BROKE if law.probes or fault.recipe_line > set_up.count("\n") else Answer.UNKNOWN
+    return Answer.BROKE if prop.probes or fault.recipe_line > set_up.count("\n") else Answer.UNKNOWN

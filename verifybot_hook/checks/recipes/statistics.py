@@ -10,7 +10,7 @@ from ...properties.base import Trial
 from ...worker.protocol import Outcome, Survey
 
 
-class Tally:
+class SearchStatistics:
     def __init__(self, subject: Subject, old_survey: Survey | None) -> None:
         self.path = subject.new.path
         # A statement is known by the line on which it starts.

@@ -17,18 +17,18 @@ from ...execution.pool import Pool, Side
 from ...inputs import draws
 from ...inputs.building import Builder
 from ...inputs.catalog import Catalog
-from ...inputs.sources import Material, recorded, seeds
+from ...inputs.sources import SeedSources, recorded, seeds
 from ...inputs.subject import Subject, owner_of
 from ...worker.protocol import Describe, Effect, Fault, Need, Survey, TakeSurvey
 from .. import imports
 from ..first_pass import LEAST_SECONDS, OUT_OF_TIME
 from ..given import project_tests
 from . import reproducers
-from .material import Gatherer
 from .pair import Pair
 from .proving import prove
 from .recordings import stands_alone
 from .search import Search
+from .seed_collector import SeedCollector
 from .summary import summarise
 
 SHARE_FOR_TESTS = 0.7
@@ -51,9 +51,9 @@ class Allowance:
         return max(self.deadline - time.monotonic(), 0.0)
 
 
-class Examination:
-    def __init__(self, pool: Pool, gatherer: Gatherer, target: Target, allowance: Allowance) -> None:
-        self.pool, self.gatherer, self.target, self.allowance = pool, gatherer, target, allowance
+class RecipeCheck:
+    def __init__(self, pool: Pool, collector: SeedCollector, target: Target, allowance: Allowance) -> None:
+        self.pool, self.collector, self.target, self.allowance = pool, collector, target, allowance
         self.sides: list[Side] = ["new", "old"] if target.old else ["new"]
 
     def run(self, extra_inputs: Sequence[str] = ()) -> Evidence:
@@ -71,13 +71,13 @@ class Examination:
 
     def _examine(self, extra_inputs: Sequence[str]) -> Evidence:
         pool, target, allowance = self.pool, self.target, self.allowance
-        if target.uses and self.gatherer.recordings.tests.found_broken:
+        if target.uses and self.collector.recordings.tests.found_broken:
             return self._stopped("a test is broken; mend that first", cut_short=True)
         if self._needs_database():
             return Evidence(lines_wanted=target.wanted, obstacle=f"it {Need(Effect.DATABASE)}")
         pool.announce(f"inputs for {target.new.qualname}")
-        for_tests = min(0.5, 0.6 * allowance.share * self.gatherer.paths[target.new.path])
-        material = self.gatherer.material(target, extra_inputs, for_tests * allowance.left)
+        for_tests = min(0.5, 0.6 * allowance.share * self.collector.paths[target.new.path])
+        material = self.collector.material(target, extra_inputs, for_tests * allowance.left)
         with pool.workers(target, self.sides, seconds=allowance.left + LEAST_SECONDS) as (new, *old):
             if isinstance(new, Fault):
                 return imports.explain(pool, target, new, imported_before=False)
@@ -95,7 +95,7 @@ class Examination:
 
     def _needs_database(self) -> bool:
         """Recipes get none, so they are not tried on what the tests cover only with one."""
-        tests, target = self.gatherer.recordings.tests, self.target
+        tests, target = self.collector.recordings.tests, self.target
         if stands_alone(target):
             return False
         if not (self.pool.sandbox.preload.has_database and (target.uses or _takes_objects(target.new))):
@@ -103,7 +103,7 @@ class Examination:
         reaching = tests.reaching(target, time.monotonic() + self.allowance.left * SHARE_FOR_TESTS)
         return bool(reaching) and all(result.reach.queries for result in reaching)
 
-    def _search(self, pair: Pair, material: Material) -> Evidence:
+    def _search(self, pair: Pair, material: SeedSources) -> Evidence:
         target, allowance = self.target, self.allowance
         survey = self._survey(pair.new.worker, target.new)
         if survey is None:
@@ -111,34 +111,34 @@ class Examination:
         catalog = Catalog(partial(self._describe, pair.new.worker))
         catalog.internal.update([target.new.name] if target.new.internal else [])
         builder = Builder(catalog, Random(target.address))
-        subject = Subject(target, survey, catalog, builder, self.gatherer.callers(target))
+        subject = Subject(target, survey, catalog, builder, self.collector.callers(target))
         old_survey = self._survey(pair.old.worker, target.old) if pair.old and target.old else None
         _prime(subject, old_survey or survey, material)
 
         search = Search(
             subject,
             pair,
-            self.gatherer.edited[target.new.package] - {target.new.name},
+            self.collector.edited[target.new.package] - {target.new.name},
             old_survey,
-            is_tested=self.gatherer.recordings.tests.has_tests(target),
+            is_tested=self.collector.recordings.tests.has_tests(target),
         )
         seconds = max(allowance.left * min(OVERDRAFT * allowance.share, SHARE_FOR_SEARCH), LEAST_SECONDS / 2)
         search.run(seeds(subject, material), allowance.steps, time.monotonic() + seconds)
         failures = prove(self.pool, search)
         evidence = summarise(
-            search, failures, late=pair.late or target in self.gatherer.recordings.incomplete
+            search, failures, late=pair.late or target in self.collector.recordings.incomplete
         )
         if failures or not pair.late:
             return evidence
         # A suspicion that there was no time to settle is no pass, unless it could not have blocked.
         is_strict = self.pool.config.fail_on == "change"
-        grave = any(is_strict or each.is_urgent for each in search.suspects)
+        grave = any(is_strict or each.is_urgent for each in search.failing)
         unsettled = grave or any(score.broke for score in search.scores.values())
-        return replace(evidence, unsettled=unsettled, hunch=bool(search.suspects))
+        return replace(evidence, unsettled=unsettled, hunch=bool(search.failing))
 
     def _describe(self, worker: Worker, module: str, name: str) -> dict[str, Any]:
         """The functions of one module share the answer, which for a large class takes a while."""
-        known, key = self.gatherer.descriptions, (self.target.new.module, module, name)
+        known, key = self.collector.descriptions, (self.target.new.module, module, name)
         if key not in known:
             known[key] = worker.request(Describe(module, name), self.allowance.left + LEAST_SECONDS)
         return copy.deepcopy(known[key])
@@ -156,7 +156,7 @@ def _takes_objects(function: Definition) -> bool:
     return not all(each and PLAIN_TYPES.fullmatch(each.strip()) for each in types)
 
 
-def _prime(subject: Subject, before: Survey, material: Material) -> None:
+def _prime(subject: Subject, before: Survey, material: SeedSources) -> None:
     """Gives the builder the constants of both versions, above all those that only one of them has."""
     literals, after = subject.builder.literals, subject.survey
     subject.builder.keys = before["keys"] | after["keys"]
