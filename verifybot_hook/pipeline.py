@@ -6,12 +6,12 @@ import itertools
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 
+from .caching import Cache
 from .changes import Change
 from .config import Config
 from .evidence import MODULE, Target
 from .gaming import signs
 from .judge import Causes, judge
-from .memory import Memory
 from .records import Checked, Event, Finished, FunctionReport, Notice, Report, Started, Verdict
 from .shards import in_shard
 from .store import accepted_ids
@@ -26,14 +26,14 @@ def run(change: Change, config: Config, started: float, announce: Callable[[str]
     reports = [each for each in change.settled if in_shard(f"{each.path}::{each.qualname}", config)]
     yield Started(len(reports) + len(targets))
 
-    memory = Memory(change, config)
-    recalled = {target: memory.recall(target) for target in change.targets}
+    cache = Cache(change, config)
+    recalled = {target: cache.recall(target) for target in change.targets}
     reports += filter(None, map(recalled.get, targets))
     yield from map(Checked, reports)
 
     notices = signs(change)  # Before the checks, which may take all the time that is left.
     pending = [target for target in change.targets if not recalled[target]]
-    fresh = (yield from _examine(memory, pending, started, announce)) if pending else Report()
+    fresh = (yield from _examine(cache, pending, started, announce)) if pending else Report()
 
     told = _worth_telling([*reports, *fresh.functions], targets)
     yield Finished(
@@ -49,14 +49,14 @@ def run(change: Change, config: Config, started: float, announce: Callable[[str]
 
 
 def _examine(
-    memory: Memory, targets: Sequence[Target], started: float, announce: Callable[[str], object]
+    cache: Cache, targets: Sequence[Target], started: float, announce: Callable[[str], object]
 ) -> Generator[Event, None, Report]:
     """The engine and the agent are imported here, since a cached run needs neither."""
     from .execution import Pool
 
-    change, config, checkpoint = memory.change, memory.config, memory.checkpoint(targets)
+    change, config, checkpoint = cache.change, cache.config, cache.checkpoint(targets)
     reports, accepted, causes = [], accepted_ids(change.new), Causes(config.fail_on)
-    with Pool(change, config, memory.store, announce=announce) as pool:
+    with Pool(change, config, cache.store, announce=announce) as pool:
         seconds = config.budget - min(ENDING_TO_STARTING * (time.monotonic() - started), config.budget / 10)
         # By now another process is importing the project's packages.
         from .agent import Assistant
@@ -71,13 +71,13 @@ def _examine(
             while traced:
                 yield traced.pop(0)
             report = judge(target, causes.fold(target, evidence), config.fail_on, accepted)
-            memory.keep(target, evidence, report)
+            cache.keep(target, evidence, report)
             if report.findings or in_shard(target.address, config):
                 reports.append(report)
                 yield Checked(report)
         opened = pool.sandbox.opened_files()
         if not (uncommitted := list(ignored_sources(change, opened))):  # A cached pass would not say it.
-            memory.finish(opened, targets, checkpoint)
+            cache.finish(opened, targets, checkpoint)
         confined = Notice(message=f"Tested code was confined by {pool.sandbox.confinement}.")
         weak = [confined] if pool.sandbox.weak else []
     return Report(

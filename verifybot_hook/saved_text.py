@@ -1,18 +1,17 @@
-"""Reads a text file as people's editors and shells save it."""
+"""Reads a text file as people's editors and shells save it. Python source is for `decode_source`."""
 
 from __future__ import annotations
 
-import codecs
+import io
+from json import detect_encoding  # It tells UTF-8 from the UTF-16 that `>` writes in Windows PowerShell.
 from pathlib import Path
 
 from .errors import VerifyBotError
 
 
-def encoding_of(data: bytes) -> str:
-    """The codec that decodes `data`, and writes the same kind of byte-order mark back."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"  # What `>` writes in Windows PowerShell.
-    return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+def text_of(data: bytes, errors: str = "replace") -> str:
+    """With plain newlines and no byte-order mark."""
+    return io.TextIOWrapper(io.BytesIO(data), detect_encoding(data), errors).read()
 
 
 def read_bytes(path: Path) -> bytes:
@@ -23,14 +22,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, name: object) -> str:
-    """The text with plain newlines and no byte-order mark."""
+    """For a file in which every character counts."""
     try:
-        text = data.decode(encoding_of(data))
+        text = text_of(data, "strict")
     except UnicodeDecodeError as error:
         raise VerifyBotError(f"{name} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from error
     if "\0" in text:
-        raise VerifyBotError(f"{name} is binary, or UTF-16 with no byte-order mark. Save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise VerifyBotError(f"{name} is binary, not text. Check the path, or save it as UTF-8.")
+    return text
 
 
 def read_text(path: Path) -> str:

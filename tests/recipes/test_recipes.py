@@ -13,8 +13,8 @@ from verifybot_hook.inputs.recipe import standalone
 from verifybot_hook.inputs.shrinking import shrink
 from verifybot_hook.inputs.tidying import hoisted, inlined
 from verifybot_hook.judge import declares_refactor
-from verifybot_hook.worker.helpers import alike, describe
-from verifybot_hook.worker.sources import standalone as source_of
+from verifybot_hook.worker.values.comparison import alike, describe
+from verifybot_hook.worker.values.sources import standalone as source_of
 
 QUICK = settings(max_examples=150, database=None, deadline=None)
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.binary()

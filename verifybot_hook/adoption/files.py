@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from importlib.resources import files
+from json import detect_encoding
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ def _saved(path: Path) -> bytes:
 
 
 def _in_the_style_of(saved: bytes, text: str) -> bytes:
-    encoding = saved_text.encoding_of(saved)
+    encoding = detect_encoding(saved)
     return text.replace("\n", "\r\n" if "\r\n" in saved.decode(encoding) else "\n").encode(encoding)
 
 
@@ -72,7 +73,7 @@ def _ignore_env(root: Path) -> FileUpdate:
     if is_ignored(root, ".env"):
         return FileUpdate(".gitignore", "git already ignores .env")
     saved = _saved(root / ".gitignore")
-    if saved_text.encoding_of(saved) == "utf-16":
+    if not detect_encoding(saved).startswith("utf-8"):
         raise VerifyBotError(".gitignore is UTF-16, which git cannot read. Save it as UTF-8.")
     newline = b"\r\n" if b"\r\n" in saved else b"\n"
     lead = newline if saved and not saved.endswith(b"\n") else b""

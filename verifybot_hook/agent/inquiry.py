@@ -199,7 +199,7 @@ class Inquiry:
         if notebook.cut_short and earlier.model == self._author:  # Not run is not refuted.
             kept = {old.name: old for old in earlier.properties} | kept
         if kept:
-            stored = written.Stored(
+            stored = written.StoredProperties(
                 model=self._author, properties=tuple(kept.values()), inputs=notebook.inputs
             )
             written.save(self._pool.store, function, stored)

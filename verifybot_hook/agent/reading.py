@@ -60,8 +60,7 @@ def text_of(tree: Tree, path: str) -> str | None:
     content = None if is_private(tree.root, path) else tree.read(path)
     if content is None or b"\0" in content:
         return None
-    text = tree.text(path) if path.endswith(".py") else None
-    return text or content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return tree.text(path)
 
 
 class FileTools:

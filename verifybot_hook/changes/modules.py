@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 import json
 import subprocess
@@ -132,7 +131,7 @@ class _Unreadable(Exception):
 def _decode(data: bytes) -> str:
     if len(data) > LARGEST_FILE:
         raise _Unreadable(f"the file is over the limit of {LARGEST_FILE >> 20} MB. Split it, or exclude it")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data:
+    if b"\0" in data:
         raise _Unreadable("the file is UTF-16 or binary, which Python cannot run. Save it as UTF-8")
     try:
         return decode_source(data)

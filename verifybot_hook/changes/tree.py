@@ -13,7 +13,8 @@ from io import FileIO
 from pathlib import Path, PurePosixPath
 
 from ..interpreters import is_environment
-from ..worker.links import link
+from ..saved_text import text_of
+from ..worker.confinement.links import link
 from .repository import LINK, Entry, Repository
 
 SEARCHED = (".py", ".md", ".rst", ".txt", ".doctest")
@@ -60,14 +61,14 @@ class Tree:
             return None
 
     def text(self, path: str) -> str | None:
-        """Decoded as Python would. Bytes that it would reject become U+FFFD."""
+        """None if the file is missing, or is Python source that cannot be decoded."""
         data = self.read(path)
         if data is None:
             return None
         try:
-            return decode_source(data)
+            return decode_source(data) if path.endswith((".py", ".pyi")) else text_of(data)
         except (SyntaxError, ValueError, LookupError):
-            return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            return None
 
     def has_folder(self, folder: str) -> bool:
         return folder in self.folders

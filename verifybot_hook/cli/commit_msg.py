@@ -54,7 +54,6 @@ def _as_amendment(message: str, config: Config) -> changes.Change | None:
 
 
 def _read_message(path: Path) -> str:
-    data = saved_text.read_bytes(path)
     # git allows a message in any encoding, and the words that matter here are ASCII.
-    text = data.decode(saved_text.encoding_of(data), errors="replace").partition(SCISSORS)[0]
+    text = saved_text.text_of(saved_text.read_bytes(path)).partition(SCISSORS)[0]
     return "\n".join(line for line in text.splitlines() if not line.startswith("#")).strip()

@@ -17,7 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..worker.links import link
+from ..worker.confinement.links import link
 from . import seatbelt
 from .channel import Channel
 from .origin import ForkServer

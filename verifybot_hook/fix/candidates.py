@@ -14,11 +14,11 @@ from ..changes import Tree
 from ..checks.given.given_source import Function, bound_names
 from ..evidence import Definition
 from ..gaming import literals
-from ..mutants import Node, mutants
+from ..mutants import mutants
+from ..mutants.operators import Ingredients
 from ..syntax import syntax
 from . import cheats, imports, patches
 from .problems import Problem
-from .slips import SLIPS, Ingredients
 from .workspace import CaseResult, Workspace
 
 MOST_SUSPECTS = 8
@@ -69,7 +69,7 @@ def propose(
     ]
     for suspect in _suspects(workspace, tree, problem, failing, list(results.values()), task):
         text = tree.text(suspect.function.path) or ""
-        found += _slips(text, suspect, errors)
+        found += _mutated(text, suspect, errors)
         found += _swapped_returns(text, suspect)
         found += _guards(text, suspect) if evidence & EMPTY else ()
     best: dict[tuple[str, str], Candidate] = {}
@@ -204,7 +204,7 @@ def _node_of(text: str, function: Definition) -> Function | None:
     return next((node for node in nodes if isinstance(node, Function) and node.lineno == function.line), None)
 
 
-def _slips(text: str, suspect: FaultLocation, errors: str) -> Iterator[Candidate]:
+def _mutated(text: str, suspect: FaultLocation, errors: str) -> Iterator[Candidate]:
     function, definition = suspect.function, _node_of(text, suspect.function)
     if definition is None:
         return
@@ -223,20 +223,14 @@ def _slips(text: str, suspect: FaultLocation, errors: str) -> Iterator[Candidate
         constants=list({repr(value): value for value in constants}.values())[:15],
         mistyped=bool(re.search("TypeError|AttributeError", errors)),
     )
-    kind, weight = "", 0.0
-
-    def every_slip(node: Node) -> Iterator[Node]:
-        nonlocal kind, weight
-        edits = [(name, *edit) for name, slip in SLIPS.items() for edit in slip(node, context)]
-        for edit in sorted(edits, key=lambda edit: -edit[1]):
-            kind, weight, replacement = edit
-            yield replacement
-
-    # `mutants` is lazy, so `kind` and `weight` are still those of the edit that it has just made.
-    for mutant in mutants(text, function, suspect.lines, [every_slip]):
+    for mutant in mutants(text, function, suspect.lines, context):
         blame = suspect.lines.get(mutant.line) or min(suspect.lines.values())
         yield Candidate(
-            kind=kind, weight=weight * blame, path=function.path, text=mutant.text, function=function
+            kind=mutant.kind,
+            weight=mutant.weight * blame,
+            path=function.path,
+            text=mutant.text,
+            function=function,
         )
 
 

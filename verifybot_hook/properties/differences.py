@@ -6,8 +6,8 @@ import re
 
 from ..evidence import Ground
 from ..inputs.subject import Subject
-from ..worker.helpers import alike
 from ..worker.protocol import FILES, OUTPUT, Outcome
+from ..worker.values.comparison import alike
 from .base import Symptom, Trial
 
 USES_SETS = re.compile(r"\b(frozen)?set\(|\{[^:{}\"']+ for ")

@@ -37,7 +37,7 @@ def main() -> None:
     sys.dont_write_bytecode = True
 
     settings_file, role = sys.argv.pop(), sys.argv.pop()
-    __import__(f"{PACKAGE}.{role}", fromlist=["main"]).main(settings_file, customize)
+    __import__(f"{PACKAGE}.serving.{role}", fromlist=["main"]).main(settings_file, customize)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import sys
 import time
 from typing import Any
 
-from . import server
+from .serving import server
 
 START = 1_750_000_000.0  # A Sunday afternoon in June, far from any boundary.
 _clock = [START, START]

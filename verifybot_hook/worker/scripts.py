@@ -9,11 +9,14 @@ import sys
 from types import CodeType
 from typing import Any
 
-from . import adapters, environment, loading
+from . import adapters
+from .causes import environment
+from .causes.faults import RECIPE, explain
 from .confinement import guard
-from .faults import RECIPE, explain
+from .imports import loading
 from .protocol import PYTEST_OPTIONS, Place, Replayed
 from .timer import time_limit
+from .tracer import Tracer, stop_tracing
 
 
 @functools.lru_cache(maxsize=256)
@@ -31,31 +34,23 @@ def execute(script: str, names: dict[str, Any] | None = None) -> None:
 
 
 def replay(script: str, place: Place | None, role: str) -> Replayed:
-    entered: list[bool] = []
-
-    def watch(frame: Any, event: str, argument: Any) -> None:
-        if frame.f_code.co_filename == file and frame.f_code.co_firstlineno in span:
-            entered.append(True)
-            sys.settrace(None)
-
+    tracer = Tracer(place)
     guard.needs.clear()
     environment.watch()
     random.seed()
     sys.modules.pop(loading.HELPERS, None)
     if place:
-        file = getattr(sys.modules.get(place.module), "__file__", None)
-        span = range(place.first_line, place.last_line + 1)
-        sys.settrace(watch)
+        tracer.start()
     else:
         adapters.install(role)
         os.environ["PYTEST_ADDOPTS"] = " ".join(PYTEST_OPTIONS)
     try:
         execute(script)
     except BaseException as error:
-        sys.settrace(None)
-        return Replayed(bool(entered), explain(error))
-    sys.settrace(None)
-    return Replayed(bool(entered), None)
+        stop_tracing()
+        return Replayed(tracer.entered, explain(error))
+    stop_tracing()
+    return Replayed(tracer.entered, None)
 
 
 def passes(script: str, seconds: float) -> bool:

@@ -4,49 +4,55 @@ from __future__ import annotations
 
 import contextlib
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+HAS_TIMERS = hasattr(signal, "setitimer")
 
 
 class TooSlow(BaseException):
     """Not an Exception, so that neither the code under test nor Hypothesis can take it for a result."""
 
 
+def on_expiry(processor: Callable[..., None], clock: Callable[..., None]) -> None:
+    if HAS_TIMERS:
+        signal.signal(signal.SIGVTALRM, processor)
+        signal.signal(signal.SIGALRM, clock)
+
+
+def set_timers(processor: float = 0, clock: float = 0, fatal: float = 0) -> None:
+    """Each is in seconds, and 0 turns it off. A busy machine does not use up `processor` time.
+
+    The first two repeat, as tested code may swallow an interruption. After `fatal` seconds of processor
+    time the process ends, since a loop in C ignores the others.
+    """
+    if HAS_TIMERS:
+        signal.setitimer(signal.ITIMER_VIRTUAL, processor, min(processor / 4, 0.05))
+        signal.setitimer(signal.ITIMER_REAL, clock, min(clock, 0.5))
+        signal.setitimer(signal.ITIMER_PROF, fatal)
+
+
 @contextlib.contextmanager
 def time_limit(processor: float = 0, clock: float = 0, fatal: float = 0) -> Iterator[None]:
-    """Each is in seconds, and 0 is none. A busy machine does not use up `processor` time.
-
-    After `fatal` seconds of processor time the process ends, since a loop in C ignores the others.
-    """
+    """Raises TooSlow in the block. The arguments are those of `set_timers`."""
     armed = True
 
     def expire(*_: object) -> None:
         if armed:
             raise TooSlow
 
-    if not hasattr(signal, "setitimer"):
-        yield
-        return
-    timers = {
-        signal.ITIMER_VIRTUAL: (processor, 0.05),
-        signal.ITIMER_REAL: (clock, 0.5),
-        signal.ITIMER_PROF: (fatal, 0),
-    }
-    signal.signal(signal.SIGVTALRM, expire)
-    signal.signal(signal.SIGALRM, expire)
-    for timer, (seconds, again) in timers.items():
-        signal.setitimer(timer, seconds, again)
+    on_expiry(expire, expire)
+    set_timers(processor, clock, fatal)
     try:
         yield
     finally:
         armed = False
-        for timer in timers:
-            signal.setitimer(timer, 0)
+        set_timers()
 
 
 @contextlib.contextmanager
 def clock_stopped() -> Iterator[None]:
     """For set-up that many tests share, which is no part of the first one's time."""
-    left, again = signal.setitimer(signal.ITIMER_REAL, 0) if hasattr(signal, "setitimer") else (0, 0)
+    left, again = signal.setitimer(signal.ITIMER_REAL, 0) if HAS_TIMERS else (0, 0)
     try:
         yield
     finally:

@@ -13,8 +13,8 @@ from ...inputs.parsing import expression
 from ...inputs.recipe import HELPERS, Import, Node, code, const, import_lines, with_result
 from ...inputs.tidying import inlined, settled, words
 from ...properties.base import Probe, Trial
-from ...worker import helpers
 from ...worker.protocol import FILES, OUTPUT
+from ...worker.values import comparison
 
 HANG_SECONDS = 1.5
 MEMORY_LIMIT = """\
@@ -119,7 +119,7 @@ def _script(imports: frozenset[Import], body: str, hangs: bool = False) -> str:
 @functools.cache
 def _helper_sources() -> tuple[dict[str, str], list[str]]:
     """Each helper without its annotations, and the modules that they import."""
-    module = ast.parse(Path(helpers.__file__).read_text("utf-8"))
+    module = ast.parse(Path(comparison.__file__).read_text("utf-8"))
     for node in ast.walk(module):
         if isinstance(node, ast.arg):
             node.annotation = None

@@ -13,8 +13,8 @@ from ...inputs.trust import trust_in
 from ...properties import symptom_of
 from ...properties.base import Symptom, Trial
 from ...properties.differences import same_outcome
-from ...worker.helpers import alike
 from ...worker.protocol import FILES, OUTPUT, Effect
+from ...worker.values.comparison import alike
 from . import reproducers
 from .failing import FailingInput
 from .pair import SEEN_STEPS, STEPS

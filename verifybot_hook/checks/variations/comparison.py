@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...worker.helpers import alike
 from ...worker.protocol import Observed
+from ...worker.values.comparison import alike
 
 SHORT_TEXT = 100
 # Tokens, hashes and addresses.

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .. import loading
+from ..imports import loading
 from ..protocol import Offer, Route
 
 if TYPE_CHECKING:

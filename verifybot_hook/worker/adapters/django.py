@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .. import loading
+from ..imports import loading
 from ..protocol import Offer, OfferKind, Route
 from . import django_databases, django_rows, tables
 from .base import Adapter, TestScope, module
@@ -43,7 +43,7 @@ class Django(Adapter):
         ][:MOST_TABLES]
 
     def offers(self, scope: TestScope) -> Iterator[Offer]:
-        rows = django_rows.Rows(scope)
+        rows = django_rows.DjangoRows(scope)
         for table in filter(None, map(rows.table, self._models())):
             yield from tables.offers_for(table, rows) if table.rows else ()
             yield from rows.first_relations(table)

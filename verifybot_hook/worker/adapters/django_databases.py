@@ -13,8 +13,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import loading, server
-from ..bytecode import keep, read_kept
+from ..imports import loading
+from ..imports.bytecode import keep, read_kept
+from ..serving import server
 from .base import module
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .. import loading
+from ..imports import loading
 from ..protocol import Offer, OfferKind, Route
 from .base import Adapter, TestScope, module
 

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from .. import loading
+from ..imports import loading
 from ..protocol import Offer, OfferKind, Route
 from .base import Adapter, TestScope, module
 from .django import path_for, samples, users, views_by_pattern

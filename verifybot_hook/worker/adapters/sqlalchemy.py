@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from .. import loading
+from ..imports import loading
 from ..protocol import Offer
 from . import tables
 from .base import Adapter, TestScope, module

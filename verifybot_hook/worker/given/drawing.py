@@ -11,11 +11,12 @@ import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .. import finder, server
 from ..harness import assertions
+from ..imports import finder
 from ..protocol import GivenTest
-from ..sources import SourceWriter
+from ..serving import server
 from ..timer import time_limit
+from ..values.sources import SourceWriter
 from .watching import TEST_FILE
 
 TEST_MODULE = "verifybot_property"

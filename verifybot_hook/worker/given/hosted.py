@@ -11,8 +11,8 @@ import traceback
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .. import loading
 from ..harness import assertions, session
+from ..imports import loading
 from ..protocol import GivenAccount, GivenTest, HostedSearch, TestStatus
 from ..timer import TooSlow
 from ..variations.bodies import HOOK, Body, blocks_of, call_hook

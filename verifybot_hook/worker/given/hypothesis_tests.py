@@ -12,9 +12,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .. import server
 from ..confinement import guard
 from ..protocol import GivenAccount, GivenSearch, GivenTest, Place
+from ..serving import server
 from ..timer import TooSlow, time_limit
 from .drawing import SECONDS_PER_EXAMPLE, ArgumentWriter, Stop, drive, execute, import_hypothesis, is_starved
 from .watching import TEST_FILE, Watch, error_text, fixed_names, patching, statement_at, variables_in

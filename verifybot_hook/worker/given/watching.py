@@ -8,14 +8,15 @@ import dis
 import importlib
 import inspect
 import re
-import sys
 import time
 from collections.abc import Iterable, Iterator
-from types import CodeType, FrameType, ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
-from .. import server, sources
 from ..protocol import Place
+from ..serving import server
+from ..tracer import Tracer, stop_tracing
+from ..values import sources
 
 TEST_FILE = "<property>"
 LONGEST_VALUE = 200
@@ -24,7 +25,7 @@ LONGEST_VALUE = 200
 def shown(value: Any) -> str:
     """A value for people and models: short, and the same in every process."""
     try:
-        return tidy(sources.Writer().write(value))
+        return tidy(sources.SourceWriter().write(value))
     except Exception:
         return tidy(sources.show(value))
 
@@ -34,10 +35,10 @@ def tidy(text: str) -> str:
     return text if len(text) <= LONGEST_VALUE else text[: LONGEST_VALUE - 3] + "..."
 
 
-class Watch:
+class Watch(Tracer):
     def __init__(self, place: Place, code: str, *, describe: bool = False) -> None:
-        self._file = importlib.import_module(place.module).__file__
-        self._span = range(place.first_line, place.last_line + 1)
+        importlib.import_module(place.module)
+        super().__init__(place)
         self._qualname: str = place.qualname
         self._describe = describe
         self._checking_lines = _checking_lines(code)
@@ -47,26 +48,23 @@ class Watch:
         self.longest_call = 0.0  # In processor time.
         self._resumable: set[FrameType] = set()
         self.lines: set[int] = set()
-        self.entered = self.asserted = False
+        self.asserted = False
         self.arguments: dict[str, Any] = {}  # Of the first call; kept only if `describe`.
         self.calls: list[list[str | None]] = []  # Each call and its result; kept only if `describe`.
-
-    def is_target(self, code: CodeType) -> bool:
-        return code.co_filename == self._file and code.co_firstlineno in self._span
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         self.entered = self.asserted = False
         self._outermost, self.longest_call = None, 0.0
-        sys.settrace(self._on_call)
+        self.start()
         try:
             yield
         finally:
-            sys.settrace(None)
+            stop_tracing()
             if self._outermost:  # A timer that goes off inside the tracer ends the tracing.
                 self.longest_call = time.process_time() - self._began
 
-    def _on_call(self, frame: FrameType, _event: str, _value: Any) -> Any:
+    def on_call(self, frame: FrameType, _event: str, _value: Any) -> Any:
         if frame.f_code.co_filename == TEST_FILE:
             return self._in_test
         if not self.is_target(frame.f_code):

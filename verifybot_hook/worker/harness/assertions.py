@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import builtins
 
-from .. import loading
-from ..bytecode import Transform
+from ..imports import loading
+from ..imports.bytecode import Transform
 from ..protocol import Fault
-from ..sources import show
+from ..values.sources import show
 
 COMPARED = "__verifybot_compared__"
 

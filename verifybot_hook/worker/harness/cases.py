@@ -12,11 +12,14 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .. import bytecode, helpers, pins, scripts, server, swapping
+from .. import pins, scripts
+from ..causes.faults import explain
 from ..confinement import guard
-from ..faults import explain
+from ..imports import bytecode, swapping
 from ..protocol import Cases, EditScore, Fault, Place, TestResult, TestStatus
+from ..serving import server
 from ..timer import TooSlow, time_limit
+from ..values import comparison
 from . import assertions, session
 
 Case = Callable[[], object]  # Raises if it fails, and raises SkipTest if it has no say.
@@ -139,7 +142,7 @@ def _output(source: str) -> str:
 
     def execute() -> None:
         _script(source, names)()
-        described.append(ascii(helpers.describe(names.get("result"))).replace(".0,", ","))
+        described.append(ascii(comparison.describe(names.get("result"))).replace(".0,", ","))
 
     error = _attempt(execute, SECONDS_AN_INPUT)
     if error is None:

@@ -10,8 +10,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import loading
-from ..bytecode import Transform
+from ..imports import loading
+from ..imports.bytecode import Transform
 
 Spans = Mapping[str, Sequence[tuple[int, int]]]
 MARKS = "__verifybot_marks__"

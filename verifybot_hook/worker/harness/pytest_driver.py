@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from .. import loading
+from ..imports import loading
 from ..timer import clock_stopped
 from .driver import Driver, OnShared
 

@@ -6,9 +6,10 @@ import builtins
 import os
 import sys
 
-from .. import bytecode, loading, server
 from ..confinement import guard
+from ..imports import bytecode, loading
 from ..protocol import Reach
+from ..serving import server
 from . import markers
 
 

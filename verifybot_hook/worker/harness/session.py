@@ -11,10 +11,13 @@ import unittest
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from time import perf_counter  # Tests may freeze `time`.
 
-from .. import adapters, bytecode, coroutines, environment, finder, loading, server
+from .. import adapters
+from ..causes import coroutines, environment
+from ..causes.faults import explain
 from ..confinement import guard
-from ..faults import explain
+from ..imports import bytecode, finder, loading
 from ..protocol import FileRun, Opened, Reach, Runner, RunnerKind, TestResult, TestStatus, bare_name
+from ..serving import server
 from ..timer import TooSlow, time_limit
 from . import assertions
 from .driver import Driver

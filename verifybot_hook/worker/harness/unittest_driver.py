@@ -13,8 +13,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
-from .. import loading
-from ..annotations import signature_of
+from ..imports import loading
+from ..imports.annotations import signature_of
 from .driver import OnShared
 
 

@@ -9,8 +9,8 @@ import shutil
 import sys
 from typing import Any
 
-from .. import helpers
 from ..protocol import FILES, OUTPUT
+from ..values import comparison
 
 
 class Effects:
@@ -26,10 +26,10 @@ class Effects:
     def collect(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
         if not self._output.closed and self._output.tell():
-            found[OUTPUT] = helpers.describe(self._output.getvalue().decode(errors="replace"))
+            found[OUTPUT] = comparison.describe(self._output.getvalue().decode(errors="replace"))
         with contextlib.suppress(OSError):
             if written := set(os.listdir(self._folder)) - self._present:
-                files = helpers.files_in(self._folder).items()
+                files = comparison.files_in(self._folder).items()
                 found[FILES] = {path: text for path, text in files if path.partition("/")[0] in written}
                 for path in (os.path.join(self._folder, name) for name in written):
                     (shutil.rmtree if os.path.isdir(path) and not os.path.islink(path) else os.remove)(path)

@@ -10,9 +10,9 @@ import re
 import sys
 import types
 
-from .. import loading
-from ..annotations import annotations_of
-from ..loading import Function
+from ..imports import loading
+from ..imports.annotations import annotations_of
+from ..imports.loading import Function
 from .shapes import ANY, Shape
 
 INT: Shape = {"type": "int"}

@@ -11,17 +11,21 @@ import warnings
 from collections.abc import Callable
 from types import ModuleType
 
-from .. import coroutines, environment, helpers, loading, pins, scripts, server
+from .. import pins, scripts
+from ..causes import coroutines, environment
+from ..causes.faults import explain
 from ..confinement import guard
-from ..faults import explain
+from ..imports import loading
 from ..protocol import Effect, Fault, Loaded, Need
+from ..serving import server
+from ..values import comparison
 from . import running, signatures, survey
 
 PRELOADED = (running, signatures, survey)
 
 
 def load(module: str, path: str, alias: str | None, startup: str) -> Loaded:
-    sys.modules[loading.HELPERS] = helpers
+    sys.modules[loading.HELPERS] = comparison
     warnings.simplefilter("ignore")
     environment.watch()
     coroutines.watch()

@@ -11,7 +11,8 @@ import re
 import sys
 from typing import Any
 
-from .. import helpers, loading
+from ..imports import loading
+from ..values import comparison
 
 CONTAINERS = (list, dict, set, collections.defaultdict, collections.OrderedDict, collections.deque)
 CHANGED = r"\b(\w+)(?:\[[^\n]*\] [-+|]?= |\.(?:append|add|extend|insert|update|setdefault)\()"
@@ -46,7 +47,9 @@ class Leftovers:
         """Private ones are the module's own affair."""
         names = [self._names.get(id(each), "_") for each, original in self._kept if _differs(each, original)]
         names += [name for name, value in self._numbers.items() if _differs(self._globals.get(name), value)]
-        return {name: helpers.describe(self._globals.get(name)) for name in names if not name.startswith("_")}
+        return {
+            name: comparison.describe(self._globals.get(name)) for name in names if not name.startswith("_")
+        }
 
     def undo(self) -> bool:
         """True if a container had changed."""

@@ -8,7 +8,6 @@ import functools
 import itertools
 import os
 import re
-import signal
 import sys
 import time
 import types
@@ -16,12 +15,18 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from .. import coroutines, helpers, loading, pins, server
+from .. import pins
+from ..causes import coroutines
+from ..causes.faults import RECIPE, explain
 from ..confinement import guard
-from ..faults import RECIPE, explain
+from ..imports import loading
 from ..protocol import Ending, Outcome, Place
-from ..sources import show, standalone
-from ..tracing import OutOfSteps, Tracer, sketch
+from ..serving import server
+from ..timer import on_expiry, set_timers
+from ..tracer import OutOfSteps, Untraced, stop_tracing
+from ..values import comparison
+from ..values.sources import show, standalone
+from .coverage import Coverage, sketch
 from .effects import Effects
 from .leftovers import CONTAINERS, Leftovers
 
@@ -38,24 +43,22 @@ class Waited(OutOfSteps):
 
 
 class RecipeRunner:
-    def __init__(self, module: str, qualname: str, first_line: int, last_line: int) -> None:
-        self.tracer = Tracer(loading.file_of(module), first_line, last_line)
+    def __init__(self, place: Place) -> None:
+        self.tracer = Coverage(place)
         self.known: set[Any] = set()
         self.armed = False
         self.busy_until = 0.0
         self.wrap = ""
         self.clear_cache = None
         with contextlib.suppress(Exception):
-            self.clear_cache = loading.resolve(module, qualname).cache_clear
-        self.leftovers = Leftovers(module, qualname, first_line)
+            self.clear_cache = loading.resolve(place.module, place.qualname).cache_clear
+        self.leftovers = Leftovers(place.module, place.qualname, place.first_line)
         self.effects = Effects()
         self.seconds = 0.0
         coroutines.watch()
         pins.pin_clock()
         self._excuse_imports()
-        if hasattr(signal, "setitimer"):
-            signal.signal(signal.SIGVTALRM, self._stop_computing)
-            signal.signal(signal.SIGALRM, self._stop_waiting)
+        on_expiry(self._stop_computing, self._stop_waiting)
 
     def _excuse_imports(self) -> None:
         """An import inside a call happens once and may be slow. Cut short, it would spoil later calls."""
@@ -63,20 +66,19 @@ class RecipeRunner:
         find_and_load = machinery._find_and_load
 
         def unwatched(*arguments: Any) -> Any:
-            tracing, was_armed, self.armed = sys.gettrace(), self.armed, False
-            sys.settrace(None)
-            if was_armed:
-                arm(IMPORT_SECONDS)
-            refused = len(guard.needs)
-            try:
-                module = find_and_load(*arguments)
-                del guard.needs[refused:]  # It did without: urllib3, for one, probes for IPv6.
-                return module
-            finally:
+            with Untraced():
+                was_armed, self.armed = self.armed, False
                 if was_armed:
-                    arm(self.seconds)
-                self.armed = was_armed
-                sys.settrace(tracing)
+                    _arm(IMPORT_SECONDS)
+                refused = len(guard.needs)
+                try:
+                    module = find_and_load(*arguments)
+                    del guard.needs[refused:]  # It did without: urllib3, for one, probes for IPv6.
+                    return module
+                finally:
+                    if was_armed:
+                        _arm(self.seconds)
+                    self.armed = was_armed
 
         machinery._find_and_load = unwatched
 
@@ -94,7 +96,7 @@ class RecipeRunner:
         outcome = Outcome(Ending.RETURNED)
         names: dict[str, Any] = {"__name__": "recipe"}
         tracer, self.wrap = self.tracer, ""
-        tracer.start(steps)
+        tracer.reset(steps)
         guard.needs.clear()
         coroutines.dropped.clear()
         self.effects.start()
@@ -102,14 +104,14 @@ class RecipeRunner:
         if self.clear_cache:
             self.clear_cache()
         self.seconds = steps * SECONDS_A_STEP
-        arm(self.seconds)
+        _arm(self.seconds)
         try:
             self.armed = True
             try:
                 self._execute(program, names, outcome, detail)
             finally:
                 self.armed = False
-                sys.settrace(None)  # A second timer may have cut the first attempt short.
+                stop_tracing()  # A second timer may have cut the first attempt short.
         except OutOfSteps as stop:
             outcome = Outcome(Ending.WAITED if isinstance(stop, Waited) else Ending.TIMEOUT)
             # Stopped by a timer, it has cost more than its steps show.
@@ -128,21 +130,21 @@ class RecipeRunner:
         imports, body = IMPORTS.split(program, 1)[1:]
         code = compile("\n" * imports.count("\n") + body, RECIPE, "exec")
         importing = _compiled(imports)
-        sys.settrace(self.tracer.on_call)
+        self.tracer.start()
         try:
             exec(importing, names)
             exec(code, names)
             result = names["result"] = self._settle(names.get("result"))
         finally:
-            sys.settrace(None)
+            stop_tracing()
         self.tracer.inside.add((self.tracer.line, sketch(result)))
         if detail:
             outcome.shown, outcome.source = show(result), standalone(result)
         try:
-            outcome.value = helpers.describe(result)
+            outcome.value = comparison.describe(result)
             outcome.partial = "<unread>" in str(outcome.value)
             variables = {name: value for name, value in _variables(names) if name != "result"}
-            outcome.state = {name: helpers.describe(value, -1) for name, value in variables.items()}
+            outcome.state = {name: comparison.describe(value, -1) for name, value in variables.items()}
             outcome.hidden = _digest_private_state(variables.values())
         except Exception:
             outcome.value, outcome.partial = ["<unread>"], True
@@ -157,7 +159,7 @@ class RecipeRunner:
             single = isinstance(result, types.CoroutineType)
             self.wrap = "await" if single else "collect"
             return asyncio.run(
-                result if isinstance(result, types.CoroutineType) else helpers.collected(result)
+                result if isinstance(result, types.CoroutineType) else comparison.collected(result)
             )
         if isinstance(result, collections.abc.Iterator):
             self.wrap = "list"
@@ -166,7 +168,7 @@ class RecipeRunner:
             return items
         if isinstance(result, contextlib._GeneratorContextManager):
             self.wrap = "enter"
-            return helpers.entered(result)
+            return comparison.entered(result)
         return result
 
     def _add_coverage(self, outcome: Outcome, names: dict[str, Any], detail: bool) -> None:
@@ -218,25 +220,21 @@ def _digest_private_state(values: Any) -> int:
         for value in values
         if hasattr(value, "__dict__") and _class_address(value.__class__)
     ]
-    return zlib.crc32(ascii(helpers.describe(states, 4)).encode()) if states else 0
+    return zlib.crc32(ascii(comparison.describe(states, 4)).encode()) if states else 0
 
 
-def arm(seconds: float) -> None:
-    """Interrupts Python code after this long, and ends the process if a loop in C ignores that."""
-    if hasattr(signal, "setitimer"):
-        signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds / 4)
-        signal.setitimer(signal.ITIMER_REAL, seconds and 0.25, 0.25)
-        signal.setitimer(signal.ITIMER_PROF, seconds and 0.3 + 2 * seconds)
+def _arm(seconds: float) -> None:
+    set_timers(processor=seconds, clock=0.25, fatal=0.3 + 2 * seconds)
 
 
 @functools.cache
-def _runner(process: int, module: str, qualname: str, first_line: int, last_line: int) -> RecipeRunner:
-    return RecipeRunner(module, qualname, first_line, last_line)
+def _runner(process: int, *place: Any) -> RecipeRunner:
+    return RecipeRunner(Place(*place))
 
 
 def run(place: Place, programs: Sequence[str], steps: int, variation: int, detail: bool) -> list[Outcome]:
     """The outcomes of the programs. Slow ones end the batch early, so that the caller can mind its clock."""
-    runner = _runner(os.getpid(), place.module, place.qualname, place.first_line, place.last_line)
+    runner = _runner(os.getpid(), *vars(place).values())
     outcomes, spent = [], 0
     try:
         for index, program in enumerate(programs):
@@ -246,5 +244,5 @@ def run(place: Place, programs: Sequence[str], steps: int, variation: int, detai
             if spent > 2 * SLOW:
                 break
     finally:
-        arm(0)
+        set_timers()
     return outcomes

@@ -12,9 +12,9 @@ import types
 import typing
 from typing import Any
 
-from .. import loading
-from ..annotations import annotations_of
-from ..sources import standalone
+from ..imports import loading
+from ..imports.annotations import annotations_of
+from ..values.sources import standalone
 from .type_imports import for_type_checkers
 
 Shape = dict[str, Any]

@@ -7,9 +7,9 @@ import inspect
 import sys
 from typing import Any
 
-from .. import loading
-from ..annotations import signature_of
-from ..sources import standalone
+from ..imports import loading
+from ..imports.annotations import signature_of
+from ..values.sources import standalone
 from . import doc_domains
 from .guesses import BY_CLASS, guess
 from .shapes import Shape, constrained, shape_of

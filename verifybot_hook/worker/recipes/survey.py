@@ -11,7 +11,7 @@ import types
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .. import loading
+from ..imports import loading
 from ..protocol import Survey
 from .guesses import guess, key_of
 from .undefined import late_globals

@@ -8,7 +8,7 @@ import re
 import sys
 from typing import Any
 
-from .. import loading
+from ..imports import loading
 
 UNKNOWN = object()
 

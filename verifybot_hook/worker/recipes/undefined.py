@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from types import CodeType
 
-from .. import loading
+from ..imports import loading
 from ..protocol import Undefined
 
 PLATFORM = re.compile(

@@ -14,8 +14,8 @@ import types
 from collections.abc import Iterable
 from typing import Any
 
-from .. import loading
-from ..sources import SourceWriter, Unwritable
+from ..imports import loading
+from ..values.sources import SourceWriter, Unwritable
 
 MOST_STEPS = 12
 MOST_FIELDS = 30

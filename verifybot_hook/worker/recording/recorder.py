@@ -8,15 +8,13 @@ import contextlib
 import dataclasses
 import functools
 import itertools
-import sys
-import threading
 import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import loading
+from ..imports import loading
 from ..protocol import Place, RecordedCall, Recording
-from ..tracing import OutOfSteps
+from ..tracer import OutOfSteps, Tracer, stop_tracing
 from .provenance import Origins, Step, StepWriter
 
 # Calls into these build values. Anything else outside the project, mocks included, cannot be retold.
@@ -49,10 +47,11 @@ class OpenCall:
     inner: bool = False
 
 
-class Recorder:
+class Recorder(Tracer):
     slice = builtins.slice
 
     def __init__(self) -> None:
+        super().__init__()
         self.origins = Origins()
         self.test: RunningTest | None = None
         self.depth = self.taken = self.frames = 0
@@ -87,14 +86,13 @@ class Recorder:
         self.test, self.depth, self.taken, self.frames = test, 0, 0, 0
         self.current: tuple[Step, OpenCall] | None = None
         self.credited: set[int] = set()
-        threading.settrace(self._on_call)
-        sys.settrace(self._on_call)
+        self.start(in_threads=True)
 
     def end(self) -> None:
-        sys.settrace(None)
+        stop_tracing()
         self.depth = 1  # As inside a step, nothing is recorded.
 
-    def _on_call(self, frame: types.FrameType, event: str, argument: Any) -> None:
+    def on_call(self, frame: types.FrameType, event: str, argument: Any) -> None:
         code = frame.f_code
         self.frames += 1
         if code.co_filename in self.spans:

@@ -11,11 +11,11 @@ import time
 import unittest
 from collections.abc import Iterator, Sequence
 
-from .. import bytecode, loading
 from ..harness import session
+from ..imports import bytecode, loading
 from ..protocol import Place, Recording, bare_name
 from ..timer import TooSlow, time_limit
-from ..tracing import OutOfSteps
+from ..tracer import OutOfSteps
 from .recorder import Recorder, RunningTest
 from .rewriting import RECORDER, Rewriter
 

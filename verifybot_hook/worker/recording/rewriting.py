@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from ..loading import Function
+from ..imports.loading import Function
 
 RECORDER = "__verifybot__"
 OPERATORS = {

@@ -7,8 +7,8 @@ import builtins
 import copy
 from types import FunctionType
 
-from .. import loading, swapping
 from ..harness import session
+from ..imports import loading, swapping
 from ..protocol import TestResult, bare_name
 
 HOOK = "__verifybot_scene__"

@@ -11,8 +11,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .. import helpers, loading
+from ..imports import loading
 from ..protocol import StepKind
+from ..values import comparison
 
 MOST_LEAVES, MOST_ITEMS, DEEPEST = 1500, 60, 6
 LONGEST_TEXT = 200_000
@@ -90,7 +91,7 @@ class Leaves:
             self.read(f"{text}.name")
         elif kind.__module__ in ("datetime", "decimal", "uuid", "fractions") or kind in (float, bytes):
             self.found[f"str({text})"] = str(value)
-        elif library := helpers.frame_library(value):
+        elif library := comparison.frame_library(value):
             for view in _frame_views(text, value, library):
                 self.read(view)
         elif (
@@ -104,7 +105,7 @@ class Leaves:
             self._describe(text, value)
 
     def _describe(self, text: str, value: Any) -> None:
-        self.found[f"describe({text})"] = helpers.describe(value)
+        self.found[f"describe({text})"] = comparison.describe(value)
 
 
 def _frame_views(text: str, frame: Any, library: str) -> list[str]:

@@ -12,10 +12,11 @@ import traceback
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import loading, server
-from ..faults import explain
+from ..causes.faults import explain
 from ..harness import session
+from ..imports import loading
 from ..protocol import PRINTED, Fault, Observed, StepKind, TestResult, TestStatus
+from ..serving import server
 from ..timer import TooSlow
 from .bodies import HOOK, Body, blocks_of, call_hook, step_name
 from .leaves import Leaves, kind_of

@@ -9,11 +9,13 @@ import inspect
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from .. import adapters, helpers, loading
+from .. import adapters
 from ..adapters.base import TestScope
 from ..harness import session
+from ..imports import loading
 from ..protocol import Scenario, StepKind, TestStatus
-from ..sources import standalone
+from ..values import comparison
+from ..values.sources import standalone
 from .bodies import HOOK, Body, blocks_of, call_hook, step_name
 from .leaves import kind_of
 from .steps import CallRecord, Steps
@@ -127,7 +129,7 @@ class Instrumenter(ast.NodeTransformer):
 
 
 def _frame(value: Any) -> list[str] | None:
-    library = helpers.frame_library(value)
+    library = comparison.frame_library(value)
     columns = value.columns if library and hasattr(type(value), "columns") else ()
     return [library, *(each for each in columns if isinstance(each, str))] if library else None
 

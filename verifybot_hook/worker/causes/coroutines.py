@@ -7,8 +7,8 @@ import sys
 import warnings
 from typing import Any
 
-from . import loading
-from .protocol import Line
+from ..imports import loading
+from ..protocol import Line
 
 dropped: list[Line] = []
 

@@ -34,7 +34,7 @@ def main(settings_file: str, customize: Callable[[], None]) -> NoReturn:
 
     gc.disable()
     for name in OUR_MODULES:
-        importlib.import_module(f".{name}", __package__)
+        importlib.import_module(f"..{name}", __package__)
     sys.meta_path.insert(0, tripwire := _Tripwire(settings["root"], settings["own_names"], start_again))
     for name in settings["preload"]:
         with contextlib.suppress(Exception):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from .protocol import Place
+from ..protocol import Place
 
 MOST_WRAPPERS = 6
 

@@ -8,10 +8,10 @@ import importlib
 import os
 import re
 import sys
-import tokenize
+from importlib.util import decode_source
 from typing import Any
 
-from . import server
+from ..serving import server
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _TESTS = re.compile(r"(?:^|/)(?:test|conftest)|_test\.py$")
@@ -59,8 +59,8 @@ def file_of(module: str) -> str:
 
 
 def read(file: str) -> str:
-    with tokenize.open(file) as source:
-        return source.read()
+    with open(file, "rb") as source:
+        return decode_source(source.read())
 
 
 @functools.cache

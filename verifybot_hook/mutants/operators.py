@@ -1,17 +1,18 @@
-"""The slips that programmers make in one expression or statement, as edits that would undo them.
+"""The table of mutation operators. Each edit makes or undoes a mistake in one expression or statement.
 
-Each edit has a weight: how likely that slip is, beside the others. To add a kind, list it in SLIPS.
+Its weight says how likely that mistake is, beside the others.
 """
 
 from __future__ import annotations
 
 import ast
+import copy
 import difflib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ..mutants import Node, edited, opposite_function, unwrapped
-
+Node = ast.expr | ast.stmt
 Edits = Iterator[tuple[float, Node]]
 COMPARISONS: dict[type[ast.cmpop], dict[type[ast.cmpop], float]] = {
     ast.Lt: {ast.LtE: 10, ast.Gt: 7, ast.GtE: 3, ast.NotEq: 1, ast.Eq: 1},
@@ -34,17 +35,25 @@ ALIKE = [
     ("islower", "isupper"), ("startswith", "endswith"), ("append", "extend"), ("find", "rfind"),
     ("keys", "values"), ("isalpha", "isalnum", "isdigit"), ("int", "str", "float", "round"), ("sum", "len"),
 ]  # fmt: skip
+OPPOSITES = [("min", "max"), ("any", "all"), ("floor", "ceil"), ("lower", "upper"), ("lstrip", "rstrip")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ingredients:
     """What an edit may draw on."""
 
-    variables: Sequence[str]
-    undefined: Sequence[str]  # Names that the failing cases could not find.
-    visible: Sequence[str]  # Every name that the function could use.
-    constants: Sequence[object]  # Those of the function, and those that its docstring names.
-    mistyped: bool  # Whether a failing case raised TypeError or the like.
+    variables: Sequence[str] = ()
+    undefined: Sequence[str] = ()  # Names that the failing cases could not find.
+    visible: Sequence[str] = ()  # Every name that the function could use.
+    constants: Sequence[object] = ()  # Those of the function, and those that its docstring names.
+    mistyped: bool = False  # Whether a failing case raised TypeError or the like.
+
+
+def edited(node: Node, **fields: object) -> Node:
+    """A copy of `node` with some fields replaced."""
+    twin = copy.copy(node)
+    vars(twin).update(fields)
+    return twin
 
 
 def wrong_operator(node: Node, context: Ingredients) -> Edits:
@@ -146,17 +155,19 @@ def wrong_order(node: Node, context: Ingredients) -> Edits:
 
 
 def wrong_function(node: Node, context: Ingredients) -> Edits:
-    yield from ((6, each) for each in opposite_function(node))
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name | ast.Attribute):
         field = "id" if isinstance(node.func, ast.Name) else "attr"
         name = getattr(node.func, field)
-        for other in (each for group in ALIKE if name in group for each in group if each != name):
-            yield 4, edited(node, func=edited(node.func, **{field: other}))
+        for weight, groups in ((6, OPPOSITES), (4, ALIKE)):
+            for other in (each for group in groups if name in group for each in group if each != name):
+                yield weight, edited(node, func=edited(node.func, **{field: other}))
 
 
 def too_much(node: Node, context: Ingredients) -> Edits:
-    yield from ((3, each) for each in unwrapped(node))
     match node:
+        case ast.UnaryOp(operand=inner) | ast.Call(func=ast.Name(), args=[inner]):
+            if not isinstance(inner, ast.Starred):
+                yield 5, inner
         case ast.BinOp(left=left, right=right):
             yield from ((3, left), (1.5, right))
         case ast.BoolOp(values=values):
@@ -212,17 +223,37 @@ def missing_conversion(node: Node, context: Ingredients) -> Edits:
         yield weight / 3, ast.Constant(str(node.value))
 
 
+def dropped(node: Node, context: Ingredients) -> Edits:
+    match node:
+        case ast.Return(value=ast.expr()):
+            yield 5, ast.Return(ast.Constant(None))
+        case ast.Expr(value=ast.Call()) | ast.AugAssign() | ast.Delete() | ast.Break() | ast.Continue():
+            yield 5, ast.Pass()
+        case ast.Assign(targets=[ast.Attribute() | ast.Subscript()]) | ast.Raise():
+            yield 5, ast.Pass()
+        case ast.Constant(value=str() as text):
+            yield 5, ast.Constant("" if text else " ")
+
+
 def _call(name: str, *arguments: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(name), list(arguments), [])
 
 
-SLIPS: dict[str, Callable[[Node, Ingredients], Edits]] = {
-    "an off-by-one": off_by_one,
-    "a wrong operator": wrong_operator,
-    "a wrong operand": wrong_operand,
-    "operands in the wrong order": wrong_order,
-    "a wrong function": wrong_function,
-    "a term too many": too_much,
-    "a missing step": too_little,
-    "a missing conversion": missing_conversion,
-}
+class Operator(NamedTuple):
+    kind: str  # The mistake.
+    edits: Callable[[Node, Ingredients], Edits]
+    repairs: bool = True
+
+
+OPERATORS = (
+    Operator("an off-by-one", off_by_one),
+    Operator("a wrong operator", wrong_operator),
+    Operator("a wrong operand", wrong_operand),
+    Operator("operands in the wrong order", wrong_order),
+    Operator("a wrong function", wrong_function),
+    Operator("a term too many", too_much),
+    Operator("a missing step", too_little),
+    Operator("a missing conversion", missing_conversion),
+    # As a repair, it would silence a failure by removing the behaviour.
+    Operator("a dropped statement", dropped, repairs=False),
+)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
-from . import helpers
+from . import comparison
 
 if TYPE_CHECKING:
     from .sources import SourceWriter
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 def source_of(frame: Any, writer: SourceWriter) -> str | None:
     """The shortest spelling that gives the same cells, index and dtypes, if one does."""
-    library = helpers.frame_library(frame)
+    library = comparison.frame_library(frame)
     for text in _spellings(frame, library, writer):
         names: dict[str, Any] = {}
         exec("\n".join(writer.imports), names)
-        if helpers.describe(eval(text, names)) == helpers.describe(frame):
+        if comparison.describe(eval(text, names)) == comparison.describe(frame):
             return text
     return None
 

@@ -13,10 +13,10 @@ from importlib import import_module
 from os import _exit, getpid  # Bound now, because tested code may patch the module.
 from typing import Any, NoReturn
 
-from . import bytecode, finder, opened
-from .confinement import guard, kernel, namespaces
+from ..confinement import guard, kernel, namespaces
+from ..confinement.scratch_copy import copy_tree
+from ..imports import bytecode, finder, opened
 from .operations import OPERATIONS
-from .scratch_copy import copy_tree
 from .wire import Wire
 
 TREE = ""  # Where this worker's version of the project is.
@@ -117,7 +117,7 @@ def _function(kind: type) -> Callable[..., object]:
     if kind not in _functions:
         module, _, name = OPERATIONS[kind].partition(":")
         with finder.standard_library_first():
-            _functions[kind] = getattr(import_module(f".{module}", __package__), name)
+            _functions[kind] = getattr(import_module(f"..{module}", __package__), name)
     return _functions[kind]
 
 

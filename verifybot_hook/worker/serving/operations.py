@@ -1,6 +1,6 @@
 """The function that answers each request, given its fields. Each is imported on first use."""
 
-from . import protocol
+from .. import protocol
 
 OPERATIONS: dict[type, str] = {
     protocol.Load: "recipes.importing:load",
@@ -12,7 +12,7 @@ OPERATIONS: dict[type, str] = {
     protocol.ExplainGiven: "given.hypothesis_tests:explain",
     protocol.ContradictGiven: "given.hypothesis_tests:contradicted",
     protocol.RunHosted: "given.hosted:run",
-    protocol.SwapCode: "swapping:swap",
+    protocol.SwapCode: "imports.swapping:swap",
     protocol.CheckPasses: "scripts:passes",
     protocol.OpenTests: "harness.session:open_tests",
     protocol.RunTests: "harness.session:run_tests",

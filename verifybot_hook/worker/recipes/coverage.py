@@ -8,13 +8,11 @@ from collections.abc import Mapping
 from types import CodeType, FrameType
 from typing import Any
 
-from .loading import in_project
+from ..imports.loading import in_project
+from ..protocol import Place
+from ..tracer import OutOfSteps, Tracer
 
 OTHER, PROJECT, TARGET = range(3)
-
-
-class OutOfSteps(BaseException):
-    """Not an Exception, so that tested code does not catch it."""
 
 
 def sketch(value: Any) -> Any:
@@ -37,15 +35,15 @@ def _called_by_namesake(frame: FrameType) -> bool:
     return False
 
 
-class Tracer:
-    def __init__(self, file: str, first_line: int, last_line: int) -> None:
-        self.file, self.span = file, range(first_line, last_line + 1)
+class Coverage(Tracer):
+    def __init__(self, place: Place) -> None:
+        super().__init__(place)
         self.roles: dict[int, int] = {}
         self.codes: list[CodeType] = []  # Kept alive, so that their ids stay theirs.
         self.constants: list[str] = []  # Of project code that has just run for the first time.
-        self.start(0)
+        self.reset(0)
 
-    def start(self, limit: int) -> None:
+    def reset(self, limit: int) -> None:
         self.arcs: set[tuple[int, int]] = set()
         self.inside: set[Any] = set()  # What happened while the function was running,
         self.around: set[int] = set()  # and the code that ran before or after it.
@@ -98,7 +96,7 @@ class Tracer:
         return self.on_line
 
     def _classify(self, code: CodeType) -> int:
-        if code.co_filename == self.file and code.co_firstlineno in self.span:
+        if self.is_target(code):
             role = TARGET
         elif in_project(code.co_filename):
             role = PROJECT

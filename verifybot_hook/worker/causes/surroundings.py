@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from . import loading
-from .confinement import guard
-from .protocol import Effect, Need
+from ..confinement import guard
+from ..imports import loading
+from ..protocol import Effect, Need
 
 # These read the environment, or a `.env` file that we hide, without naming a variable to `os.environ`.
 SETTINGS_LIBRARIES = {"pydantic_settings", "environ", "environs", "decouple", "dynaconf"}

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from . import loading
+from ..imports import loading
 
 # Each name that was read with no fallback, and the file and line that read it.
 unset: dict[str, tuple[str, int]] = {}

@@ -8,7 +8,7 @@ import sys
 from os import _exit
 from typing import Any
 
-from .protocol import decode, encode
+from ..protocol import decode, encode
 
 # Out of the way of tested code that is handed a small number and closes it as a file.
 _HIGH_DESCRIPTOR = 211

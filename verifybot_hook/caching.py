@@ -21,7 +21,7 @@ from .store import Checkpoint, Store
 MOST_COUNTEREXAMPLES = 12
 
 
-class Memory:
+class Cache:
     def __init__(self, change: Change, config: Config) -> None:
         self.change, self.config = change, config
         self.store = Store(change.store_folder, config.cache)

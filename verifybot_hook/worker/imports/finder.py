@@ -14,6 +14,8 @@ _roots: list[str] = []
 _shadowed: set[str] = set()
 _set_aside: dict[str, ModuleType] = {}
 
+OURS = os.path.dirname(os.path.dirname(__file__))
+
 
 def install(root: str, tree: str, import_roots: list[str], extra_path: list[str]) -> None:
     redirect = _Redirect(root, tree)
@@ -80,13 +82,11 @@ class _Redirect:
     def path_hook(self, entry: str) -> Any:
         moved = self._relocate(entry)
         # Our own folder lies in the project when VerifyBot checks itself.
-        if moved is None or os.path.isfile(entry) or entry.startswith(os.path.dirname(__file__)):
+        if moved is None or os.path.isfile(entry) or entry.startswith(OURS):
             raise ImportError(entry)
         for hook in sys.path_hooks:
             try:
-                return hook(
-                    moved if os.path.isdir(moved) else os.path.join(os.path.dirname(__file__), "no modules")
-                )
+                return hook(moved if os.path.isdir(moved) else os.path.join(OURS, "no modules"))
             except ImportError:
                 continue
         raise ImportError(entry)

@@ -10,7 +10,8 @@ import sys
 import types
 from typing import Any
 
-from . import frames, helpers, loading
+from ..imports import loading
+from . import comparison, frames
 
 LONGEST = 3000
 MOST_ITEMS = 80
@@ -74,7 +75,7 @@ class SourceWriter:
                 return f"({owner}).{value.__name__}" if owner[-1].isdigit() else f"{owner}.{value.__name__}"
         if kind.__module__ in BY_REPR:
             return self._by_repr(value)
-        if helpers.frame_library(value) and (text := frames.source_of(value, self)):
+        if comparison.frame_library(value) and (text := frames.source_of(value, self)):
             return text
         if kind is re.Pattern:
             return f"{self.name('re', 'compile')}({value.pattern!r}, {value.flags})"
@@ -116,7 +117,7 @@ def standalone(value: Any) -> str | None:
 def show(value: Any) -> str:
     try:
         text = repr(value)
-        if helpers.frame_library(value) and (source := standalone(value)):
+        if comparison.frame_library(value) and (source := standalone(value)):
             text = source.rpartition("\n")[2]
         elif value.__class__.__repr__ is object.__repr__:
             public = [f"{k}={v!r}" for k, v in getattr(value, "__dict__", {}).items() if k[:1] != "_"]

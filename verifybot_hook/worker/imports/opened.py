@@ -8,7 +8,7 @@ import sys
 from os import fsencode, write  # Bound now, because tested code may patch the module.
 from os.path import abspath, realpath
 
-from .confinement import guard
+from ..confinement import guard
 
 ANY_FILE = "*"  # What a child process opens cannot be seen.
 

@@ -10,10 +10,11 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from . import environment, server, surroundings
-from .confinement import guard
-from .loading import in_project, relative
-from .protocol import Effect, Fault, Need
+from ..confinement import guard
+from ..imports.loading import in_project, relative
+from ..protocol import Effect, Fault, Need
+from ..serving import server
+from . import environment, surroundings
 
 RECIPE = "<recipe>"
 RAISE = dis.opmap["RAISE_VARARGS"]

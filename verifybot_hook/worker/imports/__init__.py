@@ -1,0 +1,1 @@
+"""Imports the project from its laid-out tree, and finds its objects and files."""

@@ -1,0 +1,1 @@
+"""Starts workers and answers the main process's requests."""

@@ -1,0 +1,1 @@
+"""Compares live values, and writes them back as source."""
