@@ -10,7 +10,7 @@ OVERTIME = 5.0
 
 
 class DefaultBudget(float):
-    """One that nobody chose, unlike the same number from a flag."""
+    """Marks the default budget, to tell it from the same number given by the user."""
 
 
 @dataclass(frozen=True, kw_only=True)

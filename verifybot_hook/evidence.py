@@ -115,7 +115,7 @@ class Trust(IntEnum):
 
 
 class Ground(Enum):
-    """What a failure goes against."""
+    """The kind of expectation that a failure breaks."""
 
     PROMISE = auto()  # A test, an example, an annotation or an assertion.
     PROSE = auto()  # A sentence in the docstring.
@@ -125,7 +125,7 @@ class Ground(Enum):
     BROKEN_LAW = auto()
     MODEL = auto()
     CHANGE = auto()  # The old code's result.
-    SUSPICION = auto()  # Nothing in particular.
+    SUSPICION = auto()  # No stated expectation.
 
 
 class Fact(Enum):
@@ -251,5 +251,5 @@ class Evidence:
     notes: tuple[str, ...] = ()
     tests: int = 0  # The project's tests that reach it and pass.
     tests_left: bool = False  # There was no time for others that may reach it.
-    unsettled: bool = False  # There was a suspicion that might block, and no time to prove it.
-    hunch: bool = False  # The same, of something that could only be advice.
+    unsettled: bool = False  # A failure that might block was seen, with no time to prove it.
+    unsettled_advice: bool = False  # The same, of something that could only be advice.

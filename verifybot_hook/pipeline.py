@@ -35,7 +35,7 @@ def run(change: Change, config: Config, started: float, announce: Callable[[str]
     pending = [target for target in change.targets if not recalled[target]]
     fresh = (yield from _examine(cache, pending, started, announce)) if pending else Report()
 
-    told = _worth_telling([*reports, *fresh.functions], targets)
+    told = _worth_reporting([*reports, *fresh.functions], targets)
     yield Finished(
         Report(
             functions=tuple(sorted(told, key=lambda each: (each.path, each.line, each.qualname))),
@@ -76,7 +76,9 @@ def _examine(
                 reports.append(report)
                 yield Checked(report)
         opened = pool.sandbox.opened_files()
-        if not (uncommitted := list(ignored_sources(change, opened))):  # A cached pass would not say it.
+        if not (
+            uncommitted := list(ignored_sources(change, opened))
+        ):  # A cached pass would omit this notice.
             cache.finish(opened, targets, checkpoint)
         confined = Notice(message=f"Tested code was confined by {pool.sandbox.confinement}.")
         weak = [confined] if pool.sandbox.weak else []
@@ -87,8 +89,8 @@ def _examine(
     )
 
 
-def _worth_telling(reports: Sequence[FunctionReport], targets: Sequence[Target]) -> list[FunctionReport]:
-    """That a file still imports goes without saying. So does an unchanged user of what was checked itself."""
+def _worth_reporting(reports: Sequence[FunctionReport], targets: Sequence[Target]) -> list[FunctionReport]:
+    """Drops reports that only say a file imports, and unrun users of a name that was checked."""
     said = [
         each
         for each in reports

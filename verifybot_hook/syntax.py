@@ -28,7 +28,10 @@ def parse(text: str) -> ast.Module:
         try:
             return ast.parse(text)
         except SyntaxError:
-            if not (masks := list(_masks(text))):
+            masks = []
+            with suppress(EOFError):  # A bracket is never closed, which no Python reads.
+                masks = list(_masks(text))
+            if not masks:
                 raise
         masked = text
         for start, end, replacement in reversed(masks):
@@ -97,7 +100,7 @@ def _separators(text: str, position: int, endings: str) -> Iterator[int]:
         if not depth and token[0] == ",":
             yield token.start()
         depth += (token[0] in "([{") - (token[0] in ")]}")
-    yield len(text)
+    raise EOFError
 
 
 def _is_known(string: str) -> bool:

@@ -26,6 +26,25 @@ jobs:
       - run: python dev.py lint
       - run: python dev.py test
 
+  # Most tests assume Linux's confinement and paths, so these systems run those that do not.
+  other-systems:
+    runs-on: ${{ matrix.system }}
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, windows-latest]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.12"
+      - run: python dev.py demo
+      - run: python dev.py test tests/recipes tests/judge tests/released tests/harness/test_broken_tests.py
+
   # The same script as on a developer's machine, with act, Ollama and the other programs.
   tools:
     runs-on: ubuntu-latest

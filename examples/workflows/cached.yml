@@ -27,7 +27,7 @@ jobs:
           path: .git/verifybot
           key: verifybot-${{ runner.os }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: verifybot-${{ runner.os }}-
-      - uses: OWNER/verifybot@v0.1.0
+      - uses: OWNER/verifybot@main
         with:
           groq-api-key: ${{ secrets.GROQ_API_KEY }} # Optional.
       # A separate step, because actions/cache saves nothing when the job fails.

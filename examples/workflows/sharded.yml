@@ -20,7 +20,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install .
-      - uses: OWNER/verifybot@v0.1.0
+      - uses: OWNER/verifybot@main
         id: verifybot
         with:
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
@@ -44,6 +44,6 @@ jobs:
         with:
           pattern: verifybot-*
           path: ${{ runner.temp }}/reports
-      - uses: OWNER/verifybot@v0.1.0
+      - uses: OWNER/verifybot@main
         with:
           reports: ${{ runner.temp }}/reports

@@ -82,7 +82,7 @@ def test_the_basic_workflow_under_act(origin, repo, github, tmp_path, code, fork
         ),
         *("--platform", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-"),
         *("--no-cache-server", "--action-offline-mode", "--artifact-server-addr", "127.0.0.1"),
-        *("--local-repository", f"OWNER/verifybot@v0.1.0={copy_project(tmp_path / 'action')}"),
+        *("--local-repository", f"OWNER/verifybot@main={copy_project(tmp_path / 'action')}"),
         *("--secret", f"GITHUB_TOKEN={READ_TOKEN if fork else WRITE_TOKEN}"),
         *("--env", f"GITHUB_API_URL={github.url}", "--env", f"GITHUB_REPOSITORY={REPOSITORY}"),
         env={"ACT_DISABLE_VERSION_CHECK": "1"},

@@ -5,6 +5,7 @@ import yaml
 from packaged import ROOT
 from pre_commit.clientlib import load_config
 
+from verifybot_hook.adoption import activation
 from verifybot_hook.adoption.hook_config import FILE, entry_for
 from verifybot_hook.adoption.source import Source
 from verifybot_hook.cli import main
@@ -29,7 +30,7 @@ def test_a_new_repository_is_set_up_once(repo, init):
     assert (entry["repo"], entry["rev"], entry["hooks"][0]["id"]) == (URL, "1.10", "verifybot")
     assert repo.git("check-ignore", ".env") == ".env"
     example = (ROOT / "examples/workflows/basic.yml").read_text()
-    expected = example.replace("OWNER/verifybot@v0.1.0", "acme/verifybot@1.10")
+    expected = example.replace("OWNER/verifybot@main", "acme/verifybot@1.10")
     assert repo.read(".github/workflows/verifybot.yml") == expected != example
     before = files_in(repo)
     assert init("--workflow") == 0 and files_in(repo) == before
@@ -90,6 +91,21 @@ def test_a_tracked_env_is_pointed_out(repo, init, capsys):
     repo.commit({".env": "A=1\n"})
     init()
     assert "git rm --cached .env" in capsys.readouterr().out
+
+
+def test_install_without_pre_commit_names_the_cure_and_writes_nothing(repo, init, capsys, monkeypatch):
+    monkeypatch.setattr(activation, "find_spec", lambda name: None)
+    monkeypatch.setattr(activation.shutil, "which", lambda name: None)
+    before = files_in(repo)
+    assert init("--install") == 2
+    assert "pip install pre-commit" in capsys.readouterr().err and files_in(repo) == before
+
+
+def test_install_reports_that_pre_commit_refused(repo, init, capfd):
+    repo.git("config", "core.hooksPath", ".husky")
+    assert init("--install") == 2
+    said = capfd.readouterr()
+    assert "core.hooksPath" in said.out and "could not install the hooks" in said.err
 
 
 def test_local_hooks_match_the_published_ones():

@@ -118,7 +118,8 @@ def test_json(snippet):
 def test_yaml(snippet, tmp_path):
     def within(node):
         children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
-        return [node] * isinstance(node, dict) + [found for child in children for found in within(child)]
+        inner = [found for child in children for found in within(child)]
+        return [node, *inner] if isinstance(node, dict) else inner
 
     data = yaml.safe_load(snippet.text)
     hooks = {hook["id"] for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}

@@ -3,12 +3,13 @@
 These install packages, so they need a package index.
 """
 
+import shutil
 import sys
 import venv
 
 import pytest
 from groq_server import GroqServer, calls
-from packaged import copy_project
+from packaged import ROOT, copy_project
 
 pytestmark = pytest.mark.xdist_group("installed")  # They share one install of the hook.
 
@@ -29,6 +30,7 @@ def test_never_negative(x):
     """The result is never negative."""
     assert clamp(x) >= 0
 '''
+DESK = ROOT / "benchmarks/data/desk"
 DEMO = {"my_sort": "passed", "my_abs": "failed"}
 
 
@@ -135,7 +137,24 @@ def test_a_change_of_behaviour_blocks_only_a_declared_refactor(hooked):
     assert taken.status == 0 and "CHANGED limits.py:4  clamp(0): 0 -> 1" in taken.output
 
 
-def test_from_a_wheel(project, published, tmp_path, monkeypatch):
+def blocks_a_bug_in_desk(repo, *init):
+    """`desk` is a Django application, and this commit drops the login check of a view."""
+    shutil.copytree(DESK / "base", repo.root, dirs_exist_ok=True)
+    repo.git("add", "-A")
+    repo.commit()
+    installed = repo.run("verifybot", "init", "--install", *init, timeout=600)
+    assert installed.status == 0, installed.output
+    assert all((repo.root / ".git/hooks" / name).exists() for name in ("pre-commit", "commit-msg"))
+    repo.git("apply", "--index", *DESK.glob("changes/15-*"))
+    refused = repo.run("git", "commit", "-m", "Use a class", env={"VERIFYBOT_PYTHON": sys.executable})
+    assert refused.status == 1 and "FAILED  desk/views.py" in refused.output, refused.output
+
+
+def test_from_a_git_url_a_bug_in_an_application_is_blocked(repo, published):
+    blocks_a_bug_in_desk(repo, "--repo", published.as_uri(), "--rev", "v0")
+
+
+def test_from_a_wheel(project, published, tmp_path, monkeypatch, make_repo):
     pip = (sys.executable, "-m", "pip")
     assert project.run(*pip, "wheel", "--no-deps", "-w", tmp_path, published, timeout=600).status == 0
     venv.create(tmp_path / "tool", symlinks=True)
@@ -145,10 +164,7 @@ def test_from_a_wheel(project, published, tmp_path, monkeypatch):
     assert demo_verdicts(project.run("verifybot", "demo", "--format", "json", cwd="..")) == DEMO
     assert project.run("verifybot", "init", "--workflow").status == 0
     assert "repo: local" in project.read(".pre-commit-config.yaml")
-    project.git("add", "-A")
-    project.commit()
-    project.run("pre-commit", "install")
-    refuses_the_bug_and_takes_the_correction(project)
+    blocks_a_bug_in_desk(make_repo("desk"))
 
 
 def test_from_a_fresh_clone(project, published, tmp_path):

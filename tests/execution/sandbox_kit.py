@@ -14,7 +14,7 @@ from verifybot_hook.worker import protocol
 
 OPERATION = """
 import fractions, random, statistics
-from . import server
+from .serving import server
 from .confinement import guard
 
 def run(source):
@@ -36,7 +36,9 @@ def worker_package(folder):
     shutil.copytree(spawning.WORKER, folder)
     with (folder / "protocol.py").open("a") as file:
         file.write(f"\n\n{inspect.getsource(Run).replace('protocol.', '')}")
-    (folder / "operations.py").write_text('from .protocol import Run\nOPERATIONS = {Run: "anything:run"}')
+    (folder / "serving/operations.py").write_text(
+        'from ..protocol import Run\nOPERATIONS = {Run: "anything:run"}'
+    )
     (folder / "anything.py").write_text(OPERATION)
     return folder
 

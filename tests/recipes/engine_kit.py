@@ -1,9 +1,16 @@
-"""Runs many small cases through the real command in one go, and replays reproducers as a user would."""
+"""Runs small cases through `check` at the default budget, and replays reproducers as a user would."""
 
+import json
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import dataclass
+
+from verifybot_hook import Config, check
+from verifybot_hook.reports import View, render
+
+FUNCTIONS_A_COMMIT = 5
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,16 @@ def edit(expect, old, before, after, **more):
 
 def check_all(repo, cases):
     """The report on each case's function, by the case's name."""
+    names = list(cases)
+    commits = [names[at : at + FUNCTIONS_A_COMMIT] for at in range(0, len(names), FUNCTIONS_A_COMMIT)]
+    return {
+        name: report
+        for some in commits
+        for name, report in _check(repo, {name: cases[name] for name in some}).items()
+    }
 
+
+def _check(repo, cases):
     def files(side):
         found = {f"{name}.py": getattr(case, side) for name, case in cases.items()}
         for name, case in cases.items():
@@ -36,8 +52,10 @@ def check_all(repo, cases):
 
     repo.commit({"README.md": "Cases.\n", **files("old")})
     repo.stage(files("new"))
-    result = repo.check("--budget", "120", timeout=400)
-    reports = {(each["path"], each["qualname"]): each for each in result.json["functions"]}
+    # The default budget sets the effort. Its clock starts late, so that a busy machine changes nothing.
+    report = check(cwd=repo.root, config=Config(model="off"), started=time.monotonic() + 120)
+    functions = json.loads(render(report, "json", View()))["functions"]
+    reports = {(each["path"], each["qualname"]): each for each in functions}
     return {name: reports[f"{name}.py", case.function] for name, case in cases.items()}
 
 

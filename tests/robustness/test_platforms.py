@@ -85,7 +85,7 @@ def as_on_windows(monkeypatch):
 
     monkeypatch.setattr(os, "symlink", refuse)
     monkeypatch.setattr(worker, "CAN_FORK", False)
-    monkeypatch.setattr(sandbox, "SHARES_ORIGIN", False)
+    monkeypatch.setattr(sandbox, "USES_FORK_SERVER", False)
 
 
 def test_without_forks_or_links_a_broken_test_blocks_and_data_files_are_there(repo, as_on_windows):

@@ -1,4 +1,4 @@
-"""Which commit the checkout is compared with, and which commit the line numbers must refer to."""
+"""Finds the base commit to compare with, and the commit that line numbers refer to."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def _base_of_push(trigger: Trigger, checkout: Checkout, head: str) -> str | None
     if trigger.default_branch and not trigger.on_default_branch:
         return checkout.merge_base(head, checkout.fetch(f"refs/heads/{trigger.default_branch}"))
     if trigger.base:
-        with suppress(VerifyBotError):  # What a forced push replaced may be gone.
+        with suppress(VerifyBotError):  # After a forced push, the earlier commit may no longer exist.
             return checkout.fetch(trigger.base)
     parents = checkout.parents(head)
     return checkout.fetch(parents[0]) if parents else None

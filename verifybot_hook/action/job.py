@@ -1,4 +1,4 @@
-"""What the runner gives a step, and what a step hands back."""
+"""Reads a step's inputs from the runner, and writes its outputs."""
 
 from __future__ import annotations
 

@@ -57,7 +57,7 @@ def test(folder: Path) -> int:
             if "python" not in flags and not os.environ.get(settings.BY_KEY["python"].variable):
                 # An interpreter starts unconfined, so a pull request's pyproject.toml may not choose it.
                 config = replace(config, python=None)
-            # Nor may it choose which of the job's secrets and services its code gets.
+            # It may not choose the job's secrets and services for its code either.
             config = replace(
                 config, pass_env=flags.get("pass_env", ()), allow_connect=flags.get("allow_connect", ())
             )

@@ -17,7 +17,7 @@ from . import hook_config
 from .source import Source
 
 WORKFLOW = ".github/workflows/verifybot.yml"
-STAND_IN = "OWNER/verifybot@v0.1.0"
+STAND_IN = "OWNER/verifybot@main"
 
 
 class FileUpdate(NamedTuple):

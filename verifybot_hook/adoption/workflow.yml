@@ -15,6 +15,6 @@ jobs:
         with:
           persist-credentials: false
       # If the project has dependencies, install them here, as you do for its tests.
-      - uses: OWNER/verifybot@v0.1.0
+      - uses: OWNER/verifybot@main
         with:
           groq-api-key: ${{ secrets.GROQ_API_KEY }} # Optional.

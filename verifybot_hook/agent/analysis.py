@@ -1,4 +1,4 @@
-"""What a model is shown of a function: the function, what it leans on, and what is said about it."""
+"""Builds the model's context for a function: its source, its dependencies and its documentation."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Analysis:
         self._tree: Tree = change.new
         self._target, self._others = target, others
         self._function = target.new
-        self._is_batch = len(others) > MOST_IN_DETAIL  # Then their edits get the room.
+        self._is_batch = len(others) > MOST_IN_DETAIL  # The prompt then has more room for their edits.
         self._module = syntax(self._tree.text(target.new.path))
 
     def brief(self, evidence: Evidence, example: str) -> str:
@@ -129,7 +129,7 @@ class Analysis:
         raise BadCall("The project defines nothing by that name.")
 
     def _borrowed_docs(self) -> str:
-        """Where a function says little itself, its promises are in the docs of what it serves."""
+        """The docstrings of its callers and its class, for a function with a short docstring or none."""
         if len(self._function.docstring) > 200:
             return ""
         owner = binding(self._module.body, self._function.qualname.partition(".")[0])
@@ -193,7 +193,7 @@ class Analysis:
             yield from (f"{path}: {row.strip()}" for row in rows[:2])
 
     def _other_edits(self) -> Iterator[str]:
-        """Those that belong with the function, then those in files that name it."""
+        """The edits in the function's group, then the edits in files that name it."""
         change, functions = self._change, [each for each in self._others if each.new.is_function]
         shown = [self._target, *functions] if self._function.is_function else functions
         for each in functions:
@@ -214,6 +214,6 @@ class Analysis:
 
 
 def _spread(calls: Iterable[str]) -> list[str]:
-    """A few short ones, in an order that does not depend on how they were recorded."""
+    """A few short calls, in an order that does not depend on how they were recorded."""
     ordered = sorted({call for call in calls if len(call) < 200}, key=lambda call: (len(call), call))
     return ordered[:: max(1, len(ordered) // 4)][:4]

@@ -73,7 +73,7 @@ class Assistant:
                 )
 
     def _inquiry(self, checks: Checks, subject: TargetGroup, client: Client | None) -> Inquiry | None:
-        """None if it would have nothing to do."""
+        """None if there is no model to ask and no stored property to run."""
         function = subject.lead.new
         if (
             client
@@ -110,7 +110,7 @@ class Assistant:
         try:
             for target, evidence in checks:
                 found[target] = evidence
-                self._heed(target, evidence, inquiries, asking, dispatcher)
+                self._react_to_evidence(target, evidence, inquiries, asking, dispatcher)
             live = sorted(
                 (t for t, each in inquiries.items() if not each.is_abandoned),
                 key=lambda t: (t not in asked, _weight(t, found[t])),
@@ -133,7 +133,7 @@ class Assistant:
             client.cancel()
             threads.shutdown(wait=False, cancel_futures=True)
             dispatcher.close(wait=False)
-        dispatcher.close(wait=True)  # What was abandoned may still be using the pool.
+        dispatcher.close(wait=True)  # An abandoned inquiry may still be using the pool.
         return {
             target: replace(
                 evidence, failures=tuple(settled.get(id(each), each) for each in evidence.failures)
@@ -141,7 +141,7 @@ class Assistant:
             for target, evidence in found.items()
         }
 
-    def _heed(
+    def _react_to_evidence(
         self,
         target: Target,
         evidence: Evidence,
@@ -149,7 +149,7 @@ class Assistant:
         asking: list[Inquiry],
         dispatcher: Dispatcher,
     ) -> None:
-        """Gives up on what the engine has shown wrong, and hurries what it doubts."""
+        """Abandons an inquiry if the engine found a bug, and starts it early if the engine suspects one."""
         config = self._pool.config
         if self._is_blocked(target, evidence) and not config.dry_run:
             for inquiry in inquiries.values():
@@ -165,7 +165,7 @@ class Assistant:
         return replace(evidence, cut_short=True, notes=(*evidence.notes, *notes))
 
     def _settle_differences(self, client: Client, found: Mapping[Target, Evidence]) -> dict[int, Failure]:
-        """What each difference becomes, by its identity."""
+        """Each difference that the model has judged, by the id of the original failure."""
         if any(self._is_blocked(*each) for each in found.items()):
             return {}
         with suppress(Unavailable):

@@ -151,7 +151,10 @@ class Client:
                 pause = answer.wait or 0.2 * tried[answer.cure]
                 self._paused[model] = Pause(time.monotonic() + pause, answer)
             else:
-                if answer.cure not in (Recovery.SHRINK, Recovery.MORE_TIME):  # Those are this request's own.
+                if answer.cure not in (
+                    Recovery.SHRINK,
+                    Recovery.MORE_TIME,
+                ):  # These errors concern only this request.
                     self._down[model] = answer.message
                 raise Unavailable(answer.message)
 
@@ -216,7 +219,7 @@ class Client:
                 if isinstance(answer, Reply):
                     written = len(answer.text) + sum(len(call.arguments) for call in answer.calls)
                     self._tokens[line] += answer.tokens or prompt + written // 4
-                elif answer.cure is Recovery.MORE_TIME:  # The server has read it all the same.
+                elif answer.cure is Recovery.MORE_TIME:  # A rejected request still costs its tokens.
                     self._tokens[line] += prompt
             return answer
         finally:

@@ -60,7 +60,7 @@ def gather(found: Mapping[Target, Evidence], fail_on: str) -> list[UnexplainedCh
 def settle(
     pool: Pool, client: Client, triage: Triage, differences: Sequence[UnexplainedChange], deadline: float
 ) -> Iterator[tuple[Failure, Failure]]:
-    """Each difference that the model can speak for, and what it becomes. Raises Unavailable."""
+    """Each difference that the model judged, with its updated failure. Raises Unavailable."""
     change, lead = pool.change, differences[0].target
     edited = [each for each in change.targets if each is not lead and not each.uses][:3]
     answers = ANSWER.findall(_ask(pool, client, Analysis(change, lead, edited), differences, deadline))
@@ -113,7 +113,7 @@ def _in_description(quote: str, change: Change) -> str | None:
 
 
 def _where_added(quote: str, change: Change) -> str | None:
-    """Only words that come with the change can explain it, and the edited code is not such words."""
+    """Where the change adds this quotation: in a comment, document or message, never in code."""
     words = words_of(quote).strip(" .:,;")
     for path in change.changed_paths if len(words) >= SHORTEST_EXPLANATION else ():
         old, new = ((tree and readable_text(tree, path)) or "" for tree in (change.old, change.new))

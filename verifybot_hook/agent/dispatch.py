@@ -15,7 +15,7 @@ SECONDS_TO_ASK = 6.0  # For a reply, and for running what it holds.
 
 
 class Dispatcher:
-    """A few functions go at once. Of many, the quota is kept for those that the engine points at."""
+    """A small change is sent at once. In a large one, functions that the engine suspects go first."""
 
     def __init__(self, inquiries: Sequence[Inquiry], deadline: float, *, is_capped: bool) -> None:
         self._inquiries = inquiries

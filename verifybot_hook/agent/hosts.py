@@ -45,7 +45,7 @@ def nearest(tests: TestCheck, subject: TargetGroup, until: float) -> Host | None
 
 
 def has_surroundings(host: Host) -> bool:
-    """Whether it is given anything: a fixture, a mock, or what its class sets up."""
+    """Whether the test uses a fixture, a mock or its class's set-up."""
     decorators = [*host.function.decorator_list, *(host.owner.decorator_list if host.owner else ())]
     tables = " ".join(ast.unparse(each) for each in decorators if decorator_name(each) == "parametrize")
     fixtures = {each.arg for each in host.function.args.args} - {"self", *re.findall(r"\w+", tables)}

@@ -40,7 +40,7 @@ class Inquiry:
 
     @property
     def has_counterexample(self) -> bool:
-        """One that blocks, or is still being weighed."""
+        """Whether a counterexample blocks, or is still being reviewed."""
         failures = dict(self._failures)
         waiting = [each for each in self._notebook.failed if each.written.name not in failures]
         return any(map(blocks, failures.values())) or bool(waiting)
@@ -51,7 +51,7 @@ class Inquiry:
 
     @property
     def was_turned_away(self) -> bool:
-        """Before any request, as by the commit's share of tokens."""
+        """Whether it was refused before its first request, as when the token cap is reached."""
         return bool(self._tester and not self._tester.was_asked and not self.has_properties)
 
     def begin(self, evidence: Evidence | None, *, urgent: bool) -> None:
@@ -65,7 +65,7 @@ class Inquiry:
                 self._weigh_failures()
 
     def follow_up(self, evidence: Evidence) -> None:
-        """What takes the engine's evidence: its unreached lines, and the calls that it has seen."""
+        """The steps that need the engine's evidence: unreached lines, and recorded calls."""
         notebook = self._notebook
         if (
             self.was_turned_away and not self._is_pointless
@@ -88,7 +88,7 @@ class Inquiry:
                     self._failures[name] = failure.knowing(Fact.CONTRADICTED, remark=call)
 
     def conclude(self, *, measuring: bool) -> Evidence:
-        """The lead's evidence. What it shows of the others is in `elsewhere`."""
+        """The evidence for the group's lead target. That for its other targets is in `elsewhere`."""
         score, notebook = None, self._notebook
         with self._surviving_workers():
             if measuring and self._target.new.is_function and not (notebook.failed or self._is_pointless):
@@ -122,7 +122,7 @@ class Inquiry:
 
     @contextmanager
     def _surviving_workers(self) -> Iterator[None]:
-        """Whatever happens here, the engine's verdict stands."""
+        """Catches a worker's failure, so that it cannot change the engine's verdict."""
         try:
             yield
         except (VerifyBotError, WorkerDied, WorkerError) as error:
@@ -138,7 +138,7 @@ class Inquiry:
             self._notes.append(f"{'The model was cut off' if self._notebook.results else UNSEEN}: {reason}.")
 
     def _weigh_failures(self) -> None:
-        """The first that blocks is enough."""
+        """Stops at the first failure that blocks."""
         for result in self._notebook.failed:
             name = result.written.name
             if name not in self._failures and not any(map(blocks, self._failures.values())):
@@ -196,7 +196,9 @@ class Inquiry:
             if not blocks(replace(failure, shown_under=None)):
                 kept[name] = replace(kept[name], doubted_at=function.ast_hash)
         earlier = written.load(self._pool.store, function)
-        if notebook.cut_short and earlier.model == self._author:  # Not run is not refuted.
+        if (
+            notebook.cut_short and earlier.model == self._author
+        ):  # Stored properties that had no time to run are kept.
             kept = {old.name: old for old in earlier.properties} | kept
         if kept:
             stored = written.StoredProperties(

@@ -183,7 +183,7 @@ def _summary(result: PropertyRun) -> PropertyResult:
 
 
 def _fault(trial: GivenSearch) -> str | None:
-    """The ways a test can be broken or hollow that show only when it runs."""
+    """Why a test is invalid, as far as running it shows: it errs, or asserts nothing."""
     if trial.fault:
         return f"it is broken: {trial.fault}"
     if trial.unprintable and (trial.arguments is None if trial.failed else not trial.samples):

@@ -84,7 +84,7 @@ def _code(function: Definition) -> str:
 
 
 def _belong(one: Target, other: Target, is_application: bool) -> bool:
-    """A library's public functions make promises of their own. An application's work for its requests."""
+    """Whether two edits are tested together. A library's public functions are tested apart."""
     if not (one.old or other.old):
         return is_application and _calls(one, other)
     helpers = [

@@ -1,4 +1,4 @@
-"""Gathers what speaks against a model's counterexample. What running can settle comes before the reviewer."""
+"""Looks for reasons to doubt a model's counterexample: first by running code, then by a review."""
 
 from __future__ import annotations
 
@@ -149,6 +149,6 @@ def _about(notebook: Notebook, result: PropertyRun) -> TargetGroup:
 
 
 def _cause(target: Target) -> str:
-    """Edited methods of one class share its state."""
+    """A key that failures with one cause share. Edited methods of one class have the same key."""
     owner = target.new.qualname.rpartition(".")[0]
     return f"{target.new.path}::{owner}" if owner and target.old else target.address

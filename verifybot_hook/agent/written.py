@@ -116,7 +116,7 @@ def read_properties(
 
 
 def load(store: Store, function: Definition) -> StoredProperties:
-    """What was written for this signature and docstring, whatever the body was then."""
+    """The stored properties for this signature and docstring, even if the body has changed."""
     saved = store.get(SECTION, _key(function))
     try:
         if saved is None or saved["version"] != FORMAT:

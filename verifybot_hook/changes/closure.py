@@ -88,7 +88,7 @@ class Closures:
             module, plugged = self._project.module(path), self._plugged.setdefault(path, {})
             for function in module.functions:
                 for host in (decorator.partition(".")[0] for decorator in function["decorators"]):
-                    # A decorator that is a function fills some table that it names.
+                    # A decorator function may add it to any global that the decorator names.
                     named = [use for unit in module.units.get(host, ()) for use in unit["uses"]]
                     for name in {host, *(use.partition(".")[0] for use in named)} & module.members.keys():
                         plugged.setdefault(name, []).append(function["names"][0].partition(".")[0])

@@ -218,7 +218,7 @@ class Comparison:
             if name not in self.new.module(path).meanings
         }
         edited = {name for name in new if name in lost or self.changed_statements(path, name)}
-        # A nested class, such as Meta, speaks for the class around it.
+        # An edit of a nested class, such as Meta, counts as an edit of the outer class.
         return sorted({name.partition(".")[0] for name in edited} & old & new)
 
 

@@ -48,7 +48,7 @@ def distance(one: str, other: str) -> int:
 
 class Layout:
     def __init__(self, tree: Tree, newer: Layout | None = None) -> None:
-        """An earlier state takes the habits of import from the `newer` one, so that both agree on names."""
+        """An earlier state uses the `newer` one's import roots, so that both agree on module names."""
         self._tree, self._newer = tree, newer
         self._bases: dict[str, str] = {}
         self._imported: dict[str, bool] = {}

@@ -53,7 +53,7 @@ class Project:
         )
 
     def _is_internal(self, path: str, qualname: str) -> bool:
-        """A class's objects may be handed out whatever its module is called."""
+        """Never true of a method: a private module's objects may still be given to users."""
         if "." in qualname:
             return False
         if not (is_private(self.layout.module_name(path)) or _withholds(self.module(path), qualname)):
@@ -189,6 +189,6 @@ def digest(facts: list[str]) -> str:
 
 
 def _withholds(module: Module, name: str) -> bool:
-    """It lists its public names in one `__all__`, and this is not among them."""
+    """Whether the module has one `__all__`, and this name is not in it."""
     listed = re.findall(r"^__all__\b[^=\n]*= *([\[(][^\])*]*[\])])$", module.text, re.MULTILINE)
     return len(listed) == module.text.count("__all__") == 1 and not re.search(rf"\b{name}\b", listed[0])

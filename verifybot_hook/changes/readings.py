@@ -1,4 +1,4 @@
-"""A reading is what a run saw of the project. Its passes hold while the project still reads the same."""
+"""A reading has the hash of each file that a run opened. Its cached passes hold while those match."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .modules import Module
 from .project import digest
 from .tree import Tree
 
-ANY_FILE = "*"  # As in `worker.opened`, which a cached run does not import.
+ANY_FILE = "*"  # As in `worker.imports.opened`, which a cached run does not import.
 DOCUMENTS = (".md", ".rst", ".doctest")
 Shape = dict[str, str]  # The hash of each plain function by its name, and of all the rest under "".
 
@@ -91,7 +91,7 @@ def _hash(tree: Tree | None, path: str) -> str:
 
 
 def _shape(module: Module) -> Shape:
-    """Layout and comments leave it as it is."""
+    """Hashes that ignore formatting and comments."""
     shape, rest = {}, [module.problem or "", *module.top_level_code]
     for function in module.functions:
         name = function["names"][0]

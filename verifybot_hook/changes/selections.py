@@ -78,7 +78,7 @@ def worktree(cwd: Path, config: Config, files: Files | None = None) -> Change:
     parents = [commit for commit in (repository.commit("HEAD"), *repository.merging()) if commit]
     only = _named(repository, cwd, files)
     new = states.working(repository)
-    # Only git knows how line endings and filters apply, so its word decides what is modified.
+    # Only git knows how line endings and filters apply, so it decides what is modified.
     unknown = status.modified | status.unmerged
     entries = {
         path: index[path] if path in index and path not in unknown else ("", "") for path in new.tracked

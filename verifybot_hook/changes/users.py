@@ -38,7 +38,7 @@ class Dependents:
             if name not in module.meanings:
                 self._gone.add((path, name))
             elif name == "__version__" or self._only_moved(path, name):
-                continue  # Neither a release nor a move changes behaviour.
+                continue  # A new version number or a moved definition changes no behaviour.
             self._changed[path, name] = path, name
             owner, _, last = name.rpartition(".")
             # Whoever names the class may rely on a special method, or on knowing all of an enum's members.

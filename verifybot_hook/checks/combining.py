@@ -16,13 +16,13 @@ def with_variations(tests: Evidence, varied: Evidence) -> Evidence:
         lines_run=tests.lines_run | varied.lines_run,
         cut_short=tests.cut_short or varied.cut_short,
         unsettled=tests.unsettled or varied.unsettled,
-        hunch=varied.hunch,
+        unsettled_advice=varied.unsettled_advice,
         tests=tests.tests or varied.tests,
     )
 
 
 def with_lookups(found: Evidence, first_pass: Evidence) -> Evidence:
-    """A call or a test that shows the same fault says more than looking its name up."""
+    """Adds failed lookups of names, unless a call or a test already shows the same fault."""
     shown = {tuple(*each.fault.trace[-1:]) for each in found.failures if each.fault and blocks(each)}
     kept = [each for each in first_pass.failures if not (each.fault and each.fault.trace[-1] in shown)]
     return replace(found, failures=(*found.failures, *(each for each in kept if each not in found.failures)))
@@ -45,7 +45,7 @@ def combined(recipes: Evidence, tests: Evidence) -> Evidence:
         obstacle=obstacle,
         cut_short=recipes.cut_short or tests.cut_short,
         unsettled=recipes.unsettled or tests.unsettled,
-        hunch=recipes.hunch or tests.hunch,
+        unsettled_advice=recipes.unsettled_advice or tests.unsettled_advice,
         tests=tests.tests,
         tests_left=tests.tests_left,
     )

@@ -32,7 +32,7 @@ def check(pool: Pool, target: Target, seconds: float) -> Evidence | None:
 
 
 def closed_cycle(pool: Pool, target: Target, seconds: float) -> Failure | None:
-    """Another module may now fail if it is imported first. The program may never start with that one."""
+    """Advice about a new import cycle, which fails only if another module is imported first."""
     other = pool.change.cycle_closed_by(target.new.path)
     if other is None:
         return None
@@ -59,14 +59,14 @@ def _importing(pool: Pool, module: Definition) -> str:
 def explain(pool: Pool, target: Target, fault: Fault, imported_before: bool) -> Evidence:
     module, lost = target.new.module, _lost_module(pool.change, fault)
     where = " at {}:{}".format(*fault.trace[-1]) if fault.trace else ""
-    # Settings look for many variables in vain. Only those that the failing file names can be the cause.
+    # Settings read many unset variables. Only those that the failing file names can be the cause.
     failing = " ".join(pool.change.new.text(path) or "" for path, _ in fault.trace[-2:])
     unset = [name for name in fault.unset if name.lower() in failing.lower()]
     is_ours = fault.need is None and not unset
     replay = pool.replay(target, "", "new") if (is_ours or lost) and imported_before else None
     if not (replay and (replay.failed or pool.imports["new", target.new.path].cycle)):
         need = fault.need or (None if is_ours else Need(Effect.VARIABLE, unset[-1]))
-        cause = need or f"raises {fault}{where}; mend that, or choose an interpreter with --python"
+        cause = need or f"raises {fault}{where}; repair that, or choose an interpreter with --python"
         obstacle = f"importing {module} fails. {lost}" if lost else f"importing {module} {cause}"
         slow = fault.need is not None and fault.need.effect is Effect.SLOW_IMPORT
         return Evidence(obstacle=obstacle, lines_wanted=target.wanted, cut_short=slow)

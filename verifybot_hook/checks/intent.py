@@ -101,7 +101,7 @@ def _added_lines(new: Definition, old: Definition | None) -> str:
 
 
 def _comments(definition: Definition) -> set[str]:
-    """Those of several words, which are not for a tool."""
+    """The comments of several words, without directives to tools."""
     return set(re.findall(r"(?:^| )# ((?:[\w',-]+:? ){3}.*)", definition.source, re.MULTILINE))
 
 

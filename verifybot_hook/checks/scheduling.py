@@ -130,7 +130,7 @@ class Checks:
                 ):
                     tested = with_variations(summary.summarise(tests, target), varied)
                     evidence = with_lookups(combined(evidence, tested), first)
-                if evidence.hunch and not (evidence.failures or evidence.unsettled):
+                if evidence.unsettled_advice and not (evidence.failures or evidence.unsettled):
                     message = f"{target.new.qualname} may behave otherwise than before. {NO_TIME}"
                     self._notices.append(Notice(message=message, path=target.new.path, line=target.new.line))
                     evidence = replace(evidence, cut_short=True)
@@ -144,7 +144,7 @@ class Checks:
 
 
 def _fails_to_import(evidence: Evidence) -> bool:
-    """That is why its tests fail too, and it is said once."""
+    """If so, its tests fail for the same reason, and only the import is reported."""
     return any(each.kind == "import" and each.ground is Ground.ALWAYS_WRONG for each in evidence.failures)
 
 

@@ -49,7 +49,7 @@ class SearchQueue:
             return target, min(1.0, THREADS * weight(target) / remaining)
 
     def _rank(self, target: Target) -> tuple[bool, bool, bool]:
-        """What is no function needs no search, and is out of the way at once."""
+        """Class bodies, modules and data come first, since they need no search."""
         return (
             target.new.is_function,
             not target.comes_first,

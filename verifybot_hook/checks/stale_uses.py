@@ -110,7 +110,7 @@ def _replayed(
 
 
 def _refused_call(target: Target) -> CallShape | None:
-    """One that a public function took before. A framework, not a person, calls one that is decorated."""
+    """A call that a public function accepted before and now refuses. Decorated ones are skipped."""
     new, old = target.new, target.old
     if not old or new.private or new.signature == old.signature or new.module != old.module:
         return None

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     claims = read_claims(saved_text.decode(saved, name), name)
     tree = working_tree(Path.cwd())
     if not from_stdin and Path(name).resolve().is_relative_to(tree.root.resolve()):
-        # The list holds every piece of expected evidence, and must not prove itself.
+        # The claims file contains all the expected evidence, so it is left out of searches.
         tree = tree.with_files({Path(name).resolve().relative_to(tree.root.resolve()).as_posix(): None})
     endpoint = find_endpoint(tree.root, config)
     with Console(args) as console:

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     config = config_from(args, budget=api.VERIFY_BUDGET)
-    # The project around us lends its key, but its choice of files and interpreter is not about this code.
+    # The surrounding project's key is used, but not its include, exclude or python settings.
     config = replace(config, python=sys.executable, include=(), exclude=(), shard=None, cache=False)
     with Console(args, properties=True) as console:
         if console.format == "text":

@@ -6,18 +6,19 @@ import argparse
 from pathlib import Path
 
 from .. import __version__, changes
-from ..adoption import files
+from ..adoption import activation, files
 from ..adoption.source import Source, find_source
 from ..changes.setup import is_tracked
 from ..errors import VerifyBotError
 from ..reports.escaping import one_line
 
 EXAMPLES = """\
-verifybot init
-verifybot init --workflow --repo https://github.com/OWNER/verifybot --rev v0.1.0"""
+verifybot init --install
+verifybot init --workflow --repo https://github.com/OWNER/verifybot --rev COMMIT"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--install", action="store_true", help="also have pre-commit activate both hooks")
     parser.add_argument("--workflow", action="store_true", help=f"also write {files.WORKFLOW}")
     parser.add_argument(
         "--repo", metavar="URL", help="VerifyBot's repository (default: where this came from)"
@@ -29,22 +30,27 @@ def run(args: argparse.Namespace) -> int:
     root = changes.find_root(Path.cwd())
     if root is None:
         raise VerifyBotError("this is not a git repository. Run `git init` first.")
+    pre_commit = activation.find_pre_commit() if args.install else None
     for edit in list(files.planned(root, _source(args.repo, args.rev), workflow=args.workflow)):
         if edit.content is not None:
             files.write(root / edit.path, edit.content)
-        print(one_line(f"{edit.path}: {edit.outcome}"))
+        print(one_line(f"{edit.path}: {edit.outcome}"), flush=True)
     if is_tracked(root, ".env"):
         print(".env is already tracked. Run `git rm --cached .env`, and replace any key in it.")
-    print("Next: git add these files, and run `pre-commit install -t pre-commit -t commit-msg`.")
+    if pre_commit:
+        activation.activate(pre_commit, root)
+        print("Both hooks are active. Next: git add these files, and commit as usual.")
+    else:
+        print("Next: git add these files, and run `pre-commit install -t pre-commit -t commit-msg`.")
     return 0
 
 
 def _source(url: str | None, rev: str | None) -> Source | None:
     if any(not value.isprintable() for value in (url or "", rev or "")) or " " in (rev or ""):
         raise VerifyBotError("--repo or --rev holds a stray character. Give an address, and a tag or commit.")
-    if url:
-        return Source(url, rev or f"v{__version__}")
     source = find_source()
+    if url:
+        return Source(url, rev or (source.rev if source else f"v{__version__}"))
     if rev and not source:
         raise VerifyBotError("this copy did not come from a repository, so --rev needs --repo too.")
     return source and Source(source.url, rev or source.rev)

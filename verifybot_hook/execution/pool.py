@@ -80,7 +80,7 @@ class Pool:
         self._lock = threading.Lock()
         self._idle: list[_Warm] = []
         self._sessions: list[Session] = []
-        self._stuck: dict[tuple[Side, str], Fault] = {}  # One wait for an endless import is enough.
+        self._stuck: dict[tuple[Side, str], Fault] = {}  # Imports that timed out are not retried.
         self.imports: dict[tuple[Side, str], Loaded] = {}  # How each file that was tried could be imported.
         self._interpreter_in = functools.cache(
             functools.partial(find_interpreter, change.root, config.python)
@@ -231,7 +231,7 @@ class Pool:
         try:
             yield warm
         finally:
-            # A failed import may have left anything behind.
+            # A failed import may have left the process in a bad state.
             spoilt = definition.module not in warm.loaded or any(each.fault for each in warm.loaded.values())
             with self._lock:
                 self._idle += [] if spoilt else [warm]
@@ -248,7 +248,7 @@ class Pool:
         except Unloadable as error:
             return Replay(True, False, error.fault)
         except WorkerDied as death:
-            if time.monotonic() >= self.sandbox.deadline:  # That is no hang of the script's.
+            if time.monotonic() >= self.sandbox.deadline:  # The budget ran out; the script did not hang.
                 raise
             return _fatal(death)
         return Replay(bool(answer.fault), answer.entered, answer.fault)

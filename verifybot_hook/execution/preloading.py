@@ -9,7 +9,7 @@ from posixpath import basename
 
 from ..changes import Change, is_test_path
 from ..changes.layout import distance
-from .origin import Preload
+from .fork_server import Preload
 
 # Slow to import, and the same whenever they are imported: they read no settings and start no threads.
 # Each has the modules to import in its name. With none, those that the project names are taken.

@@ -20,7 +20,7 @@ from pathlib import Path
 from ..worker.confinement.links import link
 from . import seatbelt
 from .channel import Channel
-from .origin import ForkServer
+from .fork_server import ForkServer
 from .relay import Relay
 from .spawning import last_words, spawn, worker_command
 
@@ -31,7 +31,7 @@ PASSED_ON = (
 # On macOS a fork crashes if it asks the system for proxies, or starts the Objective-C runtime.
 FORK_SAFETY = {"no_proxy": "*", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
 NO_PROGRESS = struct.pack("q", -1)
-OPENED = "opened"  # The log that `worker.opened` writes.
+OPENED = "opened"  # The log that `worker.imports.opened` writes.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,8 +124,8 @@ class Process:
         }
         (self._folder / "settings.json").write_text(json.dumps(settings, default=str))
 
-    def start(self, origin: ForkServer | None, deadline: float) -> None:
-        """Raises TimeoutError or EOFError if the origin does not answer."""
+    def start(self, fork_server: ForkServer | None, deadline: float) -> None:
+        """Raises TimeoutError or EOFError if the fork server does not answer."""
         plan, settings, errors = self._plan, self._folder / "settings.json", self._folder / "errors"
         environment = environment_for(plan, self._home)
         if plan.tests:
@@ -133,14 +133,14 @@ class Process:
             # A child process must import this version too. CI makes Hypothesis repeatable.
             environment = {"CI": "1", **environment, "PYTHONPATH": os.pathsep.join(roots)}
         with self._theirs:
-            if origin:
+            if fork_server:
                 start = {
                     "settings": str(settings),
                     "errors": str(errors),
                     "folder": str(self._home / "start"),
                 }
-                self.id = origin.fork(start | {"environment": environment}, self._theirs, deadline)
-                self._parent = origin
+                self.id = fork_server.fork(start | {"environment": environment}, self._theirs, deadline)
+                self._parent = fork_server
                 return
             command = worker_command(plan.python, "server", settings)
             if seatbelt.available():

@@ -20,12 +20,12 @@ from typing import Protocol, Self
 from ..errors import VerifyBotError
 from ..interpreters import Interpreter
 from . import hypothesis_copy, seatbelt
-from .origin import ForkServer, Preload
+from .fork_server import ForkServer, Preload
 from .process import OPENED, Plan, Process, TestAccess, environment_for
 from .spawning import last_words
 from .worker import Death, Worker, WorkerDied
 
-SHARES_ORIGIN = sys.platform == "linux"  # Elsewhere a fork without exec is unsafe, or impossible.
+USES_FORK_SERVER = sys.platform == "linux"  # Elsewhere a fork without exec is unsafe, or impossible.
 SECONDS_TO_START = 120.0
 PREFIX = "verifybot-run-"
 STALE_SECONDS = 24 * 3600
@@ -63,7 +63,7 @@ class Sandbox:
         self.root, self._kept, self.variables = root.resolve(), kept, variables or {}
         self.preload = Preload()
         self.deadline = math.inf  # After this, no worker is waited for.
-        self._origins: dict[tuple[Path, int], ForkServer] = {}
+        self._fork_servers: dict[tuple[Path, int], ForkServer] = {}
         self._lock = threading.RLock()
         self._numbers = itertools.count()
         self._folder: Path | None = None
@@ -121,7 +121,7 @@ class Sandbox:
 
     def warm_up(self, interpreter: Interpreter, tree: LaidOutTree) -> None:
         """Begins the imports that workers share, and returns at once."""
-        self._origin(self._plan(interpreter, tree))
+        self._fork_server(self._plan(interpreter, tree))
 
     def _plan(self, interpreter: Interpreter, tree: LaidOutTree) -> Plan:
         with self._working() as scratch:
@@ -157,18 +157,20 @@ class Sandbox:
         (scratch / "kept").mkdir(exist_ok=True)
         return scratch / "kept"
 
-    def _origin(self, plan: Plan) -> ForkServer | None:
+    def _fork_server(self, plan: Plan) -> ForkServer | None:
         key = plan.python, plan.hash_seed
         with self._working() as scratch:
-            if SHARES_ORIGIN and key not in self._origins:
-                (folder := scratch / f"origin-{next(self._numbers):04}").mkdir()
+            if USES_FORK_SERVER and key not in self._fork_servers:
+                (folder := scratch / f"fork-server-{next(self._numbers):04}").mkdir()
                 environment = environment_for(plan, folder)
                 environment.pop("PYTHONPATH", None)  # Nothing of the project's may run unconfined.
                 # Its list of fonts takes seconds to make. No worker can write here.
                 environment["MPLCONFIGDIR"] = str(plan.kept.with_name("matplotlib"))
-                self._origins[key] = ForkServer(plan.python, self.root, folder, environment, self.preload)
+                self._fork_servers[key] = ForkServer(
+                    plan.python, self.root, folder, environment, self.preload
+                )
                 self._tell_janitor()
-            return self._origins.get(key)
+            return self._fork_servers.get(key)
 
     def hypothesis_path(self, interpreter: Interpreter) -> list[str]:
         """Folders to append to a worker's `sys.path`, so that it can import Hypothesis."""
@@ -188,13 +190,13 @@ class Sandbox:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            processes, origins = list(self._processes), list(self._origins.values())
+            processes, fork_servers = list(self._processes), list(self._fork_servers.values())
         for process in processes:
             process.kill()
         for process in processes:
             process.end()
-        for origin in origins:
-            origin.close()
+        for fork_server in fork_servers:
+            fork_server.close()
         if self._folder:
             shutil.rmtree(self._folder, ignore_errors=True)
         with self._lock:
@@ -235,13 +237,13 @@ class Sandbox:
         return folder
 
     def _launch(self, plan: Plan) -> Process:
-        origin = self._origin(plan)
+        fork_server = self._fork_server(plan)
         with self._working() as scratch:
             process = Process(
                 plan, scratch / f"worker-{next(self._numbers):04}", self._note_unconfined, self._forget
             )
         try:
-            process.start(origin, min(self.deadline, time.monotonic() + SECONDS_TO_START))
+            process.start(fork_server, min(self.deadline, time.monotonic() + SECONDS_TO_START))
             with self._working():
                 self._processes.add(process)
                 self._tell_janitor()
@@ -250,8 +252,8 @@ class Sandbox:
             process.channel.close()
             if isinstance(error, TimeoutError):
                 raise WorkerDied(Death.TIMED_OUT) from None
-            if origin and isinstance(error, EOFError):
-                raise WorkerDied(Death.NOT_STARTED, last_words(origin.errors)) from None
+            if fork_server and isinstance(error, EOFError):
+                raise WorkerDied(Death.NOT_STARTED, last_words(fork_server.errors)) from None
             raise
         return process
 
@@ -264,7 +266,9 @@ class Sandbox:
             self._tell_janitor()
 
     def _tell_janitor(self) -> None:
-        groups = [each.id for each in self._processes] + [each.popen.pid for each in self._origins.values()]
+        groups = [each.id for each in self._processes] + [
+            each.popen.pid for each in self._fork_servers.values()
+        ]
         if self._janitor and self._janitor.stdin:
             with suppress(BrokenPipeError):
                 self._janitor.stdin.write(" ".join(map(str, groups)).encode() + b"\n")

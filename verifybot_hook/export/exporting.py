@@ -84,7 +84,7 @@ def _exported(workspace: Workspace, target: Target, evidence: Evidence, folder: 
 
 
 def _tests(workspace: Workspace, target: Target, evidence: Evidence) -> Iterator[Test]:
-    """What only this clone knows comes first: a later check may not have time for every test."""
+    """Stored counterexamples and properties come first, since time may run out."""
     function, accepted = target.new, accepted_ids(workspace.tree)
     blocking = [
         failure
@@ -125,7 +125,7 @@ def _is_a_test(script: str) -> bool:
 
 
 def _sound(workspace: Workspace, target: Target, group: Sequence[str]) -> list[str]:
-    """Those that still pass when they are written plainly."""
+    """The scripts that still pass when rewritten without helpers."""
     plain = {text: text for text in map(scripts.plain, group) if not scripts.needs_helpers(text)}
     results = workspace.run(workspace.tree, CaseSet(home=target.new.path, scripts=plain))
     return [name for name, result in results.items() if result.passed]

@@ -37,7 +37,7 @@ class Verified:
 
 
 def verify(workspace: Workspace, problem: Problem, texts: Texts) -> Verified:
-    """Raises Refused. The cheapest checks come first."""
+    """Raises Rejected. The cheapest checks come first."""
     if reason := cheats.refusal(workspace, problem, texts):
         raise Rejected(reason)
     try:
@@ -119,7 +119,7 @@ def _error_on(workspace: Workspace, tree: Tree, target: Target, failure: Failure
 
 
 def _restores(workspace: Workspace, target: Target, failure: Failure) -> bool:
-    """Whether the function did this before the change too. The faulty code is no measure of what is right."""
+    """Whether the patched function behaves as it did before the faulty change."""
     had_history = any(each.old and each.address == target.address for each in workspace.change.targets)
     return bool(
         had_history and workspace.change.old and _error_on(workspace, workspace.change.old, target, failure)

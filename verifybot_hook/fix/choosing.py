@@ -45,7 +45,7 @@ def choose(
 
 
 def _plausibility(score: EditScore, old_outputs: Sequence[str] | None) -> float:
-    """Right code seldom crashes, gives more than one answer, and mostly does what it did before."""
+    """Higher for an edit that seldom crashes, varies with its input and matches the old results."""
     outputs = score.outputs or ()
     factor = 4.0 ** min(score.extra, 4)
     if not outputs:
@@ -60,7 +60,7 @@ def _plausibility(score: EditScore, old_outputs: Sequence[str] | None) -> float:
 
 
 def _tidiness(tree: Tree, candidate: Candidate) -> float:
-    """Right code uses what it computes, and has nothing like `x == x` or `a > b < c`."""
+    """Lower for an edit that adds an unused value, or an oddity such as `x == x`."""
     before, after = (_oddities(syntax(text)) for text in (tree.text(candidate.path) or "", candidate.text))
     return 0.1 if after > before else 4.0 if after < before else 1.0
 

@@ -28,7 +28,7 @@ If the code is right and the test is wrong, say so and edit nothing. {DATA_RULE}
 MOST_SHOWN = 3
 
 
-def mend(job: Job, client: Client) -> tuple[Verified, Repair] | None:
+def find_repair(job: Job, client: Client) -> tuple[Verified, Repair] | None:
     """Each round starts from the unedited files, and is told why the earlier ones failed."""
     for _ in range(job.rounds):
         scratch = Scratch(job)

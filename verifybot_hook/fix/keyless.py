@@ -20,7 +20,7 @@ MOST_COMPARED = 60
 Scored = list[tuple[Candidate, EditScore]]
 
 
-def mend(job: Job) -> tuple[Verified, Repair] | None:
+def find_repair(job: Job) -> tuple[Verified, Repair] | None:
     """An edit that repairs only a part is kept, and the next round builds on it."""
     workspace = job.workspace
     tree, steps = workspace.tree, list[Candidate]()
@@ -53,7 +53,7 @@ def mend(job: Job) -> tuple[Verified, Repair] | None:
             continue
         choice = choose(tree, scored, _old_outputs(job, inputs))
         doubt = _doubt(job, tree, choice, inputs)
-        # Tests are the user's own word on what is right. A docstring's examples say much less.
+        # Tests are stronger evidence than a docstring's examples.
         if doubt and not problem.tested:
             job.note(f"{doubt}; add an example or a test that settles it")
             return None
@@ -84,7 +84,7 @@ def _was_refused(job: Job, steps: Sequence[Candidate], candidate: Candidate) -> 
 
 
 def _partial_step(job: Job, tree: Tree, scored: Scored) -> Candidate | None:
-    """A missing import is wrong for sure. Any other part needs tests or history, or luck would find one."""
+    """An edit that repairs some cases. Unless it is an import, tests or history must support it."""
     imports = [candidate for candidate, _ in scored if candidate.kind == "a missing import"]
     helping = [(candidate, score) for candidate, score in scored if score.fixed]
     has_history = bool(job.problem.target and job.problem.target.old)

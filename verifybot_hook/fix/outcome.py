@@ -64,7 +64,7 @@ class Job:
         self.trace("OBSERVE", attempt)
 
     def recover(self, texts: Texts, refusal: Rejected) -> None:
-        """Remembers the attempt, and holds the next one to what this one broke."""
+        """Records a rejected attempt, and adds the case that it broke for later attempts to pass."""
         self.refused[patches.identity(texts)] = str(refusal)
         self.note(f"{self.gist(texts)} was refused: {refusal}")
         if refusal.failure:
@@ -81,7 +81,7 @@ class Job:
         return f"{'' if added else 'removing '}`{' '.join(added or removed)[:200]}`"
 
     def offer(self, verified: Verified, cause: str, notes: tuple[str, ...]) -> Repair:
-        """Raises Refused if the user is asked, and declines."""
+        """Raises Rejected if the user is asked, and declines."""
         repair = Repair(
             subject=self.problem.subject,
             problem=self.problem.account,

@@ -48,10 +48,10 @@ def repair(
                 )
                 if repairs and _is_solved(workspace, problem):
                     continue
-                if mended := _mend(job, client):
-                    workspace.change = mended[0].change
-                    texts |= mended[0].texts
-                    repairs.append(mended[1])
+                if found := _find_repair(job, client):
+                    workspace.change = found[0].change
+                    texts |= found[0].texts
+                    repairs.append(found[1])
                 else:
                     unrepaired.append((problem, tuple(job.tried)))
             unrepaired = [pair for pair in unrepaired if not (repairs and _is_solved(workspace, pair[0]))]
@@ -87,15 +87,15 @@ def _is_solved(workspace: Workspace, problem: Problem) -> bool:
     return all(goal in results and results[goal].passed for goal in problem.goals)
 
 
-def _mend(job: Job, client: Client | None) -> tuple[Verified, Repair] | None:
-    """The common repairs cost no tokens, so they come first, unless there is a hint for the model to read."""
-    fixers: list[Callable[[Job], tuple[Verified, Repair] | None]] = [keyless.mend]
+def _find_repair(job: Job, client: Client | None) -> tuple[Verified, Repair] | None:
+    """Tries the keyless repairs first, as they cost no tokens, unless the user gave a hint."""
+    fixers: list[Callable[[Job], tuple[Verified, Repair] | None]] = [keyless.find_repair]
     if client:
-        fixers.insert(0 if job.task else 1, partial(coder.mend, client=client))
+        fixers.insert(0 if job.task else 1, partial(coder.find_repair, client=client))
     for fixer in fixers:
         try:
-            if mended := fixer(job):
-                return mended
+            if found := fixer(job):
+                return found
         except Unavailable as reason:
             job.note(f"the model was left out: {reason}")
         except OutOfTime:

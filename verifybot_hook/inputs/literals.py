@@ -1,4 +1,4 @@
-"""Numbers and text worth trying: the code's own constants, their neighbours, and the usual troublemakers."""
+"""Numbers and text to try: the code's own constants, their neighbours, and common edge cases."""
 
 from __future__ import annotations
 
@@ -167,7 +167,7 @@ class Literals:
         return self._piece()
 
     def nearly(self, value: Any) -> Any:
-        """A value that may well be meant as the same."""
+        """A nearly equal value, such as the same text in another case."""
         if not isinstance(value, str) or self.random.random() < 0.4:
             return self.varied(value)
         marks = re.sub("[-_]", lambda found: "-" if found[0] == "_" else "_", value)

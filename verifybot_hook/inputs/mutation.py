@@ -44,7 +44,7 @@ class Mutator:
             *[self._reuse_value] * 3,
             self._add_zones,
             *[self._twin] * (8 if subject.new.name in OPERATORS else 1),
-            *[self._call_result] * 10 * subject.survey["makes_functions"],
+            *[self._call_result] * (10 if subject.survey["makes_functions"] else 0),
         ]
         self._object_moves = [
             *[self._add_step] * 4,

@@ -1,4 +1,4 @@
-"""Reads source as a recipe. What mutation has no use for is carried along as text."""
+"""Reads source as a recipe. Syntax that is not mutated is kept as text."""
 
 from __future__ import annotations
 

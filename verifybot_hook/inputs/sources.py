@@ -24,7 +24,7 @@ class Seed:
     seen: bool = True
     test: str | None = None  # PATH::NAME of the test function.
     test_passed: bool = True
-    must_return: bool = False  # If it does not, it is no true copy of what a test did.
+    must_return: bool = False  # If it raises, it was recorded wrongly and is dropped.
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def docstrings(subject: Subject, material: SeedSources) -> Iterator[Seed]:
 def tests(subject: Subject, material: SeedSources) -> Iterator[Seed]:
     for step in material.recorded:
         if recipe := recorded(step.source):
-            # Neither a stand-in nor a private function's own arguments show what users may do.
+            # Calls with a stand-in, and inner calls of a private function, are not trusted as seen.
             seen = "SimpleNamespace(" not in recipe.source and not (step.inner and subject.new.private)
             path, _, name = (step.test or "").partition("[")[0].partition("::")
             test = f"{path}::{name.replace('::', '.')}" if name else None

@@ -61,7 +61,7 @@ def departures(recipe: Node, catalog: Catalog) -> Iterator[tuple[Node, Departure
 
 
 def _leaves_a_marker(recipe: Node, catalog: Catalog) -> bool:
-    """The framework always passes what a default such as `Query(1)` stands for."""
+    """Whether the call omits an argument whose default is a marker, such as `Query(1)`."""
     passed = {slot for _, slot, _, _ in catalog.arguments(recipe)}
     calls = [
         (node.name, catalog.signature(node.children[0])) for _, node in recipe.walk() if node.kind == "call"

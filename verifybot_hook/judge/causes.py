@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..evidence import Evidence, Failure, Ground, Target
 from .rules import Ruling, rule_for
 
-TELLING_LENGTH = 24  # Shorter results, such as `True` and `False`, are alike by chance.
+DISTINCTIVE_LENGTH = 24  # Shorter results, such as `True` and `False`, are alike by chance.
 
 
 class Causes:
@@ -41,5 +41,5 @@ def _causes(target: Target, failure: Failure) -> Iterator[Hashable]:
         yield failure.fault.type, failure.fault.name, *failure.fault.trace[-1]
     if failure.ground is Ground.CHANGE:
         yield from (("edit", name) for name in target.uses)
-        if len(f"{failure.before}{failure.now}") > TELLING_LENGTH:
+        if len(f"{failure.before}{failure.now}") > DISTINCTIVE_LENGTH:
             yield failure.before, failure.now

@@ -15,7 +15,7 @@ from ..evidence import Fact, Failure, Ground, Trust
 UNPROVED = "something looked wrong, and there was no time to prove it; raise --budget"
 MAY_BE_MEANT = "this change edits its tests or docs, so it may be meant"
 EXPLAINED = "a new comment there may explain it"
-INFERRED = (Ground.NEW_CRASH, Ground.BROKEN_LAW, Ground.PROSE)  # Nobody wrote these down as code.
+INFERRED = (Ground.NEW_CRASH, Ground.BROKEN_LAW, Ground.PROSE)  # Grounds that no test or annotation states.
 UNSEEN = (Trust.GUESSED, Trust.VALID)
 
 
@@ -71,11 +71,11 @@ RULES = (
         "it needs `{remark}`, which start-up code may install; add a test that starts the program",
         [Fact.MAY_BE_INJECTED],
     ),
-    # It is no news, or the user has turned it down.
+    # The failure is old, already reported, or turned down by a setting.
     Rule("same-cause", ADVICE, "see {under}", if_repeated=True),
     Rule("inherited", ADVICE, "the old code did this too", if_inherited=True),
     Rule("tests-advise", ADVICE, 'the `tests` setting is "advise"', [Fact.TESTS_ONLY_ADVISE]),
-    # What may excuse a person's new crash does not excuse one of ours.
+    # A crash that our own patch adds is never excused.
     Rule(
         "our-crash",
         BLOCKS,
@@ -195,7 +195,7 @@ RULES = (
         [Fact.MAY_BE_ASSUMED],
         trusts=[Trust.VALID],
     ),
-    # The promise was not meant to the letter.
+    # The example, sentence or type was not meant exactly.
     Rule("local-example", ADVICE, "the example may depend on its author's machine", [Fact.MACHINE_DEPENDENT]),
     Rule("loose-example", ADVICE, "the example may not be meant to the letter", [Fact.OTHER_KIND_OF_VALUE]),
     Rule("none-for-false", ADVICE, "None may stand for False", [Fact.NONE_FOR_BOOL]),

@@ -36,7 +36,9 @@ def judge(target: Target, evidence: Evidence, fail_on: str, accepted: Collection
         rule.reason_for(each) for each, rule in ruled if rule.ruling in (Ruling.NOT_RUN, Ruling.UNPROVED)
     )
     reason = next(undecided, UNPROVED if evidence.unsettled else None)
-    if all(failure.kind == "changed-signature" for failure in evidence.failures):  # That is no call of it.
+    if all(
+        failure.kind == "changed-signature" for failure in evidence.failures
+    ):  # These findings come without running the function.
         reason = reason or _why_unverified(target, evidence)
     if any(finding.blocking for finding in findings):
         verdict, reason = Verdict.FAILED, None

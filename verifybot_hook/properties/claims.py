@@ -48,7 +48,7 @@ class Promise:
     name: str
     wording: str  # Its group `of` names a parameter, or is any noun if there is only one.
     check: str  # Of `result`; {of} is that argument as it was before the call.
-    firm: bool = False  # Its own words are absolute, so only a condition weakens it.
+    firm: bool = False  # Worded with "always" or "never", so only a condition weakens it.
 
 
 CLAIMS = (
@@ -240,7 +240,7 @@ def _law(subject: Subject, claim: Promise, sentence: str, deleted: bool) -> Prop
 
 
 def _is_all(subject: Subject, claim: Promise) -> bool:
-    """The docstring, its examples apart, is the claim's own wording, with no word that stands for any."""
+    """Whether the docstring, less its examples, is exactly the claim's wording."""
     prose = " ".join(re.sub(r"[`*]", "", subject.new.docstring.partition(">>>")[0]).lower().split())
     return re.fullmatch(re.sub(r"(?<!\(\?!)\.\*", "(?!)", claim.wording), prose.removesuffix(".")) is not None
 

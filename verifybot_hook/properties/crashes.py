@@ -81,7 +81,7 @@ def new_crash(trial: Trial, subject: Subject) -> Symptom | None:
         and re.search(r"\d{10}", trial.recipe.source)
         and re.search("too large|maxsize|overflow", new.fault.message)
     ):
-        return None  # Every integer in C has a limit.
+        return None  # An overflow of a C integer is expected.
     if old.returned:
         return Symptom("crash", Ground.NEW_CRASH, name, line, f"Raises {name}. It returned before.")
     if old.fault and old.fault.deliberate and not new.fault.deliberate:
@@ -136,7 +136,7 @@ def first_crash(trial: Trial, subject: Subject) -> Symptom | None:
     if documented(fault, subject.new.docstring) or EXPECTED_OF.get(subject.new.name) in fault.bases:
         return None
     if fault.type == "NameError":
-        return None  # One that undefined_name has let pass.
+        return None  # `undefined_name` has already excused it.
     # Values that do not go together, in a function whose types leave room for that.
     if (
         fault.type == "TypeError"

@@ -42,7 +42,7 @@ def changed_result(trial: Trial, subject: Subject) -> Symptom | None:
 
 
 def changed_effect(trial: Trial, subject: Subject) -> Symptom | None:
-    """A global that only the new code fills is its own bookkeeping."""
+    """Output, files or globals differ. A global that only the new code has is ignored."""
     new, old = trial.new, trial.old
     if (
         not (old and old.returned and new.returned and old.entered and new.entered)

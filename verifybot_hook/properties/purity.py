@@ -64,7 +64,7 @@ def laws(subject: Subject) -> Iterator[Property]:
 def _unchanged(subject: Subject, index: int) -> ProbeMaker:
     def make_probe(trial: Trial) -> Probe | None:
         *before, last = trial.recipe.children
-        # A function that returns nothing is there to change something.
+        # A function that returns None is expected to change its arguments.
         if not subject.is_called_by(last) or len(last.children) <= index + 1 or trial.new.value is None:
             return None
         name = bare(last.children[index + 1])
@@ -73,7 +73,7 @@ def _unchanged(subject: Subject, index: int) -> ProbeMaker:
         if name.kind != "var" or words(value) or not untouched or value.name.endswith("IO"):
             return None
         recipe = steps(*settled(trial.recipe, trial.new.wrap).children, name)
-        # An iterator is there to be used up.
+        # An iterator is expected to be consumed.
         return Probe(recipe, code("hasattr(result, '__next__') or same(result, {})", value, helpers=["same"]))
 
     return make_probe

@@ -99,7 +99,7 @@ def settings_file(cwd: Path) -> tuple[Path, dict[str, object]] | None:
 def _table_in(path: Path) -> dict[str, object] | None:
     data = saved_text.read_bytes(path)
     if "verifybot" not in saved_text.text_of(data):
-        return None  # A file that says nothing to us is not ours to find fault with.
+        return None  # A file that does not mention us is not parsed, even if it is invalid.
     import tomllib
 
     try:

@@ -49,7 +49,7 @@ def _list(value: object, expected: str, item: Schema, separators: str = "[,\n]")
     return tuple(_valid(each, expected, **item) for each in given if _as_text(each) != "")
 
 
-# Words are what most runs are given, so these two do without importing pydantic.
+# Most runs get only settings of these two types, and so need not import pydantic.
 
 
 def text(value: object) -> str:

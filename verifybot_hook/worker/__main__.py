@@ -1,4 +1,4 @@
-"""Starts a worker, or their origin: `python -S __main__.py server|origin SETTINGS`."""
+"""Starts a worker, or their fork server: `python -S __main__.py server|fork_server SETTINGS`."""
 
 import sys
 

@@ -80,7 +80,7 @@ class Fault(Record):
     recipe_line: int = 0  # In the program that the worker was sent.
     trace: Sequence[Line] = ()  # Project frames, outermost first.
     need: Need | None = None  # What the sandbox lacks, if that is the cause.
-    unset: Sequence[str] = ()  # Variables that the project read in vain, if None or "" may be the cause.
+    unset: Sequence[str] = ()  # Unset variables that the project read, if None or "" may be the cause.
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}" if self.message else self.type
@@ -379,7 +379,7 @@ class TestResult(Record):
     seconds: float = 0.0
     reach: Reach = field(default_factory=Reach)
     needs: Sequence[Need] = ()  # What confinement refused it.
-    unset: Sequence[str] = ()  # Variables that the project has read in vain.
+    unset: Sequence[str] = ()  # Unset variables that the project has read.
     unawaited: Sequence[Line] = ()  # Where a coroutine was dropped.
 
     @property
@@ -525,7 +525,7 @@ class RecordedCall(Record):
     test: str | None = None
     test_passed: bool = True
     raised: bool = True
-    inner: bool = False  # The test's step could not be retold, so this is the function's own call.
+    inner: bool = False  # The test's step could not be recorded, so this is the function's own call.
 
 
 class Recording(Record):
@@ -535,7 +535,7 @@ class Recording(Record):
 
 class RecordTests(Request[list[Recording]]):
     places: Sequence[Place]
-    tests: Sequence[str]  # Files or single tests, the most telling first.
+    tests: Sequence[str]  # Files or single tests, the most relevant first.
     seconds: float
 
 

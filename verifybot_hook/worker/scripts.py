@@ -1,4 +1,4 @@
-"""Runs a script as its reader would: with the real clock, and nothing of ours around it."""
+"""Runs a reproducer as a user would: with the real clock, and without our helpers."""
 
 from __future__ import annotations
 

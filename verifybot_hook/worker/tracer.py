@@ -9,7 +9,7 @@ from typing import Any
 
 from .protocol import Place
 
-# No Python function, whose own call would be traced and could be interrupted.
+# Not a Python function: that call would itself be traced, and could be interrupted.
 stop_tracing = functools.partial(sys.settrace, None)
 
 
@@ -18,7 +18,7 @@ class OutOfSteps(BaseException):
 
 
 class Tracer:
-    """As it stands, it notes whether the function at `place` is entered."""
+    """The base class notes only whether the function at `place` is entered."""
 
     def __init__(self, place: Place | None = None) -> None:
         self.file = place and getattr(sys.modules.get(place.module), "__file__", None)

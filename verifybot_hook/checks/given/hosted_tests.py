@@ -68,7 +68,7 @@ class Hosted:
             )
         except WorkerError as error:
             return HostedSearch(fault=error.last_line)
-        if found.hangs or found.fault:  # It may have left anything behind.
+        if found.hangs or found.fault:  # It may have left the process in a bad state.
             session.restart()
         return found
 

@@ -72,7 +72,7 @@ class RecipeCheck:
     def _examine(self, extra_inputs: Sequence[str]) -> Evidence:
         pool, target, allowance = self.pool, self.target, self.allowance
         if target.uses and self.collector.recordings.tests.found_broken:
-            return self._stopped("a test is broken; mend that first", cut_short=True)
+            return self._stopped("a test is broken; repair that first", cut_short=True)
         if self._needs_database():
             return Evidence(lines_wanted=target.wanted, obstacle=f"it {Need(Effect.DATABASE)}")
         pool.announce(f"inputs for {target.new.qualname}")
@@ -130,11 +130,11 @@ class RecipeCheck:
         )
         if failures or not pair.late:
             return evidence
-        # A suspicion that there was no time to settle is no pass, unless it could not have blocked.
+        # An unproved failure prevents a pass, unless it could only have been advice.
         is_strict = self.pool.config.fail_on == "change"
         grave = any(is_strict or each.is_urgent for each in search.failing)
         unsettled = grave or any(score.broke for score in search.scores.values())
-        return replace(evidence, unsettled=unsettled, hunch=bool(search.failing))
+        return replace(evidence, unsettled=unsettled, unsettled_advice=bool(search.failing))
 
     def _describe(self, worker: Worker, module: str, name: str) -> dict[str, Any]:
         """The functions of one module share the answer, which for a large class takes a while."""

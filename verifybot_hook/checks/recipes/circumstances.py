@@ -28,7 +28,7 @@ LOCAL = re.compile(
     r"\b(?:mktime|localtime|fromtimestamp|astimezone|tzlocal|getcwd|cwd|abspath|expanduser|environ|locale|"
     r"platform)\b"
 )
-SLIPS = ("TypeError", "AttributeError", "UnboundLocalError")
+PROGRAMMING_ERRORS = ("TypeError", "AttributeError", "UnboundLocalError")
 
 
 class Circumstances:
@@ -47,7 +47,7 @@ class Circumstances:
 
     @functools.cached_property
     def _differing(self) -> list[Trial]:
-        """Those of them that ask for something that the old code did not do."""
+        """The edited tests' calls whose outcome differs between the versions."""
         return [each for each in self._expected if each.old and not same_outcome(each.old, each.new)]
 
     def of_symptom(self, failure: Failure, suspect: FailingInput, trial: Trial) -> Failure:
@@ -72,8 +72,8 @@ class Circumstances:
             if intent.rejects_a_made_up_value(self.subject.target, fault, failure.call):
                 return failure.knowing(Fact.MADE_UP_VALUE)
             if "cannot pickle" in fault.message and re.search(r"\b(?:deep)?copy\(", failure.call):
-                return replace(failure, trust=Trust.GUESSED)  # Nothing promised that it can be copied.
-            was_refused = (failure.before or "").startswith("raises")  # So the old code did look at it.
+                return replace(failure, trust=Trust.GUESSED)  # The object need not support copying.
+            was_refused = (failure.before or "").startswith("raises")  # The old code validated this input.
             if not was_refused and intent.may_assume(self.subject.target, fault):
                 failure = failure.knowing(Fact.MAY_BE_ASSUMED)
             failure = failure.knowing(fact_about(self.search, trial, fault))
@@ -142,13 +142,13 @@ class Circumstances:
         worked = any(trust_in(each.recipe, subject.catalog) is not None for each in statistics.returning)
         # A global holds None, or lacks an attribute, until the program has set itself up.
         is_set_later = f".{fault.name} = " in (self.change.new.text(subject.new.path) or "")
-        slip = fault.type in SLIPS and "NoneType" not in fault.message and not is_set_later
+        is_crash = fault.type in PROGRAMMING_ERRORS and "NoneType" not in fault.message and not is_set_later
         here = tuple(fault.trace[-1]) == (subject.new.path, failure.line)
         plain = subject.signature.exact and not owner_of(subject.new)
-        return slip and here and plain and not (worked or statistics.effects)
+        return is_crash and here and plain and not (worked or statistics.effects)
 
     def _about_type(self, failure: Failure, check: PropertyCheck) -> Fact | None:
-        """With no old result to show that the promise was ever meant for this call."""
+        """Facts about a wrong return type, where there is no old result to compare with."""
         if failure.now == "None" and self.subject.signature.returns["type"] == "bool":
             return Fact.NONE_FOR_BOOL
         if re.search(r"\bcast\(|#\s*type:\s*ignore", self.subject.new.source):

@@ -65,7 +65,7 @@ class Corpus:
         parent, fault = _parent(trial), trial.new.fault
         working = trial.new.returned or (trial.old is not None and trial.old.returned)
         self.size += 1
-        # Nonsense that trips both versions only breeds more, unless it is the one way to some line.
+        # An input that crashes both versions is not mutated, unless it alone reaches some line.
         nonsense = not (working or trust or promising) and fault is not None and not fault.deliberate
         if nonsense and self._works and all(line in self.by_line for line in trial.new.lines or ()):
             return

@@ -69,7 +69,7 @@ class FailingInputs:
         return True
 
     def _belongs_elsewhere(self, trial: Trial) -> bool:
-        """The recipe ends in a call of another edited function, and nothing points back at this one."""
+        """Whether the failure is another edited function's: the recipe ends in a call of that one."""
         if trial.new.fault and line_of(trial.new.fault, self.subject):
             return False
         names = {node.name for _, node in trial.recipe.children[-1].walk() if node.kind in ("attr", "ref")}

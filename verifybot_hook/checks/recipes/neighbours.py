@@ -33,8 +33,8 @@ def fact_about(search: Search, trial: Trial, fault: Fault) -> Fact | None:
     if by_zero and any(changed_result(each, search.subject) for each in with_zero):
         return Fact.ZERO_CHANGED
 
-    odd = _unvouched(trial.recipe, catalog)
-    olds = [old for each, old in trials if odd and _unvouched(each.recipe, catalog) == odd]
+    odd = _unverified_values(trial.recipe, catalog)
+    olds = [old for each, old in trials if odd and _unverified_values(each.recipe, catalog) == odd]
     if len(olds) >= 3 and sum(not old.returned for old in olds) * 2 >= len(olds):
         return Fact.OLD_REJECTS_VALUE
     return None
@@ -44,6 +44,6 @@ def _keeps_types(recipe: Node, catalog: Catalog) -> bool:
     return all(far <= Departure.SAME_TYPE for _, far in departures(recipe, catalog))
 
 
-def _unvouched(recipe: Node, catalog: Catalog) -> list[str]:
+def _unverified_values(recipe: Node, catalog: Catalog) -> list[str]:
     """The values that no test has used and no annotation covers."""
     return [value.source for value, far in departures(recipe, catalog) if far]

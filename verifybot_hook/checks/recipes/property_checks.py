@@ -1,4 +1,4 @@
-"""Tries each law on a sample of the inputs, on both versions, and keeps the score."""
+"""Tries each property on a sample of the inputs, on both versions, and counts the results."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def ask(
 
 def _answer(prop: Property, recipe: Node, outcome: Outcome) -> Answer:
     if outcome.returned and isinstance(outcome.value, bool):
-        # What a doctest shows of the clock or of chance is an illustration.
+        # A doctest whose result depends on the clock or on chance is not checked.
         return (
             Answer.HELD if outcome.value else Answer.UNKNOWN if outcome.used and prop.probes else Answer.BROKE
         )
@@ -95,6 +95,6 @@ def _answer(prop: Property, recipe: Node, outcome: Outcome) -> Answer:
     fault = outcome.fault
     if not (fault and fault.trace) or fault.from_input:
         return Answer.UNKNOWN
-    # An example vouches for each of its steps. A law does not, for those that only set it up.
+    # An example fails if any step raises. A property does not fail if only its set-up raises.
     set_up = import_lines(recipe.imports) + "".join(f"{step.source}\n" for step in recipe.children[:-2])
     return Answer.BROKE if prop.probes or fault.recipe_line > set_up.count("\n") else Answer.UNKNOWN

@@ -1,4 +1,4 @@
-"""Proves that a promise or a law is broken, and that a law was one."""
+"""Proves that a property is broken, and that an inferred one held on the old code."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class PropertyProof(RecipeProof):
         return smallest
 
     def _held_throughout(self, check: PropertyCheck, score: PropertyRecord) -> bool:
-        """Looks once more for a case that the old code got wrong, where one is likeliest: close by."""
+        """Whether the old code also keeps the property on inputs close to the failing one."""
         if check.origin:
             corpus = self.search.corpus
             nearby = corpus.untried(corpus.mutator.neighbours(check.origin.recipe, NEIGHBOURS))

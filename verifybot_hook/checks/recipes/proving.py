@@ -1,4 +1,4 @@
-"""Chooses which of a search's suspicions to prove, so that the few failures shown are the gravest."""
+"""Chooses which of a search's failing inputs to prove, the most serious first."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class PendingProof(NamedTuple):
 
 
 def prove(pool: Pool, search: Search) -> list[Failure]:
-    """The gravest first. One that blocks leaves room for only one more."""
+    """After a failure that blocks, at most one more is proved."""
     found: dict[str, Failure] = {}
     edited = not search.subject.target.uses
     for attempt, candidate in enumerate(_candidates(pool, search)):
@@ -46,9 +46,9 @@ def prove(pool: Pool, search: Search) -> list[Failure]:
         if not failure:
             continue
         failure = stale_uses.recognised(search.subject.target, failure)
-        # Nobody asked about the old faults of a function that they did not touch.
+        # Old faults of an unchanged function are not reported.
         if (not full or blocks(failure)) and (edited or not failure.inherited):
-            # Two calls that give the same long results tell the reader one thing.
+            # Two calls with the same long results are reported once.
             results = f"{failure.before} {failure.now}"
             gist = results if len(results) > 30 else failure.call
             found.setdefault(failure.message if failure.kind == "undefined-name" else gist, failure)

@@ -1,4 +1,4 @@
-"""Has the tests that reach a function retold as recipes."""
+"""Has a worker record the tests that reach a function as recipes."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ class Recordings:
         yield from (
             [each.name for each in cases[test]] for test in best[:most] if test.partition("::")[0] in files
         )
-        # Recording forgives a file what it cannot import.
+        # Recording skips imports that fail, so such a file may still give calls.
         mentioned = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in names))
         for file in list(self.tests.unloaded)[:MOST_FILES] if not (reaching or target.uses) else ():
             yield from _tests_naming(file, self.pool.change.new.text(file) or "", mentioned)

@@ -61,14 +61,14 @@ class Search:
 
     def run(self, seeds: Sequence[Seed], allowance: int, deadline: float) -> None:
         self._start(seeds)
-        self._progress_at, limit, barren = self._tried, self.effort + allowance, 0
-        while barren < 3 and self.effort < limit and self._tried - self._progress_at < self._patience():
+        self._progress_at, limit, fruitless = self._tried, self.effort + allowance, 0
+        while fruitless < 3 and self.effort < limit and self._tried - self._progress_at < self._patience():
             if time.monotonic() > deadline:
                 self.cut_short = True
                 return
             batch = self.corpus.untried(self._follow_ups[:60]) + self.corpus.batch(BATCH)
             self._follow_ups.clear()
-            barren = barren + 1 if len(batch) < 3 else 0
+            fruitless = fruitless + 1 if len(batch) < 3 else 0
             self._absorb(self.pair.run(batch, until=deadline))
             self.cut_short |= time.monotonic() > deadline
 
@@ -131,7 +131,7 @@ class Search:
             notable = seeds or promising or self._is_novel(trial)
             if trial.new.finished and (notable or self.corpus.is_cheaper(trial)):
                 self._keep(trial, seeds, promising)
-            # With no old version to differ from, laws are all that there is to break.
+            # With no old version to compare with, only properties can fail.
             sample = 500 if trial.old is None else 300 if symptom else 40
             if notable or self._sampled < sample or not trial.new.entered:
                 checks += self._checks_for(trial)

@@ -58,7 +58,7 @@ class SearchStatistics:
         return len(self.run) + len(self._run_before) > known
 
     def cover(self, outcome: Outcome) -> None:
-        """A line that only ever tripped has not been shown to work."""
+        """A line that ran only in calls that crashed does not count as covered."""
         fault = outcome.fault
         tripped = (
             {line for path, line in fault.trace if path == self.path}

@@ -51,7 +51,7 @@ def _properties(search: Search, broken: set[str]) -> Iterator[PropertyResult]:
     statistics = search.statistics
     if calls := statistics.endings["returned"] + statistics.endings["declined"]:
         yield PropertyResult(name="uses no undefined name", held="undefined-name" not in broken, inputs=calls)
-    # A suspicion that was not followed up, since something graver was found, is still no success.
+    # A property with an unproved failure is not listed as held.
     unsettled = {each.symptom.kind for each in search.failing} if broken else set()
     for (name, kinds), inputs in zip(
         COMPARISONS.items(), (min(calls, statistics.compared), statistics.compared_whole), strict=True
@@ -61,7 +61,7 @@ def _properties(search: Search, broken: set[str]) -> Iterator[PropertyResult]:
     for name in dict.fromkeys(prop.name for prop in search.scores):
         named = [(prop, score) for prop, score in search.scores.items() if prop.name == name]
         inputs, held = sum(score.inputs for _, score in named), not any(score.broke for _, score in named)
-        # A law that the function never kept is not one of its properties.
+        # An inferred property that never held is left out.
         if inputs and (held or named[0][0].kind in broken):
             yield PropertyResult(name=name, held=held, inputs=inputs)
 

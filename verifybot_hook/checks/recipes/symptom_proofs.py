@@ -72,10 +72,10 @@ class SymptomProof(RecipeProof):
                         yield steps(*recipe.children[:-1], attr(result, name))
 
     def _steady(self, trial: Trial, effect: str | None) -> bool:
-        """What differs between two runs of the same code is no difference."""
+        """Whether each version gives the same outcome when it is run again."""
         new, old = trial.new, trial.old
-        chancy = new.used or (old and old.used)
-        for variation in range(1, 8 if chancy else 2):
+        uses_chance = new.used or (old and old.used)
+        for variation in range(1, 8 if uses_chance else 2):
             repeated = self.pair.run([trial.recipe], SEEN_STEPS, variation)
             if not repeated or not same_outcome(new, repeated[0].new):
                 return False

@@ -41,7 +41,7 @@ def blame(
         edited if result.reach.spawned or "::" not in result.name else [],
         [each for each in reaching if each.directly(places)],
     )
-    # A class says more than the module that holds it.
+    # A class is blamed before the module that holds it.
     chosen = [min(group, key=lambda each: each.target.new.scope is Scope.MODULE) for group in groups if group]
     return chosen[0].target if chosen else None
 

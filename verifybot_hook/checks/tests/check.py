@@ -43,7 +43,7 @@ class TestRecord:
     failed: list[TestResult] = field(default_factory=list)  # They reach it, for whatever reason they fail.
     lines: set[int] = field(default_factory=set)
     failures: list[Failure] = field(default_factory=list)
-    lacking: dict[str, Need] = field(default_factory=dict)  # Tests that pass only with the old code's needs.
+    lacking: dict[str, Need] = field(default_factory=dict)  # Tests that fail on what the sandbox withholds.
     proofs: int = 0
 
     @property
@@ -313,7 +313,7 @@ class TestCheck:
         return reaching
 
     def _settle(self, failing: Sequence[TestResult], loaded: Reach) -> None:
-        """Failures in one file, which may be old, flaky, or of our own making."""
+        """Sorts one file's failures into old, flaky, caused by the sandbox, and caused by the change."""
         names = [result.name for result in failing]
         self.newly_failing.update(names)
         doubted = {target for result in failing if (target := blame(result, None, loaded, self.reach_of))}

@@ -54,7 +54,7 @@ def _shared(check: TestCheck, target: Target) -> list[Failure]:
 
 
 def _obstacle(check: TestCheck, target: Target) -> str | None:
-    """Why the tests that it has, or may have, say nothing of it."""
+    """Why no test gave evidence about the target."""
     tested = check.tested[target]
     for name, need in tested.lacking.items():
         return f"in {name} it {need}"
@@ -62,7 +62,7 @@ def _obstacle(check: TestCheck, target: Target) -> str | None:
         return None
     for result in tested.failed:
         if result.name in check.newly_failing:
-            return f"its test {result.name} fails; mend that first"
+            return f"its test {result.name} fails; repair that first"
         return f"its test {result.name} {_why(result)}"
     for file, result in check.unloaded.items() if target.new.is_function else ():
         return f"loading {file} {_why(result)}"
@@ -77,7 +77,7 @@ def _why(result: TestResult) -> str:
     if need := result.fault.need or next(iter(result.needs), None):
         return str(need)
     error = " ".join(str(result.fault).split())[:120]
-    return f"fails, and not because of this change ({error}); mend that first"
+    return f"fails, and not because of this change ({error}); repair that first"
 
 
 def notices(check: TestCheck) -> Iterator[Notice]:

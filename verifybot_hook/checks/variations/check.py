@@ -1,4 +1,4 @@
-"""Shares the time among the variations of several tests, and proves the gravest of what they show."""
+"""Shares the time among the variations of several tests, and proves the most serious failures."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ class VariationCheck:
             ),
             cut_short=self._cut_short,
             unsettled=not varied.is_blocked and any(each.blocks for each in varied.failing.values()),
-            hunch=bool(varied.failing) and not varied.failures,
+            unsettled_advice=bool(varied.failing) and not varied.failures,
             tests=varied.count,
         )
 
@@ -99,7 +99,7 @@ class VariationCheck:
                 self._prove_advice()
             except (WorkerDied, WorkerError):
                 self._cut_short = True
-            except Exception as error:  # Tests take every shape. One that trips us must not stop a commit.
+            except Exception as error:  # An error of ours on an unusual test must not stop a commit.
                 self._cut_short = True
                 fault = "".join(traceback.format_exception(error, limit=-1)[1:])
                 self.notices.append(Notice(message=f"{OUR_FAULT} {' '.join(fault.split())}"))
@@ -113,7 +113,7 @@ class VariationCheck:
 
     @property
     def _spare_seconds(self) -> float:
-        """Of those left, without what a proof takes."""
+        """The seconds left, less those reserved for a proof."""
         reserve = max(LEAST_SECONDS_TO_PROVE, 2 * self._tests.checkpoint.start_up_seconds)
         if any(varied.failing for varied in self._varied.values()):
             reserve *= 2
@@ -125,13 +125,13 @@ class VariationCheck:
             if self._spare_seconds < 0:
                 self._cut_short = True
                 return
-            best = max(opened, key=lambda each: each.promise - each.seconds / 2, default=None)
+            best = max(opened, key=lambda each: each.priority - each.seconds / 2, default=None)
             patience, began = min(SECONDS_A_TURN, self._spare_seconds), time.monotonic()
-            is_worth_it = best and best.promise - best.seconds / 2 > WORTH_GOING_ON - len(opened) / 4
+            is_worth_it = best and best.priority - best.seconds / 2 > WORTH_GOING_ON - len(opened) / 4
             if not is_worth_it and (fresh := next(waiting, None)):
                 opened.append(fresh)
                 self._note(fresh, fresh.start(4 * patience))
-            elif best and best.promise > 0 and not (best.is_stale and self._ran_every_line()):
+            elif best and best.priority > 0 and not (best.is_stale and self._ran_every_line()):
                 self._harness.pool.announce(f"variations of {best.stage.test}")
                 runs = best.advance(patience)
                 best.seconds += time.monotonic() - began
@@ -184,8 +184,8 @@ class VariationCheck:
     def _exploration(self, script: Script, result: TestResult, targets: Sequence[Target]) -> Exploration:
         has_old = self._context.existed(result)
         stage = VariationRunner(self._harness, script, result.seconds, has_old, self._deadline)
-        barren = self._tests.checkpoint.barren.setdefault(result.name, [])
-        return Exploration(stage, choosing.leads_for(self._tests, targets), self._covered, barren)
+        fruitless = self._tests.checkpoint.fruitless.setdefault(result.name, [])
+        return Exploration(stage, choosing.leads_for(self._tests, targets), self._covered, fruitless)
 
     def _study(self, result: TestResult) -> Script | None:
         if self._context.existed(result):

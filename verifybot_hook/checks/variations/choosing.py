@@ -82,22 +82,22 @@ def _best_for(tests: TestCheck, target: Target) -> list[TestResult]:
         return (
             named / 2
             + 2 * on_change
-            + 1.5 * bool(SENDS.search(body))
+            + (1.5 if SENDS.search(body) else 0)
             - cost
-            - 3 * is_edited(result, tests.edits)
+            - (3 if is_edited(result, tests.edits) else 0)
         )
 
     merits = {each.name: merit(each) for each in passed if "::" in each.name}
     waiting, chosen = [each for each in passed if each.name in merits], list[TestResult]()
 
     def gain(result: TestResult) -> float:
-        """Another way through the code is worth more than the same way again."""
+        """Higher for a test that runs lines which the chosen tests do not."""
         twins = sum(
             (lines(each) == lines(result)) + (bare_name(each.name) == bare_name(result.name))
             for each in chosen
         )
         is_same = any(set(each.reach.entered) == set(result.reach.entered) for each in chosen)
-        return merits[result.name] - twins - is_same
+        return merits[result.name] - twins - (1 if is_same else 0)
 
     while waiting and len(chosen) < (1 if target.uses and not target.stale else TESTS_A_TARGET):
         chosen.append(max(waiting, key=gain))

@@ -19,17 +19,19 @@ MOST_EDITS = 3
 CHILDREN = 30
 # The weight that a variation needs rises with each one that shows nothing new.
 RISE = 0.012
-# Once every changed line has run and the test shows nothing, it rises faster, to below what bugs have needed.
-QUICK_RISE, LEAST_WEIGHT, MOST_BARREN = 0.16, 1.95, 56
+# It rises faster once every changed line has run with no difference between the versions.
+QUICK_RISE, LEAST_WEIGHT, MOST_FRUITLESS = 0.16, 1.95, 56
 
 
 class Exploration:
-    def __init__(self, stage: VariationRunner, leads: Leads, covered: set[object], barren: list[int]) -> None:
+    def __init__(
+        self, stage: VariationRunner, leads: Leads, covered: set[object], fruitless: list[int]
+    ) -> None:
         """`covered` has the lines that any variation of any test has run.
 
-        `barren` has the checksums of those that led nowhere, in earlier runs too, and is added to.
+        `fruitless` has the checksums of those that led nowhere, in earlier runs too, and is added to.
         """
-        self._led_nowhere, self._skipped = barren, set(barren)
+        self._led_nowhere, self._skipped = fruitless, set(fruitless)
         self.stage, self._covered = stage, covered
         self.noise: set[str] = set()
         self._edits = edits_for(stage.script, leads)
@@ -37,21 +39,23 @@ class Exploration:
         self._order = itertools.count()
         self._queued: set[frozenset[Edit]] = set()
         self._endings: set[object] = set()
-        self._barren = 0
+        self._fruitless = 0
         self._has_differed = False
         self.seconds = 0.0
         self.base: VariationRun | None = None
 
     @property
-    def promise(self) -> float:
-        """Not above 0 when nothing is left that is worth a try."""
-        return -self._queue[0][0] - RISE * self._barren if self._queue else 0.0
+    def priority(self) -> float:
+        """The best remaining variation's weight above the threshold. At or below 0, stop."""
+        return -self._queue[0][0] - RISE * self._fruitless if self._queue else 0.0
 
     @property
     def is_stale(self) -> bool:
         """Its likely variations have been tried, and the versions agreed on all of them."""
         weight = -self._queue[0][0] if self._queue else 0.0
-        is_unlikely = weight < min(LEAST_WEIGHT, QUICK_RISE * self._barren) or self._barren >= MOST_BARREN
+        is_unlikely = (
+            weight < min(LEAST_WEIGHT, QUICK_RISE * self._fruitless) or self._fruitless >= MOST_FRUITLESS
+        )
         return is_unlikely and not self._has_differed
 
     def start(self, patience: float) -> list[VariationRun]:
@@ -72,13 +76,13 @@ class Exploration:
         entries = [heapq.heappop(self._queue) for _ in self._queue[:BATCH]]
         popped = len(entries)
         entries = [entry for entry in entries if self._checksum(entry[2]) not in self._skipped]
-        self._barren += popped - len(entries)
+        self._fruitless += popped - len(entries)
         played = self.stage.play([edits for _, _, edits, _ in entries], patience) if entries else []
         for entry in entries[len(played) :]:
             heapq.heappush(self._queue, entry)
         runs = [replace(run, parent=entry[3]) for run, entry in zip(played, entries, strict=False)]
         for run in runs:
-            self._barren += 1
+            self._fruitless += 1
             queued = len(self._queued)
             if run.new.seen or run.new.stopped_at:
                 self._follow(run)
@@ -97,7 +101,7 @@ class Exploration:
         self._endings.add(_ending(run))
         answered = act in run.new.seen and status(run.new, act) < 400
         if self._is_new_ground(run):
-            self._barren = 0
+            self._fruitless = 0
             self._branch(run, self._edits[: 2 * CHILDREN], 1.0 if answered else -1.5)
         elif is_new and answered:
             self._branch(run, self._edits[:CHILDREN], -1.0)

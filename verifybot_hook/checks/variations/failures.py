@@ -1,4 +1,4 @@
-"""Words what a variation showed as a failure, with what the rest of the change says about it."""
+"""Turns a variation's symptom into a Failure, with facts from the rest of the change."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Plays variations of one test on both versions at once."""
+"""Runs variations of one test on both versions at once."""
 
 from __future__ import annotations
 

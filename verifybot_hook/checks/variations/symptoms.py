@@ -149,7 +149,7 @@ def lost_guard(run: VariationRun, noise: Collection[str]) -> VariationSymptom | 
 
 
 def leak(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
-    """Given to another owner, rows left the old response and stay in the new one."""
+    """Rows that were given to another owner are in the new response, but not in the old."""
     new, old, parent, step = run.new, run.old, run.parent, run.script.scenario.act
     if not (old and parent and parent.old and run.ends_with(Aspect.OWNER)):
         return None
@@ -227,7 +227,7 @@ SYMPTOMS: tuple[Callable[[VariationRun, Collection[str]], VariationSymptom | Non
 
 
 def symptom_of(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
-    """Nothing counts where the sandbox, or the variation's own statements, may be at fault."""
+    """None if the sandbox, or the variation's own statements, may have caused it."""
     new, fault = run.new.result, run.new.result.fault
     known = run.old.result if run.old else run.parent.new.result if run.parent else None
     refused = [need for need in new.needs if not run.old or need not in run.old.result.needs]

@@ -17,7 +17,7 @@ INDENT = "    "
 
 
 class Aspect(Enum):
-    REQUEST = auto()  # Anybody could send it.
+    REQUEST = auto()  # A request that any client could send.
     VALUE = auto()
     STATE = auto()
     GROWTH = auto()

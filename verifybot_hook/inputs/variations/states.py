@@ -76,7 +76,7 @@ def offers(script: Script, leads: Leads) -> Iterator[Edit]:
 
 
 def step_order(script: Script, leads: Leads) -> Iterator[Edit]:
-    """Requests may come in any order. Calls may not."""
+    """Drops, repeats or swaps steps. Only for requests is every order legitimate."""
     kinds, act = script.scenario.steps, script.act
     yield Edit(
         "its main step repeated",

@@ -35,7 +35,7 @@ def scalars(script: Script, leads: Leads) -> Iterator[Edit]:
             options = [(0, 1.6), (-1, 1.2), (value + 1, 0.5), (value - 1, 0.5), (value * 100, 0.4)]
             for number, weight in best(leads.numbers, 5):
                 is_alike = len(str(number)) == len(str(value)) > 2  # Such as two status codes.
-                options += [(number, weight / 2 + 2 * is_alike), (number + 1, weight / 4)]
+                options += [(number, weight / 2 + (2 if is_alike else 0)), (number + 1, weight / 4)]
         else:
             continue
         for other, weight in options:
@@ -89,7 +89,7 @@ def _texts(text: str, leads: Leads) -> Iterator[tuple[str, float]]:
     for mark, weight in best(leads.marks, 5):
         yield text + mark, weight / 2.5
         yield text[:middle] + mark + text[middle:], weight / 3
-    # Each run of punctuation is longer, shorter or broken by a space.
+    # Each run of punctuation is made longer, shorter, or split by a space.
     for run in list(re.finditer(r"[^\w\s]+", text))[:6]:
         weight = 0.3 + max(leads.marks.get(mark, 0.0) for mark in run[0]) / 2
         for other in (run[0] + run[0][-1], run[0][:-1], f"{run[0][:-1]} {run[0][-1]}"):

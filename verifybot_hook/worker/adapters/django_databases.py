@@ -51,7 +51,7 @@ def install(role: str, watcher: Watcher | None) -> None:
 
 
 def _migrate(connection: Any, watcher: Watcher | None, migrate: Callable[[], object]) -> None:
-    """Long migrations are kept as they go, so that a run that is cut short is not in vain."""
+    """Long migrations are kept as they go, so that the next run continues them."""
     snapshot = _KeptDatabase(connection, watcher)
     if snapshot.restore():
         return

@@ -1,4 +1,4 @@
-"""Notes the variables that the project looks for in vain. Workers get few, so that may be our doing."""
+"""Notes the unset variables that the project reads. Workers get few, which may cause a failure."""
 
 from __future__ import annotations
 

@@ -18,14 +18,14 @@ from . import environment, surroundings
 
 RECIPE = "<recipe>"
 RAISE = dis.opmap["RAISE_VARARGS"]
-# A library that raises one of these has tripped, rather than refused its input.
-SLIPS = (AttributeError, LookupError, TypeError, ArithmeticError, StopIteration, RecursionError)
-# So has code that hands nothing to `mean` or `randrange`, just as if it were `max`.
+# From a library, these exceptions mean a crash and not a deliberate refusal.
+PROGRAMMING_ERRORS = (AttributeError, LookupError, TypeError, ArithmeticError, StopIteration, RecursionError)
+# So does an error about empty input from these modules, as from `mean([])`.
 STANDARD = tuple(os.path.join(os.path.dirname(os.__file__), name) for name in ("statistics", "random"))
 NO_DATA = re.compile(r"empty|at least (?:one|two)")
 # Database drivers connect in C, unseen by the audit hook, and say so only in words.
 NO_SERVER = re.compile(r"Connection refused|Is the server running|Can't connect to")
-STRICT_ZIP = "zip() argument "  # `strict=True` is a `raise` by another name.
+STRICT_ZIP = "zip() argument "  # `strict=True` counts as a deliberate raise.
 LONGEST_MESSAGE = 200
 
 
@@ -42,7 +42,9 @@ def explain(error: BaseException, longest: int = LONGEST_MESSAGE) -> Fault:
     if isinstance(error, SyntaxError) and in_project(error.filename):
         ours.append((str(error.filename), error.lineno or 1))
     message = _text(error)[:longest]
-    slip = isinstance(error, SLIPS) or (last_file.startswith(STANDARD) and bool(NO_DATA.search(message)))
+    is_crash = isinstance(error, PROGRAMMING_ERRORS) or (
+        last_file.startswith(STANDARD) and bool(NO_DATA.search(message))
+    )
     name = error.name if isinstance(error, NameError | ImportError | AttributeError) else None
     return Fault(
         type=type(error).__name__,
@@ -51,7 +53,7 @@ def explain(error: BaseException, longest: int = LONGEST_MESSAGE) -> Fault:
         name=name if isinstance(name, str) else None,
         deliberate=isinstance(error, SystemExit)
         or message.startswith(STRICT_ZIP)
-        or (raised and (in_project(last_file) or not slip)),
+        or (raised and (in_project(last_file) or not is_crash)),
         from_input=last_file == RECIPE,
         recipe_line=next((line for file, line, _ in frames if file == RECIPE), 0),
         trace=[(relative(file), line) for file, line in ours[:20] + ours[20:][-10:]],
@@ -113,7 +115,7 @@ def _need(error: BaseException, message: str, trace: list[tuple[str, int]]) -> N
 
 
 def _is_about_the_projects_file(error: OSError) -> bool:
-    """Tests have the whole project and their own folders, so what is wrong there is not our doing."""
+    """Whether the error names a file that tests can reach, so that the sandbox is not its cause."""
     if not guard.in_tests() or error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
         return False
     file = error.filename

@@ -60,7 +60,7 @@ def run(
 
 
 class _HostedRun:
-    """The test's body reaches it as its hook."""
+    """The test's body calls it by the name HOOK."""
 
     def __init__(self, body: Body, source: str, places: Sequence[str], seconds: float, limit: float) -> None:
         self._body, self._source, self._places, self._limit = body, source, set(places), limit

@@ -26,7 +26,7 @@ LONGEST_SAMPLE = 600
 
 
 class _GivenRun:
-    """Stands between Hypothesis and the test's body, and keeps the score."""
+    """Wraps the test's body for Hypothesis, and counts what each input did."""
 
     def __init__(self, watch: Watch, seconds: float, patience: float) -> None:
         self.watch = watch

@@ -137,7 +137,7 @@ def statement_at(script: str, line: int) -> str:
 
 
 def variables_in(frame: FrameType, names: Iterable[str]) -> list[str]:
-    """Those of these locals whose values say something."""
+    """`name = value` for each of these locals that has a readable value."""
     wanted = set(filter(str.isidentifier, names)) - {"self"}
     values = [f"{k} = {shown(v)}" for k, v in frame.f_locals.items() if k in wanted and not callable(v)]
     return [text for text in values if not re.fullmatch(r"\w+ = <[\w.]+>", text)][:8]

@@ -22,7 +22,7 @@ from ..timer import TooSlow, time_limit
 from ..values import comparison
 from . import assertions, session
 
-Case = Callable[[], object]  # Raises if it fails, and raises SkipTest if it has no say.
+Case = Callable[[], object]  # Raises if it fails, and raises SkipTest if it is skipped.
 SECONDS_AN_INPUT = 0.03
 SECONDS_AN_IMPORT = 20.0
 MOST_EXTRA_CASES = 20

@@ -14,7 +14,7 @@ class Driver(Protocol):
         """The names of a file's tests. Raises what importing it raises."""
 
     def run(self, name: str) -> None:
-        """Raises what the test raises, and SkipTest if it has no say."""
+        """Raises what the test raises, and SkipTest if it is skipped."""
 
     def shared_fixtures(self, name: str) -> Iterable[Hashable]: ...
 

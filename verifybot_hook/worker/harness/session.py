@@ -148,7 +148,7 @@ def run_tests(
             if explain and result.fault:
                 result.comparison = assertions.failed_statement(result.fault)
             if result.status is TestStatus.TIMED_OUT:
-                break  # It may have left anything behind.
+                break  # It may have left the process in a bad state.
     return FileRun(loading_result, every, results)
 
 

@@ -26,7 +26,7 @@ def sketch(value: Any) -> Any:
 
 
 def _called_by_namesake(frame: FrameType) -> bool:
-    """An override or a wrapper may return what it likes."""
+    """Whether a project function of the same name, such as an override, made this call."""
     name, caller = frame.f_code.co_name, frame.f_back
     for _ in range(4):
         if caller is None or caller.f_code.co_name == name:

@@ -49,7 +49,7 @@ def load(module: str, path: str, alias: str | None, startup: str) -> Loaded:
 
 
 def _import(module: str, startup: str) -> Loaded:
-    """A module may not need its framework, but if both fail, the framework's error came first."""
+    """Starts the framework, then imports. If both fail, the framework's error is reported."""
     not_started = _attempt(lambda: scripts.execute(startup))
     fault = _attempt(lambda: importlib.import_module(module))
     if fault and not not_started and {"ImportError", "AttributeError"} & set(fault.bases):
@@ -87,7 +87,7 @@ def _cycle(fault: Fault, module: str) -> list[str]:
 
 
 def _answer_to(alias: str, loaded: ModuleType) -> None:
-    """A function that has moved is called by its new address on both sides."""
+    """Registers the module under `alias`, so that a moved function has one name on both sides."""
     try:
         home = importlib.import_module(alias)
     except Exception:

@@ -44,7 +44,7 @@ class Leftovers:
         }
 
     def globals_changed(self) -> dict[str, Any]:
-        """Private ones are the module's own affair."""
+        """The public globals that the call changed."""
         names = [self._names.get(id(each), "_") for each, original in self._kept if _differs(each, original)]
         names += [name for name, value in self._numbers.items() if _differs(self._globals.get(name), value)]
         return {

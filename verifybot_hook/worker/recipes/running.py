@@ -73,7 +73,7 @@ class RecipeRunner:
                 refused = len(guard.needs)
                 try:
                     module = find_and_load(*arguments)
-                    del guard.needs[refused:]  # It did without: urllib3, for one, probes for IPv6.
+                    del guard.needs[refused:]  # The import succeeded anyway: urllib3 probes for IPv6.
                     return module
                 finally:
                     if was_armed:
@@ -150,7 +150,7 @@ class RecipeRunner:
             outcome.value, outcome.partial = ["<unread>"], True
 
     def _settle(self, result: Any) -> Any:
-        """Lazy results have not run yet."""
+        """Runs a coroutine, generator or context manager, whose body has not run yet."""
         if type(result) in PLAIN:
             return result
         if isinstance(result, types.CoroutineType | types.AsyncGeneratorType):

@@ -1,1 +1,1 @@
-"""Retells what the project's tests do as recipes."""
+"""Records what the project's tests do as recipes."""

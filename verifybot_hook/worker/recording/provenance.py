@@ -1,4 +1,4 @@
-"""Remembers the step that made each object in a test, so that any later step can be told as a recipe."""
+"""Remembers the step that made each object in a test, so that any later step can be written as a recipe."""
 
 from __future__ import annotations
 

@@ -17,7 +17,7 @@ from ..protocol import Place, RecordedCall, Recording
 from ..tracer import OutOfSteps, Tracer, stop_tracing
 from .provenance import Origins, Step, StepWriter
 
-# Calls into these build values. Anything else outside the project, mocks included, cannot be retold.
+# Calls into these build values. Anything else outside the project, mocks included, cannot be recorded.
 VALUE_MODULES = {
     "builtins", "collections", "copy", "datetime", "decimal", "fractions", "functools", "_functools", "io",
     "_io", "itertools", "numpy", "operator", "_operator", "pathlib", "pytz", "re", "types", "uuid",
@@ -108,7 +108,7 @@ class Recorder(Tracer):
         if self.current and (recipe := self.current[0].recipe()):
             self.calls[index].setdefault(recipe, self.current[1])
         elif frame.f_code.co_firstlineno == self.targets[index].first_line:
-            # The test's own step cannot be told, but the call that it led to may be.
+            # The test's own step cannot be recorded, but the call that it led to may be.
             with contextlib.suppress(Exception):
                 if recipe := self.origins.call_in(frame, self.targets[index].qualname).recipe():
                     self.calls[index].setdefault(recipe, OpenCall(None, raised=False, inner=True))

@@ -53,7 +53,7 @@ class Rewriter(ast.NodeTransformer):
         return self._through("operate", at, template, *map(self.visit, operands))
 
     def visit_Module(self, node: ast.Module) -> ast.AST:
-        """What cannot be imported or set up costs only the tests that need it."""
+        """Wraps top-level statements, so that one failure stops only the tests that need it."""
         self.generic_visit(node)
         node.body = [each if _must_lead(each) else _forgiven(each) for each in node.body]
         return node

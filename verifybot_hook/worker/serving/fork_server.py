@@ -30,7 +30,7 @@ def main(settings_file: str, customize: Callable[[], None]) -> NoReturn:
     def start_again() -> NoReturn:
         with open(settings_file, "w") as file:
             json.dump(settings | {"preload": []}, file)
-        os.execv(sys.executable, [sys.executable, "-S", sys.argv[0], "origin", settings_file])
+        os.execv(sys.executable, [sys.executable, "-S", sys.argv[0], "fork_server", settings_file])
 
     gc.disable()
     for name in OUR_MODULES:
@@ -73,7 +73,7 @@ def _become_worker(start: dict[str, Any], descriptor: int, customize: Callable[[
 
 
 class _Tripwire:
-    """A package may import the project, or an installed copy of it. Then nothing can be shared."""
+    """Restarts with no preloading if a package imports the project, or an installed copy of it."""
 
     def __init__(self, root: str, own_names: list[str], trip: Callable[[], NoReturn]) -> None:
         self._root, self._trip = os.path.join(root, ""), trip

@@ -21,7 +21,7 @@ SECONDS_TO_REAP = 5.0
 @dataclass(frozen=True)
 class Preload:
     modules: Sequence[str] = ()
-    own_names: Sequence[str] = ()  # The project's top-level modules, which the origin must never import.
+    own_names: Sequence[str] = ()  # The project's top-level modules, which the fork server must never import.
 
     @property
     def has_database(self) -> bool:
@@ -45,7 +45,7 @@ class ForkServer:
                 "preload": preload.modules,
             }
             (folder / "settings.json").write_text(json.dumps(settings))
-            command = worker_command(python, "origin", folder / "settings.json")
+            command = worker_command(python, "fork_server", folder / "settings.json")
             self.popen = spawn(command, folder, environment, self.errors, theirs)
 
     def fork(self, start: Mapping[str, Any], attached: socket.socket, deadline: float) -> int:
