@@ -23,6 +23,8 @@ needs: list[Need] = []  # What has been refused.
 on_read: list[Callable[[str], None]] = []
 on_process: list[Callable[[], None]] = []
 
+# `realpath` does not give these one stable name.
+_DEVICES = ("nul", r"\\.\nul") if sys.platform == "win32" else ("/dev/stdout", "/dev/stderr")
 _PROCESS_EVENTS = (
     "os.exec os.fork os.forkpty os.posix_spawn os.spawn os.system subprocess.Popen _winapi.CreateProcess"
 )
@@ -142,7 +144,7 @@ class _Files:
         if isinstance(path, int):
             return
         if flags & _WRITING:
-            if os.fsdecode(path) not in ("/dev/stdout", "/dev/stderr"):
+            if os.path.normcase(fsdecode(path)) not in _DEVICES:
                 self.change(path)
         elif isfile(real := realpath(fsdecode(path))):
             if not (real + os.sep).startswith(self._writable):

@@ -27,6 +27,8 @@ def link(source: str, destination: str, *, is_needed: bool) -> None:
         with contextlib.suppress(OSError):
             _winapi.CreateJunction(source, destination)
             return
+        with contextlib.suppress(OSError):
+            os.rmdir(destination)  # A file system without junctions leaves an empty folder.
     if is_folder and (is_needed or is_small(source)):
         shutil.copytree(source, destination, ignore_dangling_symlinks=True)
     elif os.path.isfile(source) and (is_needed or os.path.getsize(source) <= LARGEST_COPIED_FILE):
