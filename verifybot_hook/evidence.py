@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from .records import PropertyResult
 
@@ -106,6 +106,14 @@ class Target:
         return f"{self.new.path}::{self.new.qualname}"
 
 
+Kind = Literal[
+    "assertion", "broken-test", "changed-effect", "changed-result", "changed-signature", "claim", "crash",
+    "data-model", "example", "hang", "import", "leaked-state", "lost-guard", "model-property",
+    "mutated-argument", "new-exception", "project-test", "return-type", "round-trip", "slower", "stale-use",
+    "unawaited", "undefined-name",
+]  # fmt: skip
+
+
 class Trust(IntEnum):
     """How sure we are that a function is meant to accept an input."""
 
@@ -204,9 +212,9 @@ class AddedTest:
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
-    """A counterexample that has replayed in a fresh process, before the judge weighs it."""
+    """A counterexample for the judge. Those in `Evidence` have replayed in a fresh process."""
 
-    kind: str
+    kind: Kind
     ground: Ground
     trust: Trust
     message: str

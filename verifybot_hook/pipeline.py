@@ -56,14 +56,14 @@ def _examine(
 
     change, config, checkpoint = cache.change, cache.config, cache.checkpoint(targets)
     reports, accepted, causes = [], accepted_ids(change.new), Causes(config.fail_on)
-    with Pool(change, config, cache.store, announce=announce) as pool:
+    traced: list[Event] = []
+    with Pool(change, config, cache.store, announce=announce, emit=traced.append) as pool:
         seconds = config.budget - min(ENDING_TO_STARTING * (time.monotonic() - started), config.budget / 10)
         # By now another process is importing the project's packages.
         from .agent import Assistant
         from .checks import Checks
         from .checks.imports import ignored_sources
 
-        traced: list[Event] = []
         assistant = Assistant(pool, traced.append, started + seconds)
         deadline = started + (config.budget * ENGINE_SHARE if assistant.active else seconds)
         found = Checks(pool, targets, deadline, checkpoint)

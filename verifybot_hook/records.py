@@ -110,7 +110,7 @@ class Checked:
 
 @dataclass(frozen=True)
 class Traced:
-    """A step of the agent: THINK, ACT or OBSERVE, or SEND under `--dry-run`."""
+    """A step of the agent (THINK, ACT or OBSERVE, or SEND under `--dry-run`), or a variation (VARY)."""
 
     step: str
     text: str

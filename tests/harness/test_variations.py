@@ -1,5 +1,7 @@
 """Bugs that a project's tests miss and their variations show, each beside a change that is left alone."""
 
+import re
+
 import pytest
 from harness_kit import API, DJANGO, assert_replays, findings, stage_edit
 
@@ -117,8 +119,18 @@ def test_a_guard_that_goes_with_its_test_is_advice(repo):
     )
 
 
-def test_an_untested_route_is_reached_with_another_test_s_client(repo):
-    repo.commit(API)
+def test_the_trace_shows_each_variation_and_an_adapter_s_error(repo):
+    broken = "        app.url_map.iter_rules = None\n"
+    repo.commit(UPDATES | {"app.py": UPDATES["app.py"].rstrip(" ") + broken})
+    stage_edit(repo, "app.py", '"Ann")}', '"Ann").strip()}')
+    trace = repo.check("--trace").stderr
+    assert "VARY    test_app.py::test_update with no edit: 200 -> 200" in trace
+    assert "adapters/flask.py" in trace and "TypeError" in trace
+
+
+@pytest.mark.parametrize("client", ["client", "web"])
+def test_an_untested_route_is_reached_with_another_test_s_client(repo, client):
+    repo.commit(API | {"test_app.py": re.sub(r"\bclient\b", client, API["test_app.py"])})
     route = '\n@app.get("/year")\ndef year(month: str = "2025-01"):\n    return int(month.split("-")[0])\n'
     repo.stage({"app.py": (repo.read("app.py") + route).encode()})
     [finding] = findings(repo.check(), "crash")

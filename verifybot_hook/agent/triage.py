@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..checks.given.given_tests import Counterexample, search
-from ..evidence import Fact, Failure, Ground, Target, Trust
+from ..evidence import Fact, Failure, Ground, Kind, Target, Trust
 from ..execution import WorkerDied
 from ..judge import blocks
 from .client import Client, Unavailable
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ..execution import Pool
     from ..worker.protocol import GivenSearch
 
-KIND = "model-property"
+KIND: Kind = "model-property"
 MOST_REVIEWS = 2  # For one subject.
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..changes.signatures import CallShape, calls_of, decorators_of, definition_in, signature_of
 from ..changes.stale import SIGNATURE
-from ..evidence import Fact, Failure, Ground, StaleUse, Target, Trust
+from ..evidence import Fact, Failure, Ground, Kind, StaleUse, Target, Trust
 from ..execution import Pool
 from ..worker.protocol import Fault, Undefined
 
@@ -91,7 +91,7 @@ def _message(use: StaleUse) -> str:
 
 
 def _replayed(
-    pool: Pool, target: Target, script: str, kind: str, message: str, call: str, line: int
+    pool: Pool, target: Target, script: str, kind: Kind, message: str, call: str, line: int
 ) -> Failure | None:
     now = pool.replay(target, script, "new")
     if now.fault is None or now.fault.need or (target.old and pool.replay(target, script, "old").failed):

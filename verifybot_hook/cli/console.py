@@ -35,7 +35,7 @@ class Console:
         values = defaults | settings.find_values(Path.cwd(), vars(args))
         self.format = str(values.get("format", "text"))
         self._properties = bool(values.get("properties"))
-        self._trace = bool(values.get("trace") or values.get("dry_run"))
+        self._trace, self._dry_run = bool(values.get("trace")), bool(values.get("dry_run"))
         # pre-commit lends us a terminal for colour, but shows the output only after we exit.
         self._live = is_terminal(sys.stderr) and not os.environ.get("PRE_COMMIT")
         self._progress_shown = False
@@ -58,7 +58,7 @@ class Console:
             self._done, self._total = 0, event.functions
         elif isinstance(event, Checked):
             self._done += 1
-        elif isinstance(event, Traced) and self._trace:
+        elif isinstance(event, Traced) and (self._trace or (self._dry_run and event.step != "VARY")):
             self._erase_progress()
             text = printable(event.text).replace("\n", "\n" + " " * 8)
             print(f"{event.step:<7} {text}", file=sys.stderr)

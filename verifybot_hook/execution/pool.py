@@ -16,6 +16,7 @@ from ..changes import Change, Tree
 from ..config import Config
 from ..evidence import Definition, Target
 from ..interpreters import Interpreter, find_interpreter
+from ..records import Traced
 from ..store import Store
 from ..worker.protocol import Effect, Fault, Load, Loaded, Need, OpenTests, Place, ReplayScript, RunnerKind
 from .preloading import preload_for
@@ -69,8 +70,10 @@ class Pool:
         store: Store,
         within: Pool | None = None,
         announce: Callable[[str], object] = str,
+        emit: Callable[[Traced], object] = str,
     ) -> None:
         self.announce = announce  # Tells the user what is being run.
+        self.emit = emit
         self.change, self.config, self.store, self._within = change, config, store, within
         passed = {name: os.environ[name] for name in config.pass_env if name in os.environ}
         self.sandbox: Sandbox = (

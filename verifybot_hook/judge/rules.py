@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from ..evidence import Fact, Failure, Ground, Trust
+from ..evidence import Fact, Failure, Ground, Kind, Trust
 
 UNPROVED = "something looked wrong, and there was no time to prove it; raise --budget"
 MAY_BE_MEANT = "this change edits its tests or docs, so it may be meant"
@@ -36,7 +36,7 @@ class Rule:
     reason: str = ""  # For the user, with {remark} and {under} filled in. Empty if the message says enough.
     any_of: Collection[Fact] = ()
     grounds: Collection[Ground] = ()
-    kinds: Collection[str] = ()
+    kinds: Collection[Kind] = ()
     trusts: Collection[Trust] = ()
     if_inherited: bool = False
     if_repeated: bool = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ..evidence import Fact, Ground
+from ..evidence import Fact, Ground, Kind
 from ..inputs.recipe import Node
 from ..worker.protocol import Outcome
 
@@ -26,7 +26,7 @@ class Trial:
 class Symptom:
     """Something wrong, or changed, that shows in a trial as it stands. Equal symptoms are one finding."""
 
-    kind: str
+    kind: Kind
     ground: Ground
     detail: object = None  # An exception's name, or the path taken.
     line: int | None = None
@@ -51,7 +51,7 @@ class Property:
     """A property that takes a further call to check. `make_probe` gets each trial that returned."""
 
     name: str
-    kind: str
+    kind: Kind
     ground: Ground
     message: str
     make_probe: ProbeMaker = lambda trial: None

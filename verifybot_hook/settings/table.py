@@ -65,6 +65,6 @@ SETTINGS = (
     Setting("dry-run", values.switch, "", "show what would be sent to the model, and send nothing"),
     Setting("format", values.one_of(FORMATS), "NAME", f"the report's format: {', '.join(FORMATS)}"),
     Setting("properties", values.switch, "", "also list the properties that held"),
-    Setting("trace", values.switch, "", "show the agent's steps on standard error"),
+    Setting("trace", values.switch, "", "show variations and the agent's steps on standard error"),
 )
 BY_KEY = {setting.key: setting for setting in SETTINGS}

@@ -492,6 +492,7 @@ class Scenario(Record):
     views: Sequence[str] = ()  # Expressions that show its effects.
     imports: Mapping[str, str] = field(default_factory=dict)  # A name that those use, and its statement.
     counting: str = ""  # Statements after which `len(queries)` counts queries.
+    adapter_errors: Sequence[str] = ()  # Tracebacks, for `--trace`.
 
 
 class Study(Request[Scenario | None]):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from ...evidence import Failure, Ground, Trust
+from ...evidence import Failure, Ground, Kind, Trust
 from ...execution import WorkerDied
 from ...execution.pool import Pool
 from ...inputs.shrinking import size
@@ -23,7 +23,7 @@ MOST_ATTEMPTS = 12
 
 
 class PendingProof(NamedTuple):
-    kind: str
+    kind: Kind
     guessed: bool
     prove: Callable[[], Failure | None]
 

@@ -13,7 +13,7 @@ from ...evidence import Evidence, Failure, Target
 from ...execution import WorkerDied, WorkerError
 from ...inputs.variations import Script
 from ...inputs.variations.requests import aimed_at
-from ...records import Notice, PropertyResult
+from ...records import Notice, PropertyResult, Traced
 from ...worker.protocol import Reach, Route, Scenario, Study, TestResult, TestStatus
 from ..tests import TestCheck
 from ..tests.blame import blame
@@ -132,7 +132,7 @@ class VariationCheck:
                 opened.append(fresh)
                 self._note(fresh, fresh.start(4 * patience))
             elif best and best.priority > 0 and not (best.is_stale and self._ran_every_line()):
-                self._harness.pool.announce(f"variations of {best.stage.test}")
+                self._harness.pool.announce(f"variations of {best.runner.test}")
                 runs = best.advance(patience)
                 best.seconds += time.monotonic() - began
                 self._note(best, runs)
@@ -183,9 +183,9 @@ class VariationCheck:
 
     def _exploration(self, script: Script, result: TestResult, targets: Sequence[Target]) -> Exploration:
         has_old = self._context.existed(result)
-        stage = VariationRunner(self._harness, script, result.seconds, has_old, self._deadline)
+        runner = VariationRunner(self._harness, script, result.seconds, has_old, self._deadline)
         fruitless = self._tests.checkpoint.fruitless.setdefault(result.name, [])
-        return Exploration(stage, choosing.leads_for(self._tests, targets), self._covered, fruitless)
+        return Exploration(runner, choosing.leads_for(self._tests, targets), self._covered, fruitless)
 
     def _study(self, result: TestResult) -> Script | None:
         if self._context.existed(result):
@@ -195,28 +195,36 @@ class VariationCheck:
             scenario = session.ask(Study(result.name, self._tests.prover.limit), self._deadline)
         except WorkerError:
             session.restart()
+        if isinstance(scenario, Scenario):
+            self._trace(
+                scenario.test, "\n".join(["as a scenario", scenario.source, *scenario.adapter_errors])
+            )
         with suppress(SyntaxError):
             text = self._tests.change.new.text(result.name.partition("::")[0]) or ""
             return Script(scenario, text) if isinstance(scenario, Scenario) else None
         return None
 
+    def _trace(self, test: str, text: str) -> None:
+        self._tests.pool.emit(Traced("VARY", f"{test} {text}"))
+
     def _note(self, exploration: Exploration, runs: Sequence[VariationRun]) -> None:
         for run in runs:
             self._context.note(run)
             self._count(run)
+            self._trace(run.script.scenario.test, str(run))
         for run in runs:
             if (symptom := symptom_of(run, exploration.noise)) and (target := self._blamed(run)):
                 varied = self._varied[target]
                 blocks = self._context.blocks(failure_of(run, symptom, target, self._context))
-                suspect, known = (
+                failing, known = (
                     FailingVariation(exploration, run, symptom, blocks),
                     varied.failing.get(symptom),
                 )
-                if (symptom, blocks) not in varied.settled and (not known or suspect.rank < known.rank):
-                    varied.failing[symptom] = suspect
+                if (symptom, blocks) not in varied.settled and (not known or failing.rank < known.rank):
+                    varied.failing[symptom] = failing
         for target, varied in list(self._varied.items()):
-            for suspect in [each for each in varied.failing.values() if each.blocks]:
-                self._prove(target, suspect)
+            for failing in [each for each in varied.failing.values() if each.blocks]:
+                self._prove(target, failing)
 
     def _count(self, run: VariationRun) -> None:
         result = run.new.result
@@ -236,18 +244,18 @@ class VariationCheck:
         """One finding for each target, then a second."""
         for most in range(1, ADVICE_A_TARGET + 1):
             for target, varied in list(self._varied.items()):
-                for suspect in sorted(varied.failing.values(), key=lambda each: each.rank):
+                for failing in sorted(varied.failing.values(), key=lambda each: each.rank):
                     if len(varied.failures) < most and not self.has_blocked:
-                        self._prove(target, suspect)
+                        self._prove(target, failing)
 
-    def _prove(self, target: Target, suspect: FailingVariation) -> None:
+    def _prove(self, target: Target, failing: FailingVariation) -> None:
         varied = self._varied[target]
         if varied.is_blocked or len(varied.settled) >= PROOFS_A_TARGET:
             return
-        proof = VariationProof(suspect.exploration, self._tests.prover, suspect.symptom)
-        proven = proof.prove(suspect.run, self._spare_seconds)
-        varied.settled.add((suspect.symptom, suspect.blocks))
-        del varied.failing[suspect.symptom]
+        proof = VariationProof(failing.exploration, self._tests.prover, failing.symptom)
+        proven = proof.prove(failing.run, self._spare_seconds)
+        varied.settled.add((failing.symptom, failing.blocks))
+        del varied.failing[failing.symptom]
         if proven:
             failure = failure_of(proven.run, proven.symptom, target, self._context)
             varied.is_blocked = self._context.blocks(failure)

@@ -33,7 +33,11 @@ COMMON = {
     "False",
     "return",
 }
-SENDS = re.compile(r"client\w*\.(?:get|post|put|patch|delete)\(|\.invoke\(|\bself\.\w*(?:get|post)\(")
+VERB = r"\.(?:get|post|put|patch|delete)\("
+# A test that may send a request, by its client's name or by the address. Running it settles that.
+SENDS = re.compile(
+    rf"client\w*{VERB}|{VERB}\s*(?:f?['\"]/|reverse\(|url_for\()|\.invoke\(|\bself\.\w*(?:get|post)\("
+)
 
 
 def leads_for(tests: TestCheck, targets: Sequence[Target]) -> Leads:

@@ -25,16 +25,16 @@ QUICK_RISE, LEAST_WEIGHT, MOST_FRUITLESS = 0.16, 1.95, 56
 
 class Exploration:
     def __init__(
-        self, stage: VariationRunner, leads: Leads, covered: set[object], fruitless: list[int]
+        self, runner: VariationRunner, leads: Leads, covered: set[object], fruitless: list[int]
     ) -> None:
         """`covered` has the lines that any variation of any test has run.
 
         `fruitless` has the checksums of those that led nowhere, in earlier runs too, and is added to.
         """
         self._led_nowhere, self._skipped = fruitless, set(fruitless)
-        self.stage, self._covered = stage, covered
+        self.runner, self._covered = runner, covered
         self.noise: set[str] = set()
-        self._edits = edits_for(stage.script, leads)
+        self._edits = edits_for(runner.script, leads)
         self._queue: list[tuple[float, int, tuple[Edit, ...], VariationRun]] = []
         self._order = itertools.count()
         self._queued: set[frozenset[Edit]] = set()
@@ -60,9 +60,9 @@ class Exploration:
 
     def start(self, patience: float) -> list[VariationRun]:
         """The test as it is, twice, to see what varies by itself."""
-        runs = self.stage.play([(), ()], patience)
+        runs = self.runner.play([(), ()], patience)
         if runs[0].old and runs[0].old.result.status is TestStatus.SKIPPED:
-            self.stage.has_old, runs = False, [replace(each, old=None) for each in runs]
+            self.runner.has_old, runs = False, [replace(each, old=None) for each in runs]
         first, last = runs[0], runs[-1]
         if first.new.result.status not in (TestStatus.PASSED, TestStatus.FAILED):
             return []
@@ -77,7 +77,7 @@ class Exploration:
         popped = len(entries)
         entries = [entry for entry in entries if self._checksum(entry[2]) not in self._skipped]
         self._fruitless += popped - len(entries)
-        played = self.stage.play([edits for _, _, edits, _ in entries], patience) if entries else []
+        played = self.runner.play([edits for _, _, edits, _ in entries], patience) if entries else []
         for entry in entries[len(played) :]:
             heapq.heappush(self._queue, entry)
         runs = [replace(run, parent=entry[3]) for run, entry in zip(played, entries, strict=False)]
@@ -93,10 +93,10 @@ class Exploration:
         return runs
 
     def _checksum(self, edits: tuple[Edit, ...]) -> int:
-        return zlib.crc32(self.stage.script.render(edits).encode(errors="replace"))
+        return zlib.crc32(self.runner.script.render(edits).encode(errors="replace"))
 
     def _follow(self, run: VariationRun) -> None:
-        act, parent = self.stage.script.scenario.act, run.parent
+        act, parent = self.runner.script.scenario.act, run.parent
         is_new = _ending(run) not in self._endings
         self._endings.add(_ending(run))
         answered = act in run.new.seen and status(run.new, act) < 400

@@ -29,7 +29,7 @@ class VariationProof:
     """Raises WorkerDied when time is up."""
 
     def __init__(self, exploration: Exploration, prover: Prover, symptom: VariationSymptom) -> None:
-        self._stage, self._prover, self._symptom = exploration.stage, prover, symptom
+        self._runner, self._prover, self._symptom = exploration.runner, prover, symptom
         self._noise = exploration.noise
 
     def prove(self, run: VariationRun, spare_seconds: float) -> Proven | None:
@@ -48,13 +48,13 @@ class VariationProof:
     def _replayed(self, run: VariationRun, symptom: VariationSymptom | None) -> Proven | None:
         assert symptom
         test = writing.as_test(run, symptom)
-        limit = self._stage.limit if symptom.kind == "hang" else None
-        script = writing.as_script(self._stage.harness, self._stage.test, test, limit)
-        replays = self._prover.replays(script, self._stage.test, passes_before=run.old is not None)
+        limit = self._runner.limit if symptom.kind == "hang" else None
+        script = writing.as_script(self._runner.harness, self._runner.test, test, limit)
+        replays = self._prover.replays(script, self._runner.test, passes_before=run.old is not None)
         return Proven(run, symptom, writing.titled(test, run, symptom), script) if replays else None
 
     def _play(self, like: VariationRun, edits: Sequence[Edit]) -> VariationRun:
-        return replace(self._stage.play([tuple(edits)], 0)[0], parent=like.parent)
+        return replace(self._runner.play([tuple(edits)], 0)[0], parent=like.parent)
 
     def _shrunk(self, run: VariationRun, until: float) -> VariationRun:
         """Edits go first, then statements. A symptom that compares with the parent keeps both as they are."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from ...evidence import Ground
+from ...evidence import Ground, Kind
 from ...inputs.variations import Aspect, Edit, Script
 from ...worker.protocol import Observed, StepKind, TestStatus
 from .comparison import Difference, differences, size
@@ -36,12 +36,25 @@ class VariationRun:
     def kind_of(self, step: str) -> StepKind:
         return self.script.scenario.steps[step]
 
+    def __str__(self) -> str:
+        def ending(observed: Observed | None) -> object:
+            if observed is None:
+                return "not run"
+            return (
+                observed.result.fault
+                or status(observed, self.script.scenario.act)
+                or observed.result.status.value
+            )
+
+        edits = " and ".join(f"{edit.label} (weight {edit.weight:.1f})" for edit in self.edits)
+        return f"with {edits or 'no edit'}: {ending(self.old)} -> {ending(self.new)}"
+
 
 @dataclass(frozen=True)
 class VariationSymptom:
     """Equal symptoms are one finding. `ending` holds the statements that fail only on the new code."""
 
-    kind: str
+    kind: Kind
     ground: Ground
     detail: object
     step: str = field(compare=False)
@@ -111,6 +124,7 @@ def crash(run: VariationRun, noise: Collection[str]) -> VariationSymptom | None:
     if kind is StepKind.CALL:
         if fault is None or old is None:
             return None
+        name: Kind
         name, ground = ("new-exception", Ground.CHANGE) if fault.deliberate else ("crash", Ground.NEW_CRASH)
         message = f"Raises {fault.type} where it returned before."
         return VariationSymptom(name, ground, detail, step, message, before, _outcome(new, step))
@@ -173,6 +187,7 @@ def changed(run: VariationRun, noise: Collection[str]) -> VariationSymptom | Non
     if old is None:
         return None
     if found := next(differences(old, new, noise), None):
+        kind: Kind
         kind, what = (
             ("changed-result", "Gives another result")
             if found.step

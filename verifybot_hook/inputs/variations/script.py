@@ -17,12 +17,14 @@ INDENT = "    "
 
 
 class Aspect(Enum):
-    REQUEST = auto()  # A request that any client could send.
-    VALUE = auto()
-    STATE = auto()
-    GROWTH = auto()
-    OWNER = auto()  # Rows now belong to another user, account or team.
-    USER = auto()
+    """What an edit changes. It decides which symptoms are looked for, and which excuses apply."""
+
+    REQUEST = auto()  # What any client could send. A crash blocks even in a new route.
+    VALUE = auto()  # A literal that we made up. A library's rejection of it is only advice.
+    STATE = auto()  # Rows, steps or mocks.
+    GROWTH = auto()  # Many more rows. Queries are counted against the run without them.
+    OWNER = auto()  # Rows now belong to another owner. Seeing them is a lost guard.
+    USER = auto()  # Another user, or none. A refusal or a redirect to log in that ends is a lost guard.
 
 
 class Splice(NamedTuple):

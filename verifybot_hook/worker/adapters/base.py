@@ -76,6 +76,7 @@ class Adapter:
         """Hooks into the framework, before any test runs."""
 
     def offers(self, scope: TestScope) -> Iterable[Offer]:
+        """Statements to put before the test's main step, each of which gives it another state."""
         return ()
 
     def views(self, scope: TestScope) -> Iterable[str]:
@@ -83,6 +84,7 @@ class Adapter:
         return ()
 
     def routes(self, scope: TestScope) -> Iterable[Route]:
+        """Every URL or command of the project. Asked only of a test that has sent a request or a command."""
         return ()
 
     def uses_table(self, table: str) -> bool:

@@ -20,21 +20,19 @@ LONGEST_TEXT = 200_000
 # A response's body, as the frameworks' test clients give it.
 JSON_BODIES, TEXT_BODIES = (
     ("{}.json()", "{}.json", "{}.data"),
-    ("{}.content.decode()", "{}.data.decode()", "{}.data"),
+    ("{}.content.decode()", "{}.data.decode()", "{}.text", "{}.data"),
 )
 SCRATCH = re.compile(r"\S*verifybot-run-\S*")
 
 
 def kind_of(value: Any) -> StepKind:
     kind = type(value)
-    if any(base.__name__.endswith(("Response", "ResponseBase")) for base in kind.__mro__):
+    is_result = kind.__name__ == "Result" and ".testing" in kind.__module__
+    if is_result or any(base.__name__.endswith(("Response", "ResponseBase")) for base in kind.__mro__):
         with contextlib.suppress(Exception):
-            return StepKind.REQUEST if isinstance(value.status_code, int) else StepKind.CALL
-    return (
-        StepKind.COMMAND
-        if kind.__name__ == "Result" and kind.__module__.endswith(".testing")
-        else StepKind.CALL
-    )
+            if isinstance(value.status_code, int):
+                return StepKind.REQUEST
+    return StepKind.COMMAND if is_result and hasattr(value, "exit_code") else StepKind.CALL
 
 
 class Leaves:

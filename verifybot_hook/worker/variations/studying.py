@@ -6,7 +6,8 @@ import ast
 import contextlib
 import copy
 import inspect
-from collections.abc import Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from .. import adapters
@@ -163,17 +164,24 @@ class ScenarioBuilder:
                 values[f"self.{name}"] = getattr(local_names["self"], name)
         scope = TestScope(values, global_names, isinstance(self._function, ast.AsyncFunctionDef))
         for adapter in adapters.active():
-            scenario.offers = [*scenario.offers, *_gathered(adapter.offers(scope))]
-            scenario.views = [*scenario.views, *_gathered(adapter.views(scope))]
+            scenario.offers = [*scenario.offers, *self._gathered(adapter.offers, scope)]
+            scenario.views = [*scenario.views, *self._gathered(adapter.views, scope)]
             scenario.counting = scenario.counting or (adapter.counting if adapter.statements else "")
         has_client = any(kind is not StepKind.CALL for kind in scenario.steps.values())
         for adapter in adapters.active() if has_client else ():
-            scenario.routes = [*scenario.routes, *_gathered(adapter.routes(scope))]
+            scenario.routes = [*scenario.routes, *self._gathered(adapter.routes, scope)]
         scenario.imports, scenario.texts = scope.imports, list(dict.fromkeys(scope.texts))
         scenario.names = [*global_names, *values]
         spelled = {each.id for each in ast.walk(self._function) if isinstance(each, ast.Name)}
         scenario.fixtures = [name for name in fixtures if name not in {*local_names, *spelled}]
         self._note_data(scope, local_names)
+
+    def _gathered(self, give: Callable[[TestScope], Iterable[T]], scope: TestScope) -> Iterator[T]:
+        """As many as an adapter gives. A project may use its framework in ways that it does not know."""
+        try:
+            yield from give(scope)
+        except Exception:
+            self._scenario.adapter_errors = [*self._scenario.adapter_errors, traceback.format_exc(limit=-2)]
 
     def _note_data(self, scope: TestScope, local_names: dict[str, Any]) -> None:
         scenario, nodes = (
@@ -216,12 +224,3 @@ def _attributes(instance: Any) -> list[str]:
     owners = [each for each in type(instance).__mro__ if loading.from_project(each)]
     names = [*getattr(instance, "__dict__", ()), *(name for owner in owners for name in vars(owner))]
     return [name for name in dict.fromkeys(names) if not name.startswith(("_", "test"))]
-
-
-def _gathered(items: Iterable[T]) -> list[T]:
-    """As many as an adapter gives. A project may use its framework in ways that the adapter does not know."""
-    found: list[T] = []
-    with contextlib.suppress(Exception):
-        for item in items:
-            found.append(item)
-    return found
