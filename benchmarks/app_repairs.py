@@ -12,7 +12,7 @@ from cases import pair, read_rows, repository
 from verifybot_hook.changes.derived import whole_files
 from verifybot_hook.changes.present import working_tree
 from verifybot_hook.config import Config
-from verifybot_hook.fix.workspace import Bench, Suite
+from verifybot_hook.fix.workspace import CaseSet, Workspace
 
 
 def verifybot(root: Path, *arguments: str) -> str:
@@ -23,9 +23,9 @@ def verifybot(root: Path, *arguments: str) -> str:
 def failing_tests(root: Path, home: str) -> list[str]:
     """Exported tests hold generated inputs, so they are run inside the product's confinement."""
     config = Config(model="off", budget=120)
-    with Bench(whole_files(working_tree(root), config, ()), config) as bench:
-        files = list(bench.pool.runners(home).test_files)
-        results = bench.run(bench.tree, Suite(home=home, files=files))
+    with Workspace(whole_files(working_tree(root), config, ()), config) as workspace:
+        files = list(workspace.pool.runners(home).test_files)
+        results = workspace.run(workspace.tree, CaseSet(home=home, files=files))
     return [name for name, result in results.items() if not result.passed] if results else ["none ran"]
 
 

@@ -17,15 +17,17 @@ from pathlib import Path
 from verifybot_hook.changes.derived import whole_files
 from verifybot_hook.changes.present import working_tree
 from verifybot_hook.config import Config
-from verifybot_hook.fix.workspace import Bench, Suite
+from verifybot_hook.fix.workspace import CaseSet, Workspace
 
 
 def passes_hidden_test(folder: Path, test: str) -> bool:
     """The patched code is a stranger's, so it is judged inside the product's confinement."""
     (folder / "test_hidden.py").write_text(f"{(folder / 'task.py').read_text('utf-8')}\n{test}\n", "utf-8")
     config = Config(model="off", budget=60)
-    with Bench(whole_files(working_tree(folder), config, ()), config) as bench:
-        return bench.run(bench.tree, Suite(home="task.py", files=["test_hidden.py"]))["test_hidden.py"].passed
+    with Workspace(whole_files(working_tree(folder), config, ()), config) as workspace:
+        return workspace.run(workspace.tree, CaseSet(home="task.py", files=["test_hidden.py"]))[
+            "test_hidden.py"
+        ].passed
 
 
 def attempt(row: dict[str, str]) -> dict[str, object]:

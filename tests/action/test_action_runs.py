@@ -29,6 +29,8 @@ def test_annotations_are_on_the_lines_of_the_head_not_of_the_trial_merge(origin,
 
 def test_a_checkout_that_another_user_owns_as_in_a_container_job(pull_request, run_steps, repo, monkeypatch):
     root = pull_request({"limits.py": BUGGY})
+    as_a_server = "env -u GIT_TEST_ASSUME_DIFFERENT_OWNER git upload-pack"
+    repo.git("config", "remote.origin.uploadpack", as_a_server)
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     assert "dubious ownership" in repo.run("git", "status").output
     job = run_steps(root)

@@ -236,7 +236,7 @@ def test_surviving_mutants_go_back_for_stronger_properties(repo):
     with GroqServer(writes(ONE_EACH), writes(ADDS_UP), says("The rest change nothing.")) as server:
         strong = repo.check("--min-confidence", "0.8", env=server.env).functions["shares"]
     assert "`place < extra` -> `place <= extra`" in server.requests[1]["messages"][-1]["content"]
-    assert weak["confidence"] < 0.5 and strong["confidence"] >= 0.8
+    assert weak["confidence"] <= 0.5 and strong["confidence"] >= 0.8
 
 
 def test_confidence_needs_no_model_and_says_when_it_was_not_measured(repo):

@@ -41,10 +41,12 @@ def test_a_team_shares_a_counterexample_and_a_model_s_property(repo, tmp_path):
     assert repo.check().status == 1
     repo.stage({"stats.py": MEAN})
     change = changes.named(repo.root, Config(), ["stats.py"])
-    stored = written.Property(
+    stored = written.ModelProperty(
         name="test_mean_of_one", code=PROPERTY, quote="def mean(values: list[int]) -> float"
     )
-    written.save(Store(change.store_folder), change.targets[0].new, written.Stored(properties=(stored,)))
+    written.save(
+        Store(change.store_folder), change.targets[0].new, written.StoredProperties(properties=(stored,))
+    )
     (tmp_path / "git").symlink_to(shutil.which("git"))
 
     result = export(repo, env={"PATH": str(tmp_path)})  # With no ruff to tidy up after it.

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from verifybot_hook import changes
+from verifybot_hook import changes, syntax
 from verifybot_hook.agent import loop, text, transport, written
 from verifybot_hook.config import Config
 from verifybot_hook.execution import channel
@@ -18,7 +18,7 @@ FUNCTION = 'def f(x, y=1):\n    """Never negative, for any x."""\n    return abs
 
 
 def is_python(node):
-    assert isinstance(parsing.syntax(recipe.program(node)), ast.Module)
+    assert isinstance(syntax.parse(recipe.program(node)), ast.Module)
 
 
 def docstring_examples(docstring):
@@ -59,7 +59,7 @@ def model_replies(body):
     for code in codes:
         with suppress(loop.BadCall):
             found = written.read_properties(code, _change().new, _change().targets[0].new)
-            assert all(isinstance(each, str | written.Property) for each in found.values())
+            assert all(isinstance(each, str | written.ModelProperty) for each in found.values())
 
 
 def source_files(source):

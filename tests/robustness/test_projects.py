@@ -182,7 +182,7 @@ def test_an_environment_that_is_not_activated(repo, tmp_path, monkeypatch, tool,
     for name in ("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, str(tmp_path / name))
     settings = '[project]\nname = "My_App"\nversion = "1"\n[tool.hatch.envs.default]\nskip-install = true'
-    repo.write({"pyproject.toml": settings, "tox.ini": "[tox]\nno_package = true"})
+    repo.write({"pyproject.toml": settings, "tox.ini": "[tox]\nno_package = true\nenv_list = py, lint"})
     if tool == "pdm":
         repo.run(program(tool), "venv", "create", "--name", "outside", sys.executable)
     made = repo.run(program(tool), *create.replace("PYTHON", sys.executable).split())
