@@ -158,7 +158,7 @@ class Fact(Enum):
     CALLERS_GUARD = auto()  # Each of its callers gains a check or a handler.
     COMMENT_ADDED = auto()  # Among its changed lines.
     REMEMBERS = auto()  # It now consults or steps a global that is new.
-    WRITES_ON_PURPOSE = auto()  # A new line stores into the argument, of which the old code made no copy.
+    WRITES_ON_PURPOSE = auto()  # It never copied the argument, or changes it only in a new kind of call.
     MENDS_A_PROMISE = auto()
     # The input and its neighbours.
     OLD_STOPPED_EARLIER = auto()

@@ -24,6 +24,9 @@ RULES = {
     "scanner-advance-needs-more-input": "unread-precondition",
     "sizes-sorted-in-wearing-order": "prose",
     "fastapi-check-moves-to-query-constraint": None,
+    "stack-pop-raises-like-a-list": "new-precondition",
+    "clip-gains-inplace-flag": "written-argument",
+    "sqlalchemy-relationship-declared-by-backref": None,
 }
 
 

@@ -41,6 +41,12 @@ module = importlib.import_module({module!r})
 if reads(symtable.symtable(inspect.getsource(module), module.__file__, "exec"), False):
     eval({name!r}, dict(vars(module)))
 """
+# SQLAlchemy adds the attributes that a `backref` names only when its models are first used.
+MAPPERS = """\
+import contextlib, sys
+with contextlib.suppress(Exception):
+    sys.modules["sqlalchemy.orm"].configure_mappers()
+"""
 BINDING = "\nfrom {module} import {top}\n\nsignature({name}).bind({call})\n"
 SIGNS = ("AttributeError", "TypeError", "NameError", "ImportError", "FieldError")
 
@@ -49,7 +55,8 @@ def look_up(pool: Pool, target: Target, undefined: list[Undefined]) -> Iterator[
     """`undefined` has the names that the target's whole module lacks."""
     new = target.new
     for use in dict.fromkeys(each for each in target.stale if each.lookup):
-        script = IF_STILL_USED.format(module=new.module, names=new.qualname.split("."), **vars(use))
+        values = vars(use) | {"lookup": (MAPPERS if pool.sandbox.preload.has_database else "") + use.lookup}
+        script = IF_STILL_USED.format(module=new.module, names=new.qualname.split("."), **values)
         if failure := _replayed(pool, target, script, "stale-use", _message(use), use.source, use.line):
             yield failure
             return

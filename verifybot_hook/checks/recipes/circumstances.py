@@ -86,7 +86,10 @@ class Circumstances:
             failure = failure.knowing(Fact.TEST_EXPECTS)
         if check.prop.name == purity.REPEATS and intent.remembers(self.change, self.subject.target):
             failure = failure.knowing(Fact.REMEMBERS)
-        if failure.kind == "mutated-argument" and intent.writes_on_purpose(self.subject.target):
+        is_new_usage = self.search.pair.old and check.old is not Answer.HELD  # Such as `inplace=True`.
+        if failure.kind == "mutated-argument" and (
+            is_new_usage or intent.writes_on_purpose(self.subject.target)
+        ):
             failure = failure.knowing(Fact.WRITES_ON_PURPOSE)
         if failure.ground is Ground.BROKEN_LAW and self.search.pair.late:
             failure = failure.knowing(Fact.OUT_OF_TIME)

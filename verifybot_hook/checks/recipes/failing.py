@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ...evidence import Ground, Trust
+from ...inputs.recipe import program
 from ...inputs.subject import Subject
 from ...inputs.trust import key, trust_in
 from ...properties.base import Symptom, Trial
@@ -69,8 +70,13 @@ class FailingInputs:
         return True
 
     def _belongs_elsewhere(self, trial: Trial) -> bool:
-        """Whether the failure is another edited function's: the recipe ends in a call of that one."""
-        if trial.new.fault and line_of(trial.new.fault, self.subject):
+        """Whether it is another edited function's: the step that raised, or else the last, calls that one."""
+        fault, last = trial.new.fault, trial.recipe.children[-1]
+        if fault and line_of(fault, self.subject):
             return False
-        names = {node.name for _, node in trial.recipe.children[-1].walk() if node.kind in ("attr", "ref")}
+        raising = (
+            program(trial.recipe).split("\n")[fault.recipe_line - 1 : fault.recipe_line] if fault else []
+        )
+        step = next((each for each in trial.recipe.children if [each.source] == raising), last)
+        names = {node.name for _, node in step.walk() if node.kind in ("attr", "ref")}
         return self.subject.new.name not in names and not names.isdisjoint(self.others)

@@ -97,4 +97,4 @@ class PropertyProof(RecipeProof):
 
 
 def _rank(check: PropertyCheck) -> tuple[object, ...]:
-    return check.old is Answer.BROKE, check.hung, size(check.probe.recipe)
+    return check.old is Answer.BROKE, check.old is not Answer.HELD, check.hung, size(check.probe.recipe)
