@@ -87,9 +87,9 @@ def main() -> int:
 
         one = check(command, tmp, 100, 1)
         races: dict[str, tuple[Timer, Timer, float]] = {
-            "cached/import-git": (check(command, tmp, 100, 10, cached=True), import_git, 2.0),
-            "one/hand-test": (one, one_test, 1.5),
-            "ten/hand-test": (check(command, tmp, 100, 10), one_test, 4.0),
+            "cached/import-git": (check(command, tmp, 100, 10, cached=True), import_git, 1.5),
+            "one/hand-test": (one, one_test, 0.7),
+            "ten/hand-test": (check(command, tmp, 100, 10), one_test, 2.5),
             "10x-repo/one": (check(command, tmp, 1000, 1), one, 1.5),
         }
         figures, met = [], True

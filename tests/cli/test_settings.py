@@ -1,4 +1,5 @@
 import contextlib
+import sys
 from dataclasses import fields
 from pathlib import Path
 
@@ -91,6 +92,12 @@ def test_the_nearest_table_inside_the_repository_is_used(repo):
     assert settings.load(repo.root / "sub") == Config()
     repo.write({"pyproject.toml": '[tool.verifybot]\npython = "env/bin/python"\n'})
     assert settings.load(repo.root / "sub").python == str(repo.root / "env/bin/python")
+
+
+def test_a_run_with_default_settings_does_not_import_pydantic(repo):
+    result = repo.run(sys.executable, "-X", "importtime", "-m", "verifybot_hook", "check", "--format", "json")
+    assert result.status == 0 and "verifybot_hook.settings" in result.stderr
+    assert "pydantic" not in result.stderr
 
 
 def test_a_config_made_in_python_is_checked_too():

@@ -49,8 +49,10 @@ def validated(config: Config) -> Config:
     """A Config that was made in Python, held to the same rules as the other sources."""
     values = {field.name: getattr(config, field.name) for field in fields(Config)}
     for setting in SETTINGS:
-        if not isinstance(values.get(setting.field), DefaultBudget | None):
-            values[setting.field] = setting.read(values[setting.field], f"Config.{setting.field}")
+        value, default = values.get(setting.field), getattr(Config(), setting.field, None)
+        is_default = type(value) is type(default) and value == default  # So most runs import no pydantic.
+        if not (is_default or isinstance(value, DefaultBudget | None)):
+            values[setting.field] = setting.read(value, f"Config.{setting.field}")
     return Config(**values)
 
 
