@@ -33,6 +33,7 @@ def test_edits_only_the_chosen_lines_and_keeps_the_rest():
 def test_brackets_keep_the_meaning():
     found = bodies("def f(a, b):\n    return a * abs(a - b) - (a + 1) * b\n")
     assert "return a * (a - b) - (a + 1) * b" in found
+    assert "return (a or b) or c" in bodies("def f(a, b, c):\n    return a and b or c\n")
 
 
 def test_leaves_docs_signatures_and_messages_alone():

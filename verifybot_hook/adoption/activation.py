@@ -9,8 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import VerifyBotError
-
-STAGES = ("-t", "pre-commit", "-t", "commit-msg")
+from .hook_config import install_arguments
 
 
 def find_pre_commit() -> list[str]:
@@ -24,7 +23,7 @@ def find_pre_commit() -> list[str]:
 
 def activate(pre_commit: list[str], root: Path) -> None:
     """It builds the hooks' environment too, so that a wrong `rev` shows now and not in the next commit."""
-    if subprocess.call([*pre_commit, "install", "--install-hooks", *STAGES], cwd=root):
+    if subprocess.call([*pre_commit, *install_arguments(), "--install-hooks"], cwd=root):
         raise VerifyBotError(
             "pre-commit could not install the hooks, for the reason above. Correct it, and run this again."
         )

@@ -17,10 +17,10 @@ from ..execution import Sandbox
 from ..interpreters import find_interpreter
 from ..records import Verdict
 from . import hook_config
+from .hook_config import STAGES, install_arguments
 from .trial_of_tests import try_tests
 
 TRIAL = b"def double(x: int) -> int:\n    return 2 * x\n"
-STAGES = {"verifybot": ("pre-commit", "pre-push"), "verifybot-commit-msg": ("commit-msg",)}
 RUNS_US = re.compile(rb"^[^#\n]*(?:hook-impl|(?:pre[-_]commit|prek) run|verifybot)", re.MULTILINE)
 
 
@@ -127,7 +127,7 @@ def _hook(project: SetUp) -> Diagnosis:
     if not idle:
         return Diagnosis("ok", f"in {hook_config.FILE}; git has hooks for {', '.join(active)}")
     fact = f"{' and '.join(idle)} is configured, but git will not run it"
-    install = "`pre-commit install " + " ".join(f"-t {STAGES[hook][0]}" for hook in idle) + "`"
+    install = f"`pre-commit {' '.join(install_arguments(idle))}`"
     if folder := hooks_path(root):
         cure = f"Call `pre-commit run` from the hooks there, or unset it and run {install}."
         return Diagnosis("problem", f"{fact}, as core.hooksPath is {folder}", cure)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from textwrap import indent
 from typing import Any
 
@@ -11,7 +12,13 @@ from ..errors import VerifyBotError
 from .source import Source
 
 FILE = ".pre-commit-config.yaml"
+STAGES = {"verifybot": ("pre-commit", "pre-push"), "verifybot-commit-msg": ("commit-msg",)}
 INSTALLED = {"language": "system", "require_serial": True, "verbose": True}
+
+
+def install_arguments(hooks: Iterable[str] = STAGES) -> list[str]:
+    """The arguments with which pre-commit activates these hooks."""
+    return ["install", *(word for hook in hooks for word in ("-t", STAGES[hook][0]))]
 
 
 def entry_for(source: Source | None) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from .signatures import calls_of, decorators_of, definition_in, fields_of, signa
 PROPERTIES = {"property", "cached_property"}
 
 
-class Kind(Enum):
+class BreakKind(Enum):
     """Each value completes "which this change ..."."""
 
     REMOVED = "removes"
@@ -33,7 +33,7 @@ class Kind(Enum):
 class Break:
     path: str
     name: str
-    kind: Kind
+    kind: BreakKind
     old: inspect.Signature | None = None
     new: inspect.Signature | None = None
     takes_self: bool = False
@@ -55,11 +55,11 @@ def breaks_in(comparison: Comparison, path: str) -> Iterator[Break]:
         if name in new.meanings:
             yield from _in_function(comparison, path, name)
         elif not owner or (owner in new.units and not word.endswith("__") and not _is_set(word, new.text)):
-            yield Break(path, name, Kind.REMOVED)
+            yield Break(path, name, BreakKind.REMOVED)
     for owner in comparison.changed_classes(path):
         before, now = (_fields(project, path, owner) for project in (comparison.old, comparison.new))
         if before and now and f"{owner}.__init__" not in new.units and _refuses_more(before, now):
-            yield Break(path, owner, Kind.SIGNATURE, before, now)
+            yield Break(path, owner, BreakKind.SIGNATURE, before, now)
 
 
 def _in_function(comparison: Comparison, path: str, name: str) -> Iterator[Break]:
@@ -73,20 +73,20 @@ def _in_function(comparison: Comparison, path: str, name: str) -> Iterator[Break
     owner, _, word = name.rpartition(".")
     was_property, is_property = (not decorators_of(each).isdisjoint(PROPERTIES) for each in (before, now))
     if was_property and not now.decorator_list:
-        yield Break(path, name, Kind.NOW_A_METHOD)
+        yield Break(path, name, BreakKind.NOW_A_METHOD)
     elif is_property and not was_property:
-        yield Break(path, name, Kind.NOW_A_PROPERTY)
+        yield Break(path, name, BreakKind.NOW_A_PROPERTY)
     elif isinstance(now, ast.AsyncFunctionDef) and isinstance(before, ast.FunctionDef):
-        yield Break(path, name, Kind.NOW_A_COROUTINE)
+        yield Break(path, name, BreakKind.NOW_A_COROUTINE)
     old, new = (signature_of(each, is_method=bool(owner)) for each in (before, now))
     if word == "__init__":
         module = comparison.new.module(path)
         for attribute in sorted(set(re.findall(r"\bself\.(\w+) = ", ast.unparse(before)))):
             if not _is_set(attribute, module.text) and f"{owner}.{attribute}" not in module.meanings:
-                yield Break(path, f"{owner}.{attribute}", Kind.REMOVED)
+                yield Break(path, f"{owner}.{attribute}", BreakKind.REMOVED)
     if _refuses_more(old, new):
         takes_self = bool(owner) and word != "__init__" and not now.decorator_list
-        yield Break(path, name.removesuffix(".__init__"), Kind.SIGNATURE, old, new, takes_self)
+        yield Break(path, name.removesuffix(".__init__"), BreakKind.SIGNATURE, old, new, takes_self)
 
 
 def _refuses_more(old: inspect.Signature, new: inspect.Signature) -> bool:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from ..evidence import StaleUse
 from ..worker.outline import Function, FunctionUnit
-from .breaks import Break, Kind, breaks_in
+from .breaks import Break, BreakKind, breaks_in
 from .edits import Comparison, real_functions
 from .project import Project
 from .signatures import CallShape, definition_in
@@ -64,7 +64,7 @@ class _Name:
         """In the project, where it may be another class's or an override."""
         word = re.escape(self.broken.word)
         defines = re.compile(rf"def {word}\(|\.{word}(?:: [^=\n]+)? = |^    {word}(?:: | = )", re.MULTILINE)
-        own = 0 if self.broken.kind is Kind.REMOVED else 1
+        own = 0 if self.broken.kind is BreakKind.REMOVED else 1
         return sum(len(defines.findall(text)) for text in self._texts.values()) > own
 
     @property
@@ -87,7 +87,7 @@ class _User:
     def uses(self, name: _Name) -> Iterator[StaleUse]:
         broken = name.broken
         for node in (each for statement in self._node.body for each in ast.walk(statement)):
-            if isinstance(node, ast.ImportFrom) and broken.kind is Kind.REMOVED:
+            if isinstance(node, ast.ImportFrom) and broken.kind is BreakKind.REMOVED:
                 dotted = f"{'.' * node.level}{node.module or ''}{'.' if node.module else ''}{broken.word}"
                 is_imported = any(each.name == broken.word for each in node.names)
                 if is_imported and (broken.path, broken.name) in self._project.imported(self._path, dotted):
@@ -95,7 +95,7 @@ class _User:
             elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
                 if getattr(node, "id", getattr(node, "attr", "")) == broken.word:
                     yield from self._of_reference(name, node)
-            elif isinstance(node, ast.Call) and broken.owner and broken.kind is Kind.REMOVED:
+            elif isinstance(node, ast.Call) and broken.owner and broken.kind is BreakKind.REMOVED:
                 # A constructor's field, or an ORM's filter.
                 is_named = any((each.arg or "").split("__")[0] == broken.word for each in node.keywords)
                 if is_named and name.noun in ast.unparse(node.func).lower():
@@ -106,15 +106,15 @@ class _User:
         call = parent if isinstance(parent, ast.Call) and parent.func is node else None
         shape = CallShape.of(call) if call else None
         is_stale = {
-            Kind.REMOVED: True,
-            Kind.SIGNATURE: shape
+            BreakKind.REMOVED: True,
+            BreakKind.SIGNATURE: shape
             and broken.old
             and broken.new
             and shape.fits(broken.old)
             and not shape.fits(broken.new),
-            Kind.NOW_A_METHOD: call is None,
-            Kind.NOW_A_PROPERTY: call is not None,
-            Kind.NOW_A_COROUTINE: call
+            BreakKind.NOW_A_METHOD: call is None,
+            BreakKind.NOW_A_PROPERTY: call is not None,
+            BreakKind.NOW_A_COROUTINE: call
             and isinstance(self._parents[call], ast.Expr | ast.Assign | ast.If | ast.Return),
         }
         if not is_stale[broken.kind]:
@@ -124,7 +124,9 @@ class _User:
         elif isinstance(node, ast.Attribute) and broken.owner:
             if self._is_instance(node.value, broken):
                 shape = shape and shape._replace(positional=shape.positional + broken.takes_self)
-                is_passed_on = broken.kind is Kind.NOW_A_METHOD and isinstance(parent, ast.Call | ast.keyword)
+                is_passed_on = broken.kind is BreakKind.NOW_A_METHOD and isinstance(
+                    parent, ast.Call | ast.keyword
+                )
                 home = self._project.layout.module_name(broken.path)
                 lookup = "" if name.has_namesake or is_passed_on else _lookup(broken, broken.name, shape)
                 yield self._use(
@@ -186,8 +188,8 @@ class _User:
 
 
 def _lookup(broken: Break, expression: str, call: CallShape | None) -> str:
-    if broken.kind is Kind.SIGNATURE:
+    if broken.kind is BreakKind.SIGNATURE:
         return f"{SIGNATURE}signature({expression}, follow_wrapped=False).bind({call})"
-    if broken.kind is Kind.NOW_A_METHOD:
+    if broken.kind is BreakKind.NOW_A_METHOD:
         return f"assert not callable({expression}), '{broken.name} is a method now'"
-    return expression if broken.kind is Kind.REMOVED else ""
+    return expression if broken.kind is BreakKind.REMOVED else ""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .. import __version__, changes
 from ..adoption import activation, files
+from ..adoption.hook_config import install_arguments
 from ..adoption.source import Source, find_source
 from ..changes.setup import is_tracked
 from ..errors import VerifyBotError
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         activation.activate(pre_commit, root)
         print("Both hooks are active. Next: git add these files, and commit as usual.")
     else:
-        print("Next: git add these files, and run `pre-commit install -t pre-commit -t commit-msg`.")
+        print(f"Next: git add these files, and run `pre-commit {' '.join(install_arguments())}`.")
     return 0
 
 

@@ -193,11 +193,8 @@ class Process:
                 if self._relay:
                     self._relay.close()
                 parent = self._parent
-                self._status = (
-                    parent.wait(self.id)
-                    if isinstance(parent, ForkServer)
-                    else parent.wait()
-                    if parent
-                    else -1
-                )
+                if isinstance(parent, ForkServer):
+                    self._status = parent.wait(self.id)
+                else:
+                    self._status = parent.wait() if parent else -1
             return self._status

@@ -66,16 +66,17 @@ MANAGERS: tuple[Callable[[Path], Iterator[Path]], ...] = (poetry, pdm, pipenv, h
 
 
 def user_cache() -> Path:
-    if chosen := os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME"):
-        return Path(chosen)
-    return Path(os.path.expanduser("~/Library/Caches" if sys.platform == "darwin" else "~/.cache"))
+    return _user_folder("XDG_CACHE_HOME", "~/.cache", on_macos="~/Library/Caches")
 
 
 def _user_data() -> Path:
-    if chosen := os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_DATA_HOME"):
+    return _user_folder("XDG_DATA_HOME", "~/.local/share", on_macos="~/Library/Application Support")
+
+
+def _user_folder(variable: str, default: str, *, on_macos: str) -> Path:
+    if chosen := os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else variable):
         return Path(chosen)
-    default = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
-    return Path(os.path.expanduser(default))
+    return Path(os.path.expanduser(on_macos if sys.platform == "darwin" else default))
 
 
 def _tag(path: str) -> str:

@@ -48,8 +48,9 @@ def load(cwd: Path, flags: Mapping[str, object] | None = None, **defaults: Any) 
 def validated(config: Config) -> Config:
     """A Config that was made in Python, held to the same rules as the other sources."""
     values = {field.name: getattr(config, field.name) for field in fields(Config)}
+    defaults = vars(Config())
     for setting in SETTINGS:
-        value, default = values.get(setting.field), getattr(Config(), setting.field, None)
+        value, default = values.get(setting.field), defaults.get(setting.field)
         is_default = type(value) is type(default) and value == default  # So most runs import no pydantic.
         if not (is_default or isinstance(value, DefaultBudget | None)):
             values[setting.field] = setting.read(value, f"Config.{setting.field}")
