@@ -79,6 +79,10 @@ ROW = """
         def first(self):
             return self._cells[0] if self._cells else None
 """
+ROW_WHOSE_FIRST_RAISES = ROW.replace("iter(self._cells)", "iter(self._cells[:])").replace(
+    "return self._cells[0] if self._cells else None",
+    "for cell in self:\n                return cell\n            raise LookupError",
+)
 PORT = '''
     def f(text: str) -> int:
         """The port in host:port. Raises ValueError if there is none."""
@@ -292,14 +296,9 @@ LAWS = {
         "if not self._cells:\n                raise IndexError\n            return reversed(self._cells)",
         function="Row.__reversed__",
     ),
-    "only_the_set_up_raises": Case(
-        "review",
-        ROW.replace("iter(self._cells)", "iter(self._cells[:])").replace(
-            "return self._cells[0] if self._cells else None",
-            "for cell in self:\n                return cell\n            raise LookupError",
-        ),
-        ROW,
-        function="Row.__iter__",
+    "only_the_set_up_raises": Case("passed", ROW_WHOSE_FIRST_RAISES, ROW, function="Row.__iter__"),
+    "the_step_that_raises_answers": Case(
+        "review", ROW_WHOSE_FIRST_RAISES, ROW, function="Row.first", call="Row([]).first()"
     ),
     "hash_agrees": edit(
         "review", POINT, "hash((self.x, self.label))", "hash(self.x)", function="Point.__hash__"

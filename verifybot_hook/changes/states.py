@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..errors import VerifyBotError
 from ..interpreters import LOCAL_NAMES, is_environment
+from ..interpreters.managers import SESSION_FOLDERS
 from .repository import SUBMODULE, Entry, Repository
 from .tree import SECRET, Content, Tree
 
 MOST_LOOSE_FILES = 50_000
-SESSIONS = re.compile(r"(?:.*/)?\.[nt]ox(?=/|$)")
 NOT_SOURCE = ("__pycache__", "node_modules", "site-packages")
 
 
@@ -89,8 +88,10 @@ def refuse_committed_environment(repository: Repository) -> None:
 
 def _environments_marked_by(root: Path, path: str) -> list[str]:
     """The folders that this tracked file or link may make into an environment that we would find."""
-    if sessions := SESSIONS.match(path):
-        return [f"{sessions[0]}/{each.name}" for each in (root / sessions[0]).glob("*")]
+    for name in SESSION_FOLDERS:
+        if name in path and (at := f"/{path}/".rfind(f"/{name}/")) >= 0:
+            sessions = path[:at] + name
+            return [f"{sessions}/{each.name}" for each in (root / sessions).glob("*")]
     if not (path.endswith(("/pyvenv.cfg", *LOCAL_NAMES)) or "/conda-meta/" in path):
         return []
     folder = path.removesuffix("/pyvenv.cfg").partition("/conda-meta/")[0]

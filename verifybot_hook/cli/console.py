@@ -58,7 +58,7 @@ class Console:
             self._done, self._total = 0, event.functions
         elif isinstance(event, Checked):
             self._done += 1
-        elif isinstance(event, Traced) and (self._trace or (self._dry_run and event.step != "VARY")):
+        elif isinstance(event, Traced) and (self._trace or (self._dry_run and event.step == "SEND")):
             self._erase_progress()
             text = printable(event.text).replace("\n", "\n" + " " * 8)
             print(f"{event.step:<7} {text}", file=sys.stderr)
