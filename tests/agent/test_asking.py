@@ -71,6 +71,16 @@ def test_a_function_that_only_uses_a_constant_is_sent_with_that_edit(repo):
     assert len(server.requests) == 1 and "+RATE = 10 + 10" in server.sent
 
 
+def test_a_method_with_the_same_text_in_another_class_is_not_shown_as_deleted(repo):
+    view = "class {}:\n    def page_size(self):\n        return 20\n"
+    repo.commit({"views.py": view.format("Board")})
+    repo.stage({"views.py": view.format("Board") + view.format("Following")})
+    with GroqServer(lambda _: says("Nothing to test.")) as server:
+        repo.check(env=server.env)
+    assert "+class Following:" in server.sent
+    assert not re.search(r"(?m)^- +def page_size", server.sent)
+
+
 def test_the_request_leaves_while_the_engine_works(repo):
     """The second test file goes on only once the server has had the request."""
     with GroqServer(says("Nothing to test.")) as server, socket.create_server(("127.0.0.1", 0)) as gate:

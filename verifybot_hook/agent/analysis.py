@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..changes import is_test_path
 from ..checks.given.given_source import Function
-from ..evidence import Evidence, Target
+from ..evidence import Definition, Evidence, Target
 from ..syntax import syntax
 from . import prompts
 from .documents import paragraphs_about
@@ -204,13 +204,19 @@ class Analysis:
         edits = []
         for path in change.changed_paths[:MOST_FILES] if change.old else ():
             old, new = ((tree and readable_text(tree, path)) or "" for tree in (change.old, change.new))
-            for each in (each for each in shown if each.new.path == path):
-                old = old.replace(each.old.source, "") if each.old else old
-                new = new.replace(each.new.source, "")
+            here = [each for each in shown if each.new.path == path]
+            old = _without(old, [each.old for each in here if each.old and each.old.path == path])
+            new = _without(new, [each.new for each in here])
             edit = difference(old, new) if len(old) + len(new) < 200_000 else ""
             if re.search(r"(?m)^[+-].*\S", edit):
                 edits.append((self._function.name not in new, f"{path}\n{clip(edit, 600)}"))
         yield from (edit for _, edit in sorted(edits))
+
+
+def _without(text: str, functions: Iterable[Definition]) -> str:
+    """By line, since another class may have a method with the very same text."""
+    dropped = {line for each in functions for line in range(each.first_line, each.last_line + 1)}
+    return "\n".join(row for line, row in enumerate(text.split("\n"), 1) if line not in dropped)
 
 
 def _spread(calls: Iterable[str]) -> list[str]:
