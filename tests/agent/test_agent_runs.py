@@ -127,6 +127,18 @@ def test_a_property_that_the_projects_own_example_breaks_is_advice(repo):
     assert result.status == 0 and "also fails on shares(7, 2)" in findings(result)[0]["note"]
 
 
+@pytest.mark.parametrize(("source", "calls_shown"), [(BAD, ["shares(1, 2)"]), (TIDIED, [])])
+def test_a_call_in_another_thread_counts_as_a_call(repo, source, calls_shown):
+    repo.commit({"bills.py": GOOD})
+    repo.stage({"bills.py": source})
+    body = "assert sum(ThreadPoolExecutor(1).submit(shares, total, people).result()) == total"
+    test = writes("from concurrent.futures import ThreadPoolExecutor", written("adds_up", body))
+    with GroqServer(test, IS_A_BUG) as server:
+        result = repo.check(env=server.env)
+    assert [each["call"] for each in findings(result) if each["blocking"]] == calls_shown
+    assert held(result) == ([] if calls_shown else ["adds up (model)"])
+
+
 def test_the_reviewer_never_sees_the_engines_findings(repo):
     repo.commit({"bills.py": GOOD})
     repo.stage({"bills.py": GOOD.replace("return [", "[")})

@@ -16,7 +16,7 @@ from .confinement import guard
 from .imports import loading
 from .protocol import PYTEST_OPTIONS, Place, Replayed
 from .timer import time_limit
-from .tracer import Tracer, stop_tracing
+from .tracer import Tracer
 
 
 @functools.lru_cache(maxsize=256)
@@ -40,16 +40,16 @@ def replay(script: str, place: Place | None, role: str) -> Replayed:
     random.seed()
     sys.modules.pop(loading.HELPERS, None)
     if place:
-        tracer.start()
+        tracer.start(in_threads=True)
     else:
         adapters.install(role)
         os.environ["PYTEST_ADDOPTS"] = " ".join(PYTEST_OPTIONS)
     try:
         execute(script)
     except BaseException as error:
-        stop_tracing()
+        tracer.stop()
         return Replayed(tracer.entered, explain(error))
-    stop_tracing()
+    tracer.stop()
     return Replayed(tracer.entered, None)
 
 

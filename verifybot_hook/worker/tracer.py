@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+import threading
 from types import CodeType, FrameType
 from typing import Any
 
@@ -30,11 +31,15 @@ class Tracer:
         return code.co_filename == self.file and code.co_firstlineno in self.span
 
     def start(self, *, in_threads: bool = False) -> None:
+        """An ASGI test client, for one, runs the application in a thread of its own."""
         if in_threads:
-            import threading
-
             threading.settrace(self.on_call)
         sys.settrace(self.on_call)
+
+    def stop(self) -> None:
+        """Also for the threads that start from now on."""
+        stop_tracing()
+        threading.settrace(None)
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         if self.is_target(frame.f_code):

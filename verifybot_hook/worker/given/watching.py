@@ -15,7 +15,7 @@ from typing import Any
 
 from ..protocol import Place
 from ..serving import server
-from ..tracer import Tracer, stop_tracing
+from ..tracer import Tracer
 from ..values import sources
 
 TEST_FILE = "<property>"
@@ -56,11 +56,11 @@ class Watch(Tracer):
     def watching(self) -> Iterator[None]:
         self.entered = self.asserted = False
         self._outermost, self.longest_call = None, 0.0
-        self.start()
+        self.start(in_threads=True)
         try:
             yield
         finally:
-            stop_tracing()
+            self.stop()
             if self._outermost:  # A timer that goes off inside the tracer ends the tracing.
                 self.longest_call = time.process_time() - self._began
 
