@@ -29,7 +29,7 @@ def parse(text: str) -> ast.Module:
             return ast.parse(text)
         except SyntaxError:
             masks = []
-            with suppress(EOFError):  # A bracket is never closed, which no Python reads.
+            with suppress(EOFError):  # A bracket or a string is never closed, which no Python reads.
                 masks = list(_masks(text))
             if not masks:
                 raise
@@ -78,8 +78,10 @@ def _has_fields(token: re.Match[str]) -> bool:
 
 def _end_of_string(text: str, opening: re.Match[str]) -> int:
     quote, position = _quote(opening) or "", opening.end()
-    while position < len(text) and not text.startswith(quote, position):
+    while not text.startswith(quote, position):
         pair = text[position : position + 2]
+        if not pair or (pair[0] == "\n" and len(quote) == 1):
+            raise EOFError
         if pair == "{{" or (pair[0] == "\\" and pair != "\\{"):
             position += 2
         elif pair[0] == "{" and _has_fields(opening):

@@ -44,7 +44,11 @@ def test_a_handler_without_brackets_is_a_tuple():
 
 
 @pytest.mark.parametrize(
-    "source", ["def f[T(x): pass", "x = f'{", "type X[", "try: pass\nexcept", "x = = f'{'a'}'"]
+    "source",
+    [
+        *("def f[T(x): pass", "x = f'{", "type X[", "try: pass\nexcept", "x = = f'{'a'}'"),
+        *("x = f'{c} and on", "x = f'{c}\ny = 1", "x = f'{c}\n'", "f'{or i in range(3):\n    f(i)\n"),
+    ],
 )
 def test_what_no_python_reads_is_still_an_error(source):
     with pytest.raises(SyntaxError):
