@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -31,6 +32,7 @@ MOST_STEPS = 5_000_000
 USER_STEPS = 250_000  # For one of several functions that only use what changed.
 NO_TIME = "There was no time to prove it; raise --budget."
 SHARE_FOR_AN_IMPORT = 0.6
+SEARCHES_A_COLLECTION = 20  # Each leaves about a megabyte of cycles.
 
 
 class Checks:
@@ -106,7 +108,11 @@ class Checks:
                 return first
             return resuming.resume(self._checkpoint, target, share, partial(search, target))
 
+        searches = itertools.count(1)
+
         def search(target: Target, share: float) -> Evidence:
+            if next(searches) % SEARCHES_A_COLLECTION == 0:
+                gc.collect()  # The pool has turned automatic collection off.
             allowance = Allowance(self.deadline, share, _steps(self.pool, target, total))
             return RecipeCheck(self.pool, collectors[target], target, allowance).run()
 
@@ -122,7 +128,6 @@ class Checks:
                 searching.submit(queue.work, self._tests if is_shared_with_tests else ())
             for target in targets:
                 evidence = queue.results[target].result()
-                gc.collect(1)  # The pool has turned automatic collection off.
                 tests, first = collectors[target].recordings.tests, looked_up.result().get(target, Evidence())
                 varied = running[tests].result().evidence(target)
                 if not any(
