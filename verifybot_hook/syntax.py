@@ -28,6 +28,7 @@ def parse(text: str) -> ast.Module:
         try:
             return ast.parse(text)
         except SyntaxError:
+            text = re.sub(r"\r\n?", "\n", text)  # As Python counts lines.
             masks = []
             with suppress(EOFError):  # A bracket or a string is never closed, which no Python reads.
                 masks = list(_masks(text))

@@ -39,6 +39,12 @@ def test_a_string_unparses_as_it_was_written(source):
     assert "{" in source and ast.unparse(statement).replace("'", '"').count("{") == source.count("{")
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_every_line_ending_gives_the_same_tree(ending):
+    text = "\n".join(NEWER)
+    assert ast.dump(syntax.parse(text.replace("\n", ending))) == ast.dump(syntax.parse(text))
+
+
 def test_a_handler_without_brackets_is_a_tuple():
     assert "except (KeyError, errors.Of(1, 2)):" in ast.unparse(syntax.parse(NEWER[-1]))
 
