@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
 from typing import TYPE_CHECKING, Any, Literal
@@ -101,6 +102,10 @@ class Target:
     def wanted(self) -> frozenset[int]:
         """A statement is known by the line on which it starts."""
         return frozenset(span.start for span in self.statements)
+
+    def statements_among(self, lines: Set[int]) -> frozenset[int]:
+        """Those of `wanted` that have a line among these."""
+        return frozenset(span.start for span in self.statements if not lines.isdisjoint(span))
 
     @property
     def edited_text(self) -> str:

@@ -125,24 +125,14 @@ def _examine(
             *(["generated tests that need a service"] if pool.sandbox.refusals() else []),
             *(["checks that a worker could not run"] if failed else []),
         ]
+    advice = leads.advice(found_leads, lines_run)
+    notices = [*found.notices, *advice, *uncommitted, *failed, *assistant.notices, *weak]
     return Report(
         functions=tuple(reports),
         tests=found.tests,
         unchecked=tuple(unchecked),
         left_to_other_shards=found.left_to_other_shards,
-        notices=tuple(
-            map(
-                pool.masker.record,
-                (
-                    *found.notices,
-                    *leads.advice(found_leads, lines_run),
-                    *uncommitted,
-                    *failed,
-                    *assistant.notices,
-                    *weak,
-                ),
-            )
-        ),
+        notices=tuple(map(pool.masker.record, notices)),
         usage=assistant.usage,
     )
 

@@ -97,7 +97,7 @@ class Notebook:
         """With the model's tests that entered this target, and the lines that they ran."""
         results = [result for result in list(self.results.values()) if target in self._entered(result)]
         ran = {line for result in results for line in result.trial.lines.get(target.new.path, ())}
-        starts = {span.start for span in target.statements if not ran.isdisjoint(span)}
+        starts = target.statements_among(ran)
         return replace(
             base,
             properties=(*base.properties, *map(_summary, results)),

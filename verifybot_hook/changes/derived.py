@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ..config import Config
 from ..evidence import MODULE
-from .change import Change, ChangeRequest, build
+from .change import Change, build
 from .selections import named, since, worktree
+from .targets import ChangeRequest
 from .tree import Tree
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 from ..config import Config
 from ..errors import VerifyBotError
 from . import history, states
-from .change import Change, ChangeRequest, build
+from .change import Change, build
 from .layout import PROJECT_FILES, is_wanted
 from .repository import Entry, Repository, find_root
+from .targets import ChangeRequest
 from .tree import Tree
 
 SNIPPET = "snippet.py"

@@ -36,7 +36,7 @@ def examine(harness: Harness, target: Target, name: str, cases: Iterable[Case], 
             failure = None
         if failure:
             break
-    ran = frozenset(span.start for span in target.statements if not lines.isdisjoint(span))
+    ran = target.statements_among(lines)
     evidence = Evidence(failures=(failure,) if failure else (), lines_run=ran)
     result = PropertyResult(name=name, held=failure is None, inputs=compared)
     return replace(evidence, properties=(result,)) if compared else evidence

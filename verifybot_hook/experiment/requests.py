@@ -79,9 +79,7 @@ def lost_guard(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
             continue
         was, is_another = old.status(step), {*case.aspects[-1:]} & {Aspect.OWNER, Aspect.USER}
         was_hidden = was == 404 and is_another and parent and parent.old and parent.old.succeeded(step)
-        was_sent_away = (
-            300 <= was < 400 and LOG_IN.search(_location(old, step)) and Aspect.USER in case.aspects
-        )
+        was_sent_away = Aspect.USER in case.aspects and is_refusal(old, step)
         if was in (401, 403) or was_hidden or was_sent_away:
             refusal = Difference(f"{step}.status_code", was, None)
             if was == new.status(step):

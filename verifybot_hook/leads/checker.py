@@ -37,18 +37,21 @@ def diagnostics(
             tree.lay_out(folder := Path(scratch, "tree"))
             (configuration := Path(scratch, "ty.toml")).touch()
             command = [
-                *(
-                    find_ty_bin(),
-                    "check",
-                    "--config-file",
-                    str(configuration),
-                    "--python",
-                    str(interpreter.path),
-                ),
-                *("--python-version", "{}.{}".format(*interpreter.version), "--output-format", "gitlab"),
-                *(f"--extra-search-path=./{root}" for root in roots if root and tree.has_folder(root)),
-                *("--", *files),
+                find_ty_bin(),
+                "check",
+                "--config-file",
+                str(configuration),
+                "--output-format",
+                "gitlab",
             ]
+            command += [
+                "--python",
+                str(interpreter.path),
+                "--python-version",
+                "{}.{}".format(*interpreter.version),
+            ]
+            command += [f"--extra-search-path=./{root}" for root in roots if root and tree.has_folder(root)]
+            command += ["--", *files]
             environment = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
             run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=seconds)
         return [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from posixpath import basename
 
@@ -33,7 +34,7 @@ class EntryPointCheck:
     def __init__(self, tests: TestCheck) -> None:
         self._tests, self._records = tests, Records(tests)
         self._work = self._all_work()
-        self._swept: set[tuple[str, str, str]] = set()
+        self._swept: set[tuple[str, str, str, str]] = set()
         self._stand_ins: dict[Target, TestResult] = {}
         self.has_work = bool(tests.own and tests.change.old) and tests.pool.config.tests != "off"
         self.is_past_the_near = not self.has_work
@@ -93,7 +94,7 @@ class EntryPointCheck:
 
     def _is_due(self) -> bool:
         """Whether the change has a part that the tests and their variations do not show."""
-        return bool(self._untested()) or self._reaches_any_route()
+        return bool(self._untested()) or self._reaches_any_route
 
     def _untested(self) -> list[Target]:
         """Edited functions with lines that no test runs, or whose guards or route are new."""
@@ -103,6 +104,7 @@ class EntryPointCheck:
             if target.comes_first and (self._tests.has_missed_lines(target) or target.redefined)
         ]
 
+    @cached_property
     def _reaches_any_route(self) -> bool:
         edited = (target.new for target in self._tests.own if not (target.uses or target.new.is_function))
         return any(new.scope is Scope.CLASS or REACHES_ANY_ROUTE.search(new.path) for new in edited)
@@ -135,12 +137,13 @@ class EntryPointCheck:
             new.qualname in route.handlers or (new.scope is Scope.DATA and basename(new.path) in source)
             for new in edited
         )
-        return names_one, route.file in change.changed_paths, self._reaches_any_route()
+        return names_one, route.file in change.changed_paths, self._reaches_any_route
 
     def _is_first(self, started: Started, route: Route, way: str) -> bool:
-        count = len(self._swept)
-        self._swept.add((started.test, f"{route.method} {route.pattern}", way))
-        return len(self._swept) > count
+        sweep = started.test, route.method, route.pattern, way
+        is_first = sweep not in self._swept
+        self._swept.add(sweep)
+        return is_first
 
     def _sweep(self, started: Started, route: Route, is_thorough: bool) -> Work:
         """Unless it `is_thorough`, only the ordinary case is run."""

@@ -53,9 +53,7 @@ class Records:
         return Evidence(
             failures=tuple(failures),
             properties=(result,) if record.count else (),
-            lines_run=frozenset(
-                span.start for span in target.statements if not record.lines.isdisjoint(span)
-            ),
+            lines_run=target.statements_among(record.lines),
             undecided=unsettled(record.proving) if record.proving else None,
             notes=tuple(record.notes),
             tests=record.count,

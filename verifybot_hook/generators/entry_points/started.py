@@ -61,9 +61,11 @@ class Started:
 
     def had(self, route: Route) -> bool:
         """Whether the old side has it too."""
-        return any(
-            (old.method, old.pattern) == (route.method, route.pattern) for old in self._listings[1].routes
-        )
+        return (route.method, route.pattern) in self._old_routes
+
+    @functools.cached_property
+    def _old_routes(self) -> set[tuple[str, str]]:
+        return {(route.method, route.pattern) for route in self._listings[1].routes}
 
     def inspect(self, inspection: Inspection) -> bool:
         """Proves the problems that only the new side has. False if it has been done before."""

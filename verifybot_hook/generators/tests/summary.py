@@ -34,7 +34,7 @@ def _evidence(check: TestCheck, target: Target) -> Evidence:
         failures=tuple(failures),
         properties=tuple(properties),
         lines_wanted=target.wanted,
-        lines_run=frozenset(span.start for span in target.statements if not tested.lines.isdisjoint(span)),
+        lines_run=target.statements_among(tested.lines),
         obstacle=_obstacle(check, target),
         cut_short=tests_left or bool(check.settler.too_slow),
         tests_left=tests_left,

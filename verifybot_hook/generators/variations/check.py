@@ -99,9 +99,7 @@ class VariationCheck:
             properties=(PropertyResult(name=PROPERTY, held=held, inputs=varied.count),)
             if varied.count
             else (),
-            lines_run=frozenset(
-                span.start for span in target.statements if not varied.lines.isdisjoint(span)
-            ),
+            lines_run=target.statements_among(varied.lines),
             cut_short=bool(self._tests.tested[target].passed)
             and not self.depth
             and (self._is_late or self.has_work),

@@ -28,7 +28,7 @@ class FastAPI(Adapter):
 def _routes(app: Any, prefix: str, scope: TestScope) -> Iterator[Route]:
     kept, document = app.openapi_schema, app.openapi()
     app.openapi_schema = kept
-    # From version 0.137, an included router is one entry of `routes`.
+    # In recent versions, an included router is one entry of `routes`.
     for route in getattr(module("fastapi.routing"), "iter_route_contexts", iter)(app.routes):
         if isinstance(inner := getattr(route, "app", None), module("fastapi").FastAPI):
             yield from _routes(inner, prefix + route.path, scope)

@@ -7,9 +7,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from .base import FIRST_UUID
+
 BY_FORMAT = {
     "date": "2025-03-01", "date-time": "2025-03-01T10:00:00", "email": "someone@example.com",
-    "uuid": "00000000-0000-0000-0000-000000000001", "uri": "https://example.com/",
+    "uuid": FIRST_UUID, "uri": "https://example.com/",
 }  # fmt: skip
 BY_TYPE: dict[str, list[Any]] = {"boolean": [True, False], "null": [None]}
 COMMON_TEXTS = ("1", "A", "ABC", "AB-1", "12345", "2025-03", "2025-03-01", "someone@example.com")

@@ -125,10 +125,8 @@ def _asynchronous_rows(scope: TestScope, engine: Any) -> SQLAlchemyRows | None:
 
 def _importable(scope: TestScope) -> Iterator[tuple[str, str, Any]]:
     yield from (("", name, value) for name, value in scope.with_globals().items())
-    for module_name, loaded in list(sys.modules.items()):
-        names = getattr(loaded, "__dict__", {})
-        if loading.in_project(names.get("__file__")) and not loading.is_test_file(names["__file__"]):
-            yield from ((module_name, name, value) for name, value in list(names.items()))
+    for module_name, names in loading.project_modules().items():
+        yield from ((module_name, name, value) for name, value in names.items())
 
 
 def _through(engine: Any) -> Any:

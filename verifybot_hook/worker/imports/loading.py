@@ -39,6 +39,16 @@ def is_test_file(file: str) -> bool:
     return in_project(file) and _TESTS.search(relative(file)) is not None
 
 
+def project_modules() -> dict[str, dict[str, Any]]:
+    """The names in each module of the project that has been imported, but for those of its tests."""
+    spaces = {name: getattr(loaded, "__dict__", {}) for name, loaded in list(sys.modules.items())}
+    return {
+        name: dict(names)
+        for name, names in spaces.items()
+        if in_project(names.get("__file__")) and not is_test_file(names["__file__"])
+    }
+
+
 def from_project(value: Any) -> bool:
     home = sys.modules.get(getattr(value, "__module__", None) or "")
     return in_project(getattr(home, "__file__", None))

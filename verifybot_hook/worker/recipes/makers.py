@@ -56,10 +56,8 @@ def connection_guess(name: str) -> list[Shape]:
 
 
 def _project_values() -> Iterator[tuple[str, str, Any]]:
-    for module, loaded in sorted(sys.modules.copy().items()):
-        names = getattr(loaded, "__dict__", {})
-        if loading.in_project(names.get("__file__")) and not loading.is_test_file(names["__file__"]):
-            yield from ((module, name, value) for name, value in list(names.items()) if name[0] != "_")
+    for module, names in sorted(loading.project_modules().items()):
+        yield from ((module, name, value) for name, value in names.items() if name[0] != "_")
 
 
 def _functions() -> Iterator[tuple[str, str, Any, list[inspect.Parameter]]]:
