@@ -119,3 +119,10 @@ def test_lines_count_after_a_child_process_has_compiled_their_module(repo):
     stage_edit(repo, "m.py", "n >= 50", "50 <= n")
     properties = repo.check().functions["discount"]["properties"]
     assert "the project's tests" in [result["name"] for result in properties]
+
+
+def test_a_test_file_named_after_verifybot_is_the_projects_own(repo):
+    repo.commit({"m.py": DISCOUNT, "test_verifybot_hook.py": TEST})
+    stage_edit(repo, "m.py", ">=", ">")
+    (finding,) = findings(repo.check(), "broken-test")
+    assert finding["blocking"] and finding["test"] == "test_verifybot_hook.py::test_it"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -11,11 +12,11 @@ from ..evidence import Fact, Failure, Ground, Kind, Trust
 from ..worker.protocol import RESULT, Fault, Observation, StepKind
 
 ONE_CALL = {RESULT: StepKind.CALL}
-BUILT_IN = "test_verifybot_"  # The names of our own test files begin so.
+BUILT_IN = "test_verifybot_"  # The names of our own test files are this and a number.
 
 
 def is_built_in(test: str) -> bool:
-    return test.startswith(BUILT_IN)
+    return re.match(rf"{BUILT_IN}\d+\.py", test) is not None
 
 
 class Aspect(Enum):
