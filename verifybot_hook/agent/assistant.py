@@ -83,12 +83,14 @@ class Assistant:
 
     def _alone(self, checks: Checks) -> tuple[Found, Found]:
         """Stored properties and mutants need no model."""
+        if not any(map(self._has_work_without_model, checks.targets)):
+            return {}, {}
         groups = {group.lead: group for group in self._groups(checks)}
         inquiries = {
             target: self._inquiry(checks, groups.get(target, TargetGroup(target)), None)
             for target in checks.targets
         }
-        early, amended = _first_round(checks, None) if any(inquiries.values()) else {}, {}
+        early, amended = _first_round(checks, None), {}
         for target, inquiry in inquiries.items():
             if inquiry and not self._is_blocked(target, early[target]):
                 inquiry.begin(early[target], urgent=False)
@@ -106,15 +108,14 @@ class Assistant:
 
     def _inquiry(self, checks: Checks, subject: TargetGroup, client: Client | None) -> Inquiry | None:
         """None if there is no model to ask and no stored property to run."""
-        function = subject.lead.new
-        if (
-            client
-            or (function.is_function and self._measuring)
-            or written.load(self._pool.store, function).properties
-        ):
+        if client or self._has_work_without_model(subject.lead):
             self._notebooks.append(Notebook(checks.tests_of(subject.lead), subject))
             return Inquiry(self._notebooks[-1], client, self._triage, self._deadline)
         return None
+
+    def _has_work_without_model(self, target: Target) -> bool:
+        is_measured = target.new.is_function and self._measuring
+        return is_measured or bool(written.load(self._pool.store, target.new).properties)
 
     def _with_model(self, client: Client, checks: Checks) -> tuple[Found, Found]:
         pool = self._pool

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 import textwrap
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from .edits import of_function
 MOST_IN_A_GROUP = 14
 LONGEST_GROUP = 7000  # Characters of its edits, which are never cut.
 FEW = 2  # Groups. A commit's tokens pay for no more requests than this.
+REMEMBERED = 1024  # Targets. Each is compared with every other, so it is read only once.
 LOGGING = re.compile(r"(?:^|\.)(?:_?log(?:ger|ging)?\.\w+|warnings\.warn)$", re.IGNORECASE)
 PLACEHOLDER = re.compile(r"%[^ ]|\{[^{}]*\}")
 
@@ -64,10 +66,12 @@ def choose(targets: Sequence[Target], *, is_application: bool, has_tests: bool =
 
 def _fits(group: Sequence[Target]) -> bool:
     functions = (target for target in group if target.new.is_function)
-    return (
-        len(group) <= MOST_IN_A_GROUP
-        and sum(len(of_function(target)) for target in functions) <= LONGEST_GROUP
-    )
+    return len(group) <= MOST_IN_A_GROUP and sum(map(_length, functions)) <= LONGEST_GROUP
+
+
+@functools.lru_cache(maxsize=REMEMBERED)
+def _length(target: Target) -> int:
+    return len(of_function(target))
 
 
 def _batched(groups: Sequence[list[Target]]) -> list[list[Target]]:
@@ -120,10 +124,15 @@ def _belong(one: Target, other: Target, is_application: bool) -> bool:
 
 
 def _mentions(function: Definition, names: set[str]) -> bool:
-    words = re.findall(r"\w+", function.source.partition(f"def {function.name}")[2] or function.source)
-    return not {name.rpartition(".")[2] for name in names}.isdisjoint(words)
+    return not _words(function).isdisjoint(name.rpartition(".")[2] for name in names)
 
 
+@functools.lru_cache(maxsize=REMEMBERED)
+def _words(function: Definition) -> set[str]:
+    return set(re.findall(r"\w+", function.source.partition(f"def {function.name}")[2] or function.source))
+
+
+@functools.lru_cache(maxsize=REMEMBERED)
 def _edited_state(target: Target) -> set[tuple[str, str]]:
     """The attributes of its own object that its changed lines name."""
     owner = target.address.rpartition(".")[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from ..changes.signatures import CallShape, calls_of, decorators_of, definition_
 from ..changes.stale import SIGNATURE
 from ..evidence import Fact, Failure, Ground, StaleUse, Target, Trust
 from ..experiment import Case, Harness, Symptom
-from ..worker.protocol import FindUndefined
+from ..worker.protocol import FindUndefined, Undefined
 
 IF_STILL_USED = """\
 import ast
@@ -62,14 +63,24 @@ def stale_uses(harness: Harness, target: Target) -> Iterator[Case]:
 
 def undefined_names(harness: Harness, target: Target) -> Iterator[Case]:
     new = target.new
-    with harness.pool.worker(target, "new") as worker:
-        lacking = worker.request(FindUndefined(new.module, new.line), harness.pool.config.budget)
+    lacking = [
+        read for read in _undefined_in(harness, new.path) if new.first_line <= read.line <= new.last_line
+    ]
     for read in sorted(lacking, key=lambda read: read.is_guarded)[:3]:
         source = IF_STILL_READ.format(module=new.module, function=new.name, name=read.name)
         message = f"Uses the undefined name {read.name}."
         promise = Symptom("undefined-name", Ground.ALWAYS_WRONG, message=message, line=read.line)
         facts = frozenset([Fact.GUARDED] if read.is_guarded else [])
         yield Case(source, trust=Trust.SEEN, shown=read.name, promise=promise, facts=facts)
+
+
+@functools.lru_cache(maxsize=1)
+def _undefined_in(harness: Harness, path: str) -> list[Undefined]:
+    """For all the file's targets at once, since the worker must parse the file for each request."""
+    targets = [target for target in harness.targets if target.new.path == path and target.new.is_function]
+    request = FindUndefined(targets[0].new.module, [target.new.line for target in targets])
+    with harness.pool.worker(targets[0], "new") as worker:
+        return worker.request(request, harness.pool.config.budget)
 
 
 def refused_calls(harness: Harness, target: Target) -> Iterator[Case]:

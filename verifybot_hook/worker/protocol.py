@@ -149,7 +149,7 @@ class Undefined(Record):
 
 class FindUndefined(Request[list[Undefined]]):
     module: str
-    line: int  # Of the function.
+    lines: Sequence[int]  # Of its functions to look into.
 
 
 class Describe(Request[dict[str, Any]]):

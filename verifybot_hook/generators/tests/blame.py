@@ -27,7 +27,7 @@ def blame(
 
     def last_entry(each: Reaching) -> tuple[bool, int]:
         ran = result.reach.lines.get(each.target.new.path, ())
-        position = max(position for place, position in order.items() if each.is_own(place))
+        position = max(position for place, position in order.items() if place in each.places)
         return not each.target.changed_lines.isdisjoint(ran), position
 
     if entered := [each for each in edited if each.directly(places)]:

@@ -174,7 +174,7 @@ class TestCheck:
 
     @property
     def found_broken(self) -> bool:
-        return any(map(self.is_broken, self.tested))
+        return any(map(self.is_broken, self.settler.with_failures))
 
     @property
     def tests_run(self) -> int:

@@ -21,6 +21,10 @@ def places_in(reach: Reach) -> list[str]:
     return [*reach.entered, *reach.opened, *flags]
 
 
+def file_of(place: str) -> str:
+    return place.partition("::")[0]
+
+
 def note_in_map(test_map: TestMap, file: str, run: FileRun, is_current: bool) -> None:
     """A test that failed stopped early, so what it reached is not all that it reaches."""
     complete = [result for result in (run.loading, *run.results) if not result.failed]
@@ -34,23 +38,24 @@ class Reaching:
     def __init__(self, change: Change, target: Target) -> None:
         self.target = target
         versions = [each for each in (target.new, target.old) if each]
-        self._own = {each.path for each in versions if each.scope is Scope.DATA}
+        self.places = {each.path for each in versions if each.scope is Scope.DATA}
         for each in versions:
             if each.is_function:
-                self._own.add(f"{each.path}::{each.qualname}")
+                self.places.add(f"{each.path}::{each.qualname}")
         self._is_configuration = target.new.scope is not Scope.DATA and bool(
             CONFIGURATION.search(target.new.path) or not change.module(target.new.path).functions
         )
-        self._near: set[str] = set()
+        # A class body or a constant runs on import, so its tests are those of the files that name it.
+        self.near_files: set[str] = set()
         if target.redefined:
             users = change.new.mentioning(set(target.redefined) - {MODULE}, (".py",))
-            self._near = {target.new.path, *users}
+            self.near_files = {target.new.path, *users}
 
     @property
     def can_be_reached(self) -> bool:
         target = self.target
         return bool(
-            target.new.is_function or target.redefined or target.statements or self.is_own(target.new.path)
+            target.new.is_function or target.redefined or target.statements or target.new.path in self.places
         )
 
     def ways_in(self) -> list[list[str]]:
@@ -72,18 +77,11 @@ class Reaching:
             else []
         )
 
-    def is_own(self, place: str) -> bool:
-        return place in self._own
-
-    def is_near(self, place: str) -> bool:
-        """A class body or a constant runs on import, so its tests are those of the files that name it."""
-        return place.partition("::")[0] in self._near
-
     def directly(self, places: Iterable[str]) -> bool:
-        return not self._own.isdisjoint(places)
+        return not self.places.isdisjoint(places)
 
     def at_all(self, places: Iterable[str]) -> bool:
-        return any(self.is_own(place) or self.is_near(place) for place in places)
+        return any(place in self.places or file_of(place) in self.near_files for place in places)
 
     @property
     def is_everywhere(self) -> bool:
@@ -91,4 +89,4 @@ class Reaching:
         new = self.target.new
         if new.is_function or not self.target.redefined:
             return False
-        return self._is_configuration or is_test_path(new.path) or not any(map(is_test_path, self._near))
+        return self._is_configuration or is_test_path(new.path) or not any(map(is_test_path, self.near_files))

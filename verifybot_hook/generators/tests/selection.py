@@ -17,11 +17,13 @@ from ...changes.layout import distance
 from ...evidence import Target
 from ...store.test_map import SPAWNS, TestMap
 from ...syntax import test_bodies
-from .reach import Reaching
+from .reach import Reaching, file_of
 
 LIKELY_FILES = 5  # For each target, while the map is cold.
 LIKELY_TESTS = 4
 COVERING_TESTS = 20  # For each changed branch, before a much-used one gets all of its own.
+SECONDS_TO_COVER_AT_ONCE = 2.0
+ONE_FOR_EACH_BRANCH, WRITTEN_FOR_IT = -2, -1  # Ranks, ahead of the other covering tests.
 TARGETS_WITH_CALLERS = 12  # Finding callers takes a search of the repository.
 
 
@@ -80,7 +82,7 @@ def select(
         written[file] += [f"{file}::{name.rpartition('.')[2]}"] if name else []
 
     batches = [
-        Batch(Tier.COVERING, -math.inf, file, sorted(written[file])) for file in files if written[file]
+        Batch(Tier.COVERING, WRITTEN_FOR_IT, file, sorted(written[file])) for file in files if written[file]
     ]
     knowing = sorted((file for file in files if Tier.REACHING in known[file]), key=ranks.__getitem__)
     batches += _covering(knowing, [reach for reach in reaching if reach.target.comes_first], test_map, ranks)
@@ -123,8 +125,9 @@ def may_reach(file: str, reaching: Reaching, test_map: TestMap) -> list[str]:
 
 def _known(file: str, reaching: Sequence[Reaching], test_map: TestMap) -> dict[Tier, Sequence[str] | None]:
     entry = test_map.entry(file)
-    own = entry.reaching(lambda place: any(each.is_own(place) for each in reaching))
-    near = entry.reaching(lambda place: place == SPAWNS or any(each.is_near(place) for each in reaching))
+    places = {place for each in reaching for place in each.places}
+    files = {SPAWNS, *(path for each in reaching for path in each.near_files)}
+    own, near = entry.reaching(places.__contains__), entry.reaching(lambda place: file_of(place) in files)
     found: dict[Tier, Sequence[str] | None] = {}
     if tests := [name for name in own if name != file]:
         found[Tier.REACHING] = tests
@@ -140,22 +143,45 @@ def _covering(
 ) -> list[Batch]:
     """The quickest tests of each changed branch. Those in a file that names its function come first."""
 
+    @functools.cache
     def tests_of(place: str) -> list[tuple[float, float, str]]:
         entries = ((file, test_map.entry(file)) for file in files)
         return sorted(
             (ranks[file] >= LIKELY_FILES, entry.seconds.get(test, 0), test)
             for file, entry in entries
+            if place in entry.places
             for test in entry.reaching(place.__eq__)
             if test != file
         )
 
-    chosen: dict[str, dict[str, int]] = defaultdict(dict)  # By file, each test's place in its list.
-    for places in {tuple(way) for reach in reaching for way in reach.ways_in()}:
-        tests = next(filter(None, map(tests_of, places)), [])
-        for position, (_, _, test) in enumerate(tests[:COVERING_TESTS]):
-            in_file = chosen[test.partition("::")[0]]
-            in_file[test] = min(position, in_file.get(test, position))
-    return [Batch(Tier.COVERING, min(tests.values()), file, sorted(tests)) for file, tests in chosen.items()]
+    def seconds(test: str) -> float:
+        return test_map.seconds(file_of(test), [test])
+
+    ways = sorted({tuple(way) for reach in reaching for way in reach.ways_in()})
+    options = [[test for *_, test in next(filter(None, map(tests_of, places)), [])] for places in ways]
+    chosen: dict[str, float] = {}  # Each test's best place in a list.
+    for tests in options:
+        for position, test in enumerate(tests[:COVERING_TESTS]):
+            chosen[test] = min(position, chosen.get(test, position))
+    if sum(map(seconds, chosen)) <= SECONDS_TO_COVER_AT_ONCE:
+        return _by_file(chosen)
+    # The time may not last for all of them, so first every branch gets one test.
+    fewest: set[str] = set()
+    for tests in sorted(filter(None, options), key=len):
+        if fewest.isdisjoint(tests):
+            fewest.add(min(tests, key=seconds))
+    return _by_file(dict.fromkeys(fewest, ONE_FOR_EACH_BRANCH)) + _by_file(
+        {test: rank for test, rank in chosen.items() if test not in fewest}
+    )
+
+
+def _by_file(ranks: Mapping[str, float]) -> list[Batch]:
+    tests = defaultdict(list)
+    for test in sorted(ranks):
+        tests[file_of(test)].append(test)
+    return [
+        Batch(Tier.COVERING, min(map(ranks.__getitem__, names)), file, names) for file, names in tests.items()
+    ]
 
 
 def _scores(

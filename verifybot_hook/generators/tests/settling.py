@@ -51,6 +51,7 @@ class Settler:
         self._pool, self._limit = harness.pool, limit
         self.failed_before: set[str] = set()
         self.flaky: set[str] = set()
+        self.with_failures: list[Target] = []
         self.too_slow: set[str] = set()  # They were stopped at their limit, and are not proved to hang.
 
     def hold(self, failing: Sequence[TestResult], loaded: Reach) -> None:
@@ -153,6 +154,7 @@ class Settler:
             message = f"{'Breaks' if before else 'Fails'} the test {now.name}{more}."
             failure = replace(failure, message=message, test=now.name).knowing(edited and Fact.TEST_EDITED)
             self._tested[target].failures[:] = [failure]
+            self.with_failures.append(target)
         else:
             self.flaky.add(now.name)
 

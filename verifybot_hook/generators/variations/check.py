@@ -83,7 +83,7 @@ class VariationCheck:
         self._compared: set[str] = set()
         self._known_tests = 0  # How many reached a target when the tests to vary were last chosen.
         self._turns = 0
-        self._is_opening = self._is_late = False
+        self._is_opening = self._is_late = self.has_blocked = False
         self.depth = 0
 
     def evidence(self, target: Target) -> Evidence:
@@ -108,10 +108,6 @@ class VariationCheck:
             tests=varied.count,
             notes=tuple(varied.notes[:1]),
         )
-
-    @property
-    def has_blocked(self) -> bool:
-        return any(varied.is_blocked for varied in self._varied.values())
 
     @property
     def is_running(self) -> bool:
@@ -387,6 +383,7 @@ class VariationCheck:
             varied.settled.add((failing.symptom, failing.blocks, "" if failure else runner.host))
         if failure:
             varied.is_blocked = self._policy.blocks(target, failure)
+            self.has_blocked |= varied.is_blocked
             if varied.is_blocked or all(
                 (shown.before, shown.now) != (failure.before, failure.now) for shown in varied.failures
             ):

@@ -1,4 +1,4 @@
-"""Finds the global names that a function reads, and that its imported module lacks."""
+"""Finds the global names that functions read, and that their imported module lacks."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import builtins
 import dis
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import CodeType
 
 from ..imports import loading
@@ -20,12 +20,13 @@ PLATFORM = re.compile(
 )
 
 
-def find(module: str, line: int) -> list[Undefined]:
+def find(module: str, lines: Sequence[int]) -> list[Undefined]:
     file = loading.file_of(module)
     tree = loading.syntax(file)
     known = {*vars(sys.modules[module]), *vars(builtins), *late_globals(file)}
     future = [node for node in tree.body if getattr(node, "module", "") == "__future__"]
-    alone = ast.Module([*future, *filter(None, [loading.function_at(file, line)])], [])
+    functions = filter(None, (loading.function_at(file, line) for line in lines))
+    alone = ast.Module([*future, *functions], [])
     reads = dict.fromkeys(_reads(compile(alone, file, "exec", dont_inherit=True), known))
     return [Undefined(name, at, _is_guarded(tree, at)) for name, at in reads]
 
