@@ -116,7 +116,7 @@ class Change:
 
     def with_uses(self, leads: Mapping[tuple[str, int], StaleUse]) -> Change:
         """The same change, with targets for these uses too."""
-        aimed = build(replace(self._survey.request, leads=leads))
+        aimed = _found_by(self._survey.with_leads(leads))
         return replace(self, targets=aimed.targets, left_out=aimed.left_out, _survey=aimed._survey)
 
     def with_files(self, files: Mapping[str, bytes | None]) -> Change:
@@ -138,6 +138,11 @@ def build(request: ChangeRequest) -> Change:
         refuse_committed_environment(request.new.repository)
     survey = TargetFinder(request)
     _check_limit(survey.functions_added())  # Refuses a vendored library before it is parsed.
+    return _found_by(survey)
+
+
+def _found_by(survey: TargetFinder) -> Change:
+    request = survey.request
     targets, settled = [], list(survey.unreadable())
     picks = list(survey.picks())
     _check_limit(len(picks))

@@ -60,7 +60,7 @@ class Layout:
 
     def import_roots(self, path: str) -> list[str]:
         roots = [self._base(path)]
-        if not self._is_package(dirname(path)):
+        if not (self._is_package(dirname(path)) or dirname(path) in self._hiding_the_standard_library):
             roots.append(dirname(path))  # A script imports its neighbours by their bare names.
         return list(dict.fromkeys([*roots, *self._roots_of(self._project(dirname(path)))]))
 
@@ -78,6 +78,12 @@ class Layout:
     @cached_property
     def _projects(self) -> list[str]:
         return sorted({dirname(file) for file in self._tree.tracked if basename(file) in PROJECT_FILES})
+
+    @cached_property
+    def _hiding_the_standard_library(self) -> set[str]:
+        """Folders with a file such as `types.py`, which is safe only under a dotted name."""
+        modules = (file for file in self._tree.tracked if file.endswith(".py"))
+        return {dirname(file) for file in modules if basename(file)[:-3] in sys.stdlib_module_names}
 
     def _roots_of(self, project: str) -> list[str]:
         sources = [join(project, "src")] if self._tree.has_folder(join(project, "src")) else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -67,6 +68,12 @@ class Module:
         for name, sources in self.imports.items():
             meanings[name] = [*meanings.get(name, ()), *sources]
         return meanings
+
+    @cached_property
+    def exported(self) -> set[str] | None:
+        """The names in its `__all__`, if it has just one and that is a plain list."""
+        listed = re.findall(r"^__all__\b[^=\n]*= *([\[(][^\])*]*[\])])$", self.text, re.MULTILINE)
+        return set(re.findall(r"\w+", listed[0])) if len(listed) == self.text.count("__all__") == 1 else None
 
     @cached_property
     def top_level_code(self) -> list[str]:

@@ -189,6 +189,4 @@ def digest(facts: list[str]) -> str:
 
 
 def _withholds(module: Module, name: str) -> bool:
-    """Whether the module has one `__all__`, and this name is not in it."""
-    listed = re.findall(r"^__all__\b[^=\n]*= *([\[(][^\])*]*[\])])$", module.text, re.MULTILINE)
-    return len(listed) == module.text.count("__all__") == 1 and not re.search(rf"\b{name}\b", listed[0])
+    return module.exported is not None and name not in module.exported

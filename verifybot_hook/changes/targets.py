@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -69,6 +70,12 @@ class TargetFinder:
         self.capped: dict[str, int] = {}
         self.callers: dict[Definition, list[Definition]] = {}
         self.comparison = Comparison(self.new, self.old, self.others, self._sources)
+
+    def with_leads(self, leads: Mapping[tuple[str, int], StaleUse]) -> TargetFinder:
+        """It shares the files that this one has read, and the names that it has resolved."""
+        finder = copy.copy(self)
+        finder.request, finder._edited_methods, finder.capped = replace(self.request, leads=leads), {}, {}
+        return finder
 
     def holding(self, path: str) -> Project:
         return self.old if path not in self.new.tree.tracked and path in self.old.tree.tracked else self.new

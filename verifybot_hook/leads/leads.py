@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import hashlib
 import re
 from collections import Counter
@@ -102,7 +103,7 @@ def _changes_its_types(target: Target) -> bool:
 def _names(targets: Iterable[Target]) -> set[str]:
     """Those by which other code would use them."""
     names = (name for target in targets for name in (*target.new.qualname.split("."), *target.redefined))
-    return {name for name in names if name.isidentifier() and not name.endswith("__")}
+    return {name for name in names if name.isidentifier() and not name.endswith("__")} - vars(builtins).keys()
 
 
 def _added(change: Change, now: Sequence[Diagnostic], before: Sequence[Diagnostic]) -> list[Lead]:
