@@ -28,7 +28,7 @@ jobs:
         id: verifybot
         with:
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: verifybot-${{ matrix.shard }}
@@ -44,7 +44,7 @@ jobs:
       checks: write # Optional: a check run.
       pull-requests: write # Optional: one comment.
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: verifybot-*
           path: ${{ runner.temp }}/reports

@@ -6,7 +6,8 @@ from packaged import ROOT
 from pre_commit.clientlib import load_config
 
 from verifybot_hook.adoption import activation
-from verifybot_hook.adoption.hook_config import FILE, entry_for
+from verifybot_hook.adoption.hook_config import YAML as FILE
+from verifybot_hook.adoption.hooks import entry_for
 from verifybot_hook.adoption.source import Source
 from verifybot_hook.cli import main
 

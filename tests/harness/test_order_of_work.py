@@ -8,6 +8,11 @@ import pytest
 from harness_kit import BROKEN, DISCOUNT, TEST, findings, stage_edit
 
 from verifybot_hook import Config, check
+from verifybot_hook.changes import staged
+from verifybot_hook.generators.tests.reach import Reaching
+from verifybot_hook.generators.tests.selection import select
+from verifybot_hook.store.cache import Store
+from verifybot_hook.store.test_map import TestMap as Map
 
 
 def steps_of(repo, prefix):
@@ -73,3 +78,19 @@ def test_a_terminal_shows_what_is_being_run_and_ends_with_a_clean_line(repo):
             while chunk := terminal.read(4096):
                 shown += chunk
     assert b"0 of 1 checked  test_m.py" in shown and shown.endswith(b"\r\x1b[K")
+
+
+def test_when_the_covering_tests_are_slow_each_edit_first_gets_its_quickest(repo):
+    names = [f"f{number}" for number in range(3)]
+    source = "".join(f"def {name}(n):\n    return n + n\n\n\n" for name in names)
+    repo.commit({"m.py": source, "test_m.py": ""})
+    repo.stage({"m.py": source.replace("n + n", "2 * n")})
+    change = staged(repo.root, Config())
+    test_map = Map(Store(None), change.new.read)
+    reached = {f"test_m.py::test_{name}_{pace}": [f"m.py::{name}"] for name in names for pace in (1, 2)}
+    seconds = {test: int(test[-1]) for test in reached}
+    test_map.note("test_m.py", list(reached), {"test_m.py": [], **reached}, seconds, False)
+    reaching = [Reaching(change, target) for target in change.targets]
+    first, second, *_ = select(change, ["test_m.py"], reaching, test_map, {"test_m.py": True})
+    assert first.names == [f"test_m.py::test_{name}_1" for name in names]
+    assert second.names == [f"test_m.py::test_{name}_2" for name in names]

@@ -126,3 +126,11 @@ def test_a_test_file_named_after_verifybot_is_the_projects_own(repo):
     stage_edit(repo, "m.py", ">=", ">")
     (finding,) = findings(repo.check(), "broken-test")
     assert finding["blocking"] and finding["test"] == "test_verifybot_hook.py::test_it"
+
+
+def test_a_plug_in_named_like_a_standard_module_does_not_hide_it_from_its_neighbours(repo):
+    plug_in = "import wave\n\nREADER = wave.open\n" + DISCOUNT
+    files = {"plugins/wave.py": "", "plugins/m.py": plug_in, "app.py": "import plugins.m\n"}
+    repo.commit(files)
+    stage_edit(repo, "plugins/m.py", "n >= 50", "50 <= n")
+    assert repo.check().verdicts["discount"] == "passed"

@@ -1,4 +1,4 @@
-"""Has pre-commit put the hooks into git, for `init --install`."""
+"""Has pre-commit or prek put the hooks into git, for `init --install`."""
 
 from __future__ import annotations
 
@@ -9,21 +9,21 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import VerifyBotError
-from .hook_config import install_arguments
+from .hooks import install_arguments
 
 
-def find_pre_commit() -> list[str]:
-    """The copy beside us comes first: it builds the hooks with its own Python, and ours is new enough."""
-    if find_spec("pre_commit"):
+def find_program(runner: str) -> list[str]:
+    """A pre-commit beside us comes first: it builds the hooks with its own Python, which is new enough."""
+    if runner == "pre-commit" and find_spec("pre_commit"):
         return [sys.executable, "-P", "-m", "pre_commit"]
-    if program := shutil.which("pre-commit") or shutil.which("prek"):
+    if program := shutil.which(runner) or shutil.which("prek"):
         return [program]
-    raise VerifyBotError("--install needs pre-commit. Run `pip install pre-commit`, then this again.")
+    raise VerifyBotError(f"--install needs {runner}. Run `pip install {runner}`, then this again.")
 
 
-def activate(pre_commit: list[str], root: Path) -> None:
+def activate(program: list[str], root: Path) -> None:
     """It builds the hooks' environment too, so that a wrong `rev` shows now and not in the next commit."""
-    if subprocess.call([*pre_commit, *install_arguments(), "--install-hooks"], cwd=root):
+    if subprocess.call([*program, *install_arguments(), "--install-hooks"], cwd=root):
         raise VerifyBotError(
-            "pre-commit could not install the hooks, for the reason above. Correct it, and run this again."
+            "could not install the hooks, for the reason above. Correct it, and run this again."
         )

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from .. import api, changes, saved_text, settings
+from .. import api, changes, settings
 from ..agent.endpoint import find_endpoint
 from ..changes.setup import hooks_path, is_ignored, is_tracked, runs_hooks_at
 from ..config import Config
@@ -20,7 +20,7 @@ from ..interpreters import find_interpreter
 from ..records import Verdict
 from ..reports.causes import BUDGET_ADVICE
 from . import hook_config
-from .hook_config import STAGES, install_arguments
+from .hooks import STAGES, install_arguments
 from .trial_of_tests import TriedTests, try_tests
 
 SECONDS = 9.0  # For the probes that run code, which run side by side.
@@ -165,24 +165,29 @@ def _cache(project: SetUp) -> Diagnosis:
 def _hook(project: SetUp) -> Diagnosis:
     if project.root is None:
         return Diagnosis("note", "this is not a git repository", "`verifybot verify` works without one.")
-    root, file = project.root, project.root / hook_config.FILE
-    configured = hook_config.hook_ids(saved_text.read_text(file)) & STAGES.keys() if file.exists() else set()
+    root = project.root
+    config, *ignored = hook_config.find_all(root)
+    file, configured, runner = config.file, config.hook_ids & STAGES.keys(), hook_config.runner_for(root)
+    for other in ignored:
+        if lost := sorted(other.hook_ids - config.hook_ids):
+            fact = f"prek reads {file} in place of {other.file}, and so never runs {', '.join(lost)}"
+            return Diagnosis("problem", fact, f"Move those hooks to {file}.")
     if "verifybot" not in configured:
-        return Diagnosis("note", f"it is not in {hook_config.FILE}", "Run `verifybot init`.")
+        return Diagnosis("note", f"it is not in {file}", "Run `verifybot init`.")
     wanted = [stage for hook, stages in STAGES.items() if hook in configured for stage in stages]
     active = [stage for stage in wanted if runs_hooks_at(root, stage)]
     idle = [hook for hook, stages in STAGES.items() if hook in configured and set(stages).isdisjoint(active)]
     if not idle:
-        fact = f"in {hook_config.FILE}; git has hooks for {', '.join(active)}"
+        fact = f"in {file}; git has hooks for {', '.join(active)}"
         if missing := [stage for stages in STAGES.values() for stage in stages if stage not in active]:
             return Diagnosis(
                 "note", f"{fact}, and not {', '.join(missing)}", "Run `verifybot init --install`."
             )
         return Diagnosis("ok", fact)
-    fact = f"git will not run {' and '.join(idle)}, though {hook_config.FILE} asks for that"
-    install = f"`pre-commit {' '.join(install_arguments(idle))}`"
+    fact = f"git will not run {' and '.join(idle)}, though {file} asks for that"
+    install = f"`{runner} {' '.join(install_arguments(idle))}`"
     if folder := hooks_path(root):
-        cure = f"Call `pre-commit run` from the hooks there, or unset it and run {install}."
+        cure = f"Call `{runner} run` from the hooks there, or unset it and run {install}."
         return Diagnosis("problem", f"{fact}, as core.hooksPath is {folder}", cure)
     return Diagnosis("problem", fact, f"Run {install}.")
 

@@ -15,6 +15,7 @@ from ..changes.setup import default_branch, is_ignored
 from ..errors import VerifyBotError
 from . import hook_config
 from .agents import Agent, with_hook
+from .hooks import STAGES, entry_for
 from .source import Source
 
 WORKFLOW = ".github/workflows/verifybot.yml"
@@ -65,19 +66,16 @@ def _in_the_style_of(saved: bytes, text: str) -> bytes:
 
 
 def _hooks(root: Path, source: Source | None) -> FileUpdate:
-    saved = _saved(root / hook_config.FILE)
-    text = saved_text.decode(saved, hook_config.FILE)
-    present = hook_config.hook_ids(text)
+    config = hook_config.find_all(root)[0]
+    present = config.hook_ids
     # Whoever has the first hook and not the second has chosen so. The third is newer than either.
-    hooks = (
-        {"verifybot-post-commit"} - present if "verifybot" in present else hook_config.STAGES.keys() - present
-    )
+    hooks = {"verifybot-post-commit"} - present if "verifybot" in present else STAGES.keys() - present
     if not hooks:
-        return FileUpdate(hook_config.FILE, "already has the hooks")
-    entry = hook_config.entry_for(source, [hook for hook in hook_config.STAGES if hook in hooks])
-    edited = hook_config.with_entry(text, entry)
+        return FileUpdate(config.file, "already has the hooks")
+    edited = config.with_entry(entry_for(source, [hook for hook in STAGES if hook in hooks]))
+    content = _in_the_style_of(_saved(root / config.file), edited)
     origin = f"from {source.url}" if source else "which run the verifybot on PATH"
-    return FileUpdate(hook_config.FILE, f"added the hooks, {origin}", _in_the_style_of(saved, edited))
+    return FileUpdate(config.file, f"added the hooks, {origin}", content)
 
 
 def _agent_settings(root: Path, agent: Agent) -> FileUpdate:

@@ -1,114 +1,59 @@
-"""Adds the hooks to .pre-commit-config.yaml as new lines, so that every existing line stays as it is."""
+"""The file in which a repository lists its hooks, for pre-commit or for prek."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from textwrap import indent
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-import yaml
+from .. import saved_text
+from ..changes.setup import hook_runner
+from . import toml_config, yaml_config
 
-from ..errors import VerifyBotError
-from .source import Source
-
-FILE = ".pre-commit-config.yaml"
-STAGES = {
-    "verifybot": ("pre-commit", "pre-merge-commit", "pre-push"),
-    "verifybot-commit-msg": ("commit-msg",),
-    "verifybot-post-commit": ("post-commit", "post-merge"),
-}
-# As in .pre-commit-hooks.yaml, for a `verifybot` that is on PATH.
-LOCAL_HOOKS: dict[str, dict[str, Any]] = {
-    "verifybot": {"name": "verifybot", "entry": "verifybot check --only-named", "verbose": True},
-    "verifybot-commit-msg": {
-        "name": "verifybot (declared refactor)",
-        "entry": "verifybot commit-msg",
-        "verbose": True,
-    },
-    "verifybot-post-commit": {"name": "verifybot (background check)", "entry": "verifybot post-commit"},
-}
+YAML = ".pre-commit-config.yaml"
+READ_BY_PREK = ("prek.toml", YAML, ".pre-commit-config.yml", "pyproject.toml")  # It takes only the first.
 
 
-def install_arguments(hooks: Iterable[str] = STAGES) -> list[str]:
-    """The arguments with which pre-commit activates these hooks."""
-    return ["install", *(word for hook in hooks for stage in STAGES[hook] for word in ("-t", stage))]
+@dataclass(frozen=True)
+class HookConfig:
+    file: str
+    text: str = ""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        load = toml_config.load if self.file.endswith(".toml") else yaml_config.load
+        return load(self.file, self.text)
+
+    @property
+    def is_for_hooks(self) -> bool:
+        return self.file != "pyproject.toml" or ("prek" in self.text and bool(self.settings))
+
+    @property
+    def hook_ids(self) -> set[str]:
+        return {
+            str(hook.get("id"))
+            for repo in self.settings.get("repos") or []
+            if isinstance(repo, dict) and isinstance(repo.get("hooks"), list)
+            for hook in repo["hooks"]
+            if isinstance(hook, dict)
+        }
+
+    def with_entry(self, entry: dict[str, Any]) -> str:
+        add = toml_config.with_entry if self.file.endswith(".toml") else yaml_config.with_entry
+        return add(self.file, self.text, entry)
 
 
-def entry_for(source: Source | None, hooks: Iterable[str] = STAGES) -> dict[str, Any]:
-    """With no repository to name, the hooks run the `verifybot` that is on PATH."""
-    if source:
-        return {"repo": source.url, "rev": source.rev, "hooks": [{"id": hook} for hook in hooks]}
-    return {"repo": "local", "hooks": [_local(hook) for hook in hooks]}
+def find_all(root: Path) -> list[HookConfig]:
+    """The one in use comes first. pre-commit itself reads only its YAML file."""
+    present = [
+        HookConfig(file, saved_text.read_text(root / file)) for file in READ_BY_PREK if (root / file).exists()
+    ]
+    found = [config for config in present if config.is_for_hooks]
+    if hook_runner(root) == "pre-commit":
+        found = [config for config in found if config.file == YAML] or found
+    return found or [HookConfig(YAML)]
 
 
-def _local(hook: str) -> dict[str, Any]:
-    stages = [*STAGES[hook], *(["manual"] if hook == "verifybot" else [])]
-    shared = {"language": "system", "always_run": True, "require_serial": True}
-    return {"id": hook, **LOCAL_HOOKS[hook], "stages": stages, **shared}
-
-
-def hook_ids(text: str) -> set[str]:
-    return {
-        str(hook.get("id"))
-        for repo in _load(text).get("repos") or []
-        if isinstance(repo, dict) and isinstance(repo.get("hooks"), list)
-        for hook in repo["hooks"]
-        if isinstance(hook, dict)
-    }
-
-
-def with_entry(text: str, entry: dict[str, Any]) -> str:
-    before = _load(text)
-    edited = _inserted(text if text.endswith("\n") or not text else text + "\n", entry)
-    try:
-        intact = yaml.safe_load(edited) == before | {"repos": [*(before.get("repos") or []), entry]}
-    except yaml.YAMLError:
-        intact = False
-    if not intact:
-        raise VerifyBotError(
-            f"cannot edit {FILE} safely. Add this under `repos:` yourself:\n{_block(entry, 2)}"
-        )
-    return edited
-
-
-def _load(text: str) -> dict[str, Any]:
-    try:
-        config = yaml.safe_load(text) or {}
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        where = error.problem_mark if isinstance(error, yaml.MarkedYAMLError) else None
-        line = f" at line {where.line + 1}" if where else ""
-        raise VerifyBotError(f"{FILE} is not valid YAML{line}. Correct it and run again.") from error
-    if not isinstance(config, dict) or not isinstance(config.get("repos") or [], list):
-        raise VerifyBotError(f"{FILE} has no list under `repos:`. Try `pre-commit migrate-config`.")
-    return config
-
-
-def _inserted(text: str, entry: dict[str, Any]) -> str:
-    top = yaml.compose(text, yaml.SafeLoader)
-    pairs = top.value if isinstance(top, yaml.MappingNode) else []
-    repos = next((value for key, value in pairs if key.value == "repos"), None)
-    if repos is None:
-        return f"{text}repos:\n{_block(entry, 2)}"
-    start, end = repos.start_mark.index, repos.end_mark.index
-    if not isinstance(repos, yaml.SequenceNode) or not repos.value:
-        comment, _, rest = text[end:].partition("\n")
-        return f"{text[:start].rstrip(' ')}{comment}\n{_block(entry, 2)}{rest}"
-    if repos.flow_style:
-        last = repos.value[-1].end_mark.index
-        flow = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=10_000).strip()
-        return f"{text[:last]}, {flow}{text[last:]}"
-    # The list ends where the next key begins. Comments just above that key belong to it.
-    lines = text[:end].splitlines(keepends=True)
-    while lines[-1].startswith("#") or not lines[-1].strip():
-        lines.pop()
-    head = "".join(lines)
-    return head + _block(entry, repos.start_mark.column) + text[len(head) :]
-
-
-class _IndentedLists(yaml.SafeDumper):
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-
-def _block(entry: dict[str, Any], column: int) -> str:
-    return indent(yaml.dump([entry], Dumper=_IndentedLists, sort_keys=False), " " * column)
+def runner_for(root: Path) -> str:
+    """`prek` or `pre-commit`. Installing the other one would move the user's own hooks aside."""
+    return "prek" if find_all(root)[0].file != YAML else hook_runner(root) or "pre-commit"

@@ -1,4 +1,4 @@
-"""Add the hooks to .pre-commit-config.yaml, and make git ignore .env. It is safe to run twice."""
+"""Add the hooks for pre-commit or prek, and make git ignore .env. It is safe to run twice."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import argparse
 from pathlib import Path
 
 from .. import __version__, changes, settings
-from ..adoption import activation, files
+from ..adoption import activation, files, hook_config
 from ..adoption.agents import AGENTS
-from ..adoption.hook_config import install_arguments
+from ..adoption.hooks import install_arguments
 from ..adoption.source import Source, find_source
 from ..background.process import Background, is_wanted
 from ..changes import history
@@ -23,7 +23,7 @@ verifybot init --workflow --repo https://github.com/OWNER/verifybot --rev COMMIT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--install", action="store_true", help="also have pre-commit activate the hooks")
+    parser.add_argument("--install", action="store_true", help="also activate the hooks")
     parser.add_argument("--workflow", action="store_true", help=f"also write {files.WORKFLOW}")
     parser.add_argument(
         "--agent",
@@ -43,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
     root = changes.find_root(Path.cwd())
     if root is None:
         raise VerifyBotError("this is not a git repository. Run `git init` first.")
-    pre_commit = activation.find_pre_commit() if args.install else None
+    runner = hook_config.runner_for(root)
+    program = activation.find_program(runner) if args.install else None
     agents = [AGENTS[name] for name in dict.fromkeys(args.agent)]
     for edit in list(
         files.planned(root, _source(args.repo, args.rev), workflow=args.workflow, agents=agents)
@@ -55,11 +56,11 @@ def run(args: argparse.Namespace) -> int:
         print("The agent runs `verifybot agent-hook`, so `verifybot` must be on its PATH.")
     if is_tracked(root, ".env"):
         print(".env is already tracked. Run `git rm --cached .env`, and replace any key in it.")
-    if pre_commit:
-        activation.activate(pre_commit, root)
+    if program:
+        activation.activate(program, root)
         print("The hooks are active. Next: git add these files, and commit as usual.")
     else:
-        print(f"Next: git add these files, and run `pre-commit {' '.join(install_arguments())}`.")
+        print(f"Next: git add these files, and run `{runner} {' '.join(install_arguments())}`.")
     if is_wanted(settings.load(root)) and history.recent(root):
         Background(changes.store_folder(root)).start(root)
         print("The tests are being mapped in the background. `verifybot status --stop` ends that.")
