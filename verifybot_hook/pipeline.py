@@ -45,7 +45,8 @@ def run(
     reports += filter(None, map(recalled.get, targets))
     yield from map(Checked, reports)
 
-    notices = signs(change)  # Before the checks, which may take all the time that is left.
+    # Before the checks, which may take all the time that is left.
+    notices = [*leads.left_behind(change), *signs(change)]
     pending = [target for target in change.targets if not recalled[target]]
     fresh = (
         (yield from _examine(cache, pending, found_leads, started, announce, on_start))

@@ -57,3 +57,21 @@ def test_a_checker_that_fails_costs_only_its_leads(repo, monkeypatch):
     stage_edit(repo, "text.py", "word.upper()", "str.upper(word)")
     report = check(cwd=repo.root, config=Config(model="off", budget=29))
     assert [function.verdict for function in report.functions] == ["passed"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "rest", "lines"),
+    [
+        ("{% if post.edited_at %}", "", [2]),
+        ("{% if post.changed_at %}", "", []),
+        ("{% if draft.edited_at %}", "", []),
+        ("{% if post.edited_at %}", "\n\ndef mark(post):\n    post.edited_at = 1\n", []),
+    ],
+)
+def test_a_template_that_reads_a_removed_attribute_gets_a_line(repo, tag, rest, lines):
+    model = "class Post:\n    edited_at = None\n" + rest
+    repo.commit({"models.py": model, "post.html": f"<p>\n{tag}(edited){{% endif %}}\n"})
+    stage_edit(repo, "models.py", "    edited_at = None", "    changed_at = None")
+    result = repo.check()
+    assert [notice["line"] for notice in result.json["notices"] if notice["path"] == "post.html"] == lines
+    assert result.status == 0

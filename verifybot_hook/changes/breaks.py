@@ -46,6 +46,11 @@ class Break:
     def word(self) -> str:
         return self.name.rpartition(".")[2]
 
+    @property
+    def noun(self) -> str:
+        """What a variable that holds an object of its class is often called."""
+        return "".join(re.findall(r"[A-Z]+[a-z\d]*|[a-z\d]+", self.owner)[-1:]).lower()
+
 
 def breaks_in(comparison: Comparison, path: str) -> Iterator[Break]:
     old, new = comparison.old.module(path), comparison.new.module(path)

@@ -57,9 +57,7 @@ def stale_uses(
 class _Name:
     def __init__(self, broken: Break, texts: dict[str, str]) -> None:
         """`texts` are the files that spell it."""
-        self.broken, self._texts = broken, texts
-        last = re.findall(r"[A-Z]+[a-z\d]*|[a-z\d]+", broken.owner)[-1:]
-        self.noun = "".join(last).lower()  # What a variable that holds such an object is often called.
+        self.broken, self.noun, self._texts = broken, broken.noun, texts
 
     @cached_property
     def has_namesake(self) -> bool:

@@ -29,6 +29,7 @@ UNPREPARED = {
     "ImproperlyConfigured", "BadRequestKeyError", "MultiValueDictKeyError",
 }  # fmt: skip
 SET_AT_START_UP = re.compile(r"'(?:State|Settings|Flask|FastAPI)' object has no attribute")
+PLAIN_VALUE_AS_AN_OBJECT = re.compile(r"'(?:bool|int|float|str)' object has no attribute")
 READS_A_SETTING = re.compile(r"(?:config|settings|environ)(?:\[|\.get\()", re.IGNORECASE)
 PART_OUT_OF_RANGE = re.compile(r"(month|hour|minute|second) must be in (\d+)\.\.(\d+)")
 MACHINE = {
@@ -69,6 +70,16 @@ def lacks_preparation(change: Change, failure: Failure) -> bool:
 def may_come_from_the_state(failure: Failure) -> bool:
     is_slip = failure.fault is not None and failure.fault.is_slip
     return failure.kind in ("crash", "hang") and not (is_slip or Fact.WORKS_NEARBY in failure.facts)
+
+
+def needs_no_consistent_row(failure: Failure) -> bool:
+    """A row whose columns disagree lacks a value. It neither lifts a refusal nor changes a value's type."""
+    if failure.kind == "lost-guard":
+        return True
+    fault = failure.fault
+    if failure.kind != "crash" or fault is None or fault.deliberate:
+        return False
+    return fault.is_slip or bool(PLAIN_VALUE_AS_AN_OBJECT.match(fault.message))
 
 
 def rejects_a_made_up_value(target: Target, failure: Failure) -> bool:

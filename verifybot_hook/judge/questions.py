@@ -184,7 +184,11 @@ IS_THE_INPUT_IN_THE_DOMAIN = (
         "guessed-input",
         ADVICE,
         "the input is a guess",
-        lambda at: at.failure.trust is Trust.GUESSED and not at.breaks(Ground.ALWAYS_WRONG),
+        lambda at: (
+            at.failure.trust is Trust.GUESSED
+            and not at.breaks(Ground.ALWAYS_WRONG)
+            and not (at.has(Fact.ONE_FLAG_GUESSED) and domain.needs_no_consistent_row(at.failure))
+        ),
     ),
     Rule(
         "made-up-value",

@@ -501,6 +501,7 @@ class Offer(Record):
     statements: str
     words: Sequence[str] = ()  # The models, fields and values that it is about.
     legitimate: bool = True  # False where it may break a rule that only the project's code knows.
+    is_flag: bool = False  # It sets a Boolean column.
 
 
 class Route(Record):

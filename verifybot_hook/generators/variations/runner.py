@@ -46,12 +46,13 @@ def play(
 def _case(script: Script, edits: Sequence[Edit], limit: float) -> Case:
     scenario, labels = script.scenario, [edit.label for edit in edits if edit.label]
     name, aspects = bare_name(scenario.test), [edit.aspect for edit in edits if edit.label]
-    is_legitimate = all(edit.legitimate for edit in edits)
     facts = [Fact.MADE_UP] if script.is_call and Aspect.VALUE in aspects else []
+    guesses = [edit for edit in edits if not edit.legitimate]
+    facts += [Fact.ONE_FLAG_GUESSED] if [edit.is_flag for edit in guesses] == [True] else []
     case = Case(
         script.render(edits),
         scenario.test,
-        trust=(Trust.VALID if labels else Trust.SEEN) if is_legitimate else Trust.GUESSED,
+        trust=Trust.GUESSED if guesses else Trust.VALID if labels else Trust.SEEN,
         facts=frozenset(facts),
         limit=limit + 0.5,
         label=f"{name} with {' and '.join(labels)}" if labels else f"the set-up of {name}",

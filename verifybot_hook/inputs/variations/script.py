@@ -29,6 +29,7 @@ class Edit:
     aspect: Aspect = Aspect.STATE
     weight: float = 1.0  # How likely it is to matter to the change.
     legitimate: bool = True  # False if the project may never be used so.
+    is_flag: bool = False
 
     def clashes(self, other: Edit) -> bool:
         pairs = itertools.product(self.splices, other.splices)

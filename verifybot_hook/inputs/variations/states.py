@@ -74,7 +74,7 @@ def offers(script: Script, leads: Leads) -> Iterator[Edit]:
             weight += leads.relevance([*offer.words, *(f"{word}s" for word in offer.words)]) / 3
         splices = (script.before(script.act, offer.statements),)
         if not (offer.kind is OfferKind.USER and script.is_call):
-            yield Edit(offer.label, splices, aspect, weight, offer.legitimate)
+            yield Edit(offer.label, splices, aspect, weight, offer.legitimate, offer.is_flag)
 
 
 def settings(script: Script, leads: Leads) -> Iterator[Edit]:

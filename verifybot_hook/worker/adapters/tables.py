@@ -78,9 +78,8 @@ def offers_for(table: Table, writer: RowEditor) -> Iterator[Offer]:
                 text = writer.literal(value)
                 shown = value if isinstance(value, datetime.date) else text
                 label, update = f"{name}.{column.name} set to {shown}", writer.update(table, column, text)
-                yield Offer(
-                    OfferKind.FIELD, label, update, [*about, str(getattr(value, "value", value))], legitimate
-                )
+                named = [*about, str(getattr(value, "value", value))]
+                yield Offer(OfferKind.FIELD, label, update, named, legitimate, type(value) is bool)
 
 
 def _other_values(column: Column, has_stages: bool) -> Iterator[tuple[Any, bool]]:
