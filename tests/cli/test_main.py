@@ -74,8 +74,8 @@ def test_a_crash_is_one_line_and_a_log_with_no_secret(capsys, monkeypatch, tmp_p
         raise RuntimeError(f"bad\nheader {os.environ['SOME_TOKEN']}") from OSError("gsk_" + "k" * 20)
 
     monkeypatch.setenv("SOME_TOKEN", "sesame-open")
-    monkeypatch.setattr(api, "check", crash)
-    assert main(["check", "--format", "json"]) == 2
+    monkeypatch.setattr(api, "verify", crash)
+    assert main(["verify", "m.py", "--format", "json"]) == 2
     output, error = capsys.readouterr()
     (log,) = tmp_path.glob("verifybot-crash-*.log")
     assert error.count("\n") == 1 and str(log) in error and "RuntimeError" in json.loads(output)["error"]

@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from robustness_kit import BAD, GOOD, OLD, double, eventually, fingerprint, processes_in
 
+from verifybot_hook.cli import main
+
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc or a mount namespace")
 EXPECTED = {("right.py", "passed"), ("wrong.py", "failed")}
 
@@ -130,3 +132,23 @@ def test_functions_beyond_the_budget_are_named_and_not_cached(repo):
     assert all("budget" in function["reason"] for function in unchecked)
     again = repo.check("--budget", "0.05").functions
     assert not any(again[function["qualname"]]["cached"] for function in unchecked)
+
+
+@pytest.mark.parametrize(("flags", "status"), [((), 0), (("--fail-on", "unverified"), 1)])
+def test_a_fault_while_the_change_is_read_leaves_it_not_run(
+    project, scratch, monkeypatch, capsys, flags, status
+):
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr("verifybot_hook.changes.targets.stale_uses", lambda *_: [][0])
+    assert main(["check", *flags]) == status
+    said = capsys.readouterr().out
+    assert "NOT RUN" in said and "internal error" in said and "passed" not in said
+
+
+def test_a_fault_while_the_background_findings_are_read_keeps_the_verdict(
+    project, scratch, monkeypatch, capsys
+):
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr("verifybot_hook.cli.check.with_news", lambda *_: [][0])
+    assert main(["check", "--budget", "120"]) == 1
+    assert "FAILED" in capsys.readouterr().out

@@ -5,13 +5,18 @@ from __future__ import annotations
 import argparse
 import os
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from .. import api, changes
 from ..background.hooks import with_news
 from ..background.process import Background
+from ..own_faults import logged
+from ..records import Notice
 from ..reports import Origin
 from .console import Console
+from .failure import or_not_run
 from .options import add_settings, config_from
 
 EXAMPLES = """\
@@ -36,7 +41,8 @@ def run(args: argparse.Namespace) -> int:
     config, root = config_from(args), changes.find_root(Path.cwd())
     paused = Background(changes.store_folder(root)).paused() if root else nullcontext()
     with Console(args) as console, paused:
-        report = api.check(
+        check = partial(
+            api.check,
             args.files,
             only_named=args.only_named,
             base=args.base,
@@ -46,9 +52,14 @@ def run(args: argparse.Namespace) -> int:
             on_progress=console.on_progress,
             started=args.started,
         )
+        report = or_not_run(check, config)
         if root and not args.worktree:
             named = args.files if args.files or args.only_named else None
-            report = with_news(report, root, config, vars(args), named)
+            try:
+                report = with_news(report, root, config, vars(args), named)
+            except Exception as error:
+                unread = Notice(message=f"The background check's findings were not read: {logged(error)}")
+                report = replace(report, notices=(unread, *report.notices))
         # Outside a commit, named files may have no staged change for a bare `verifybot fix` to find.
         staged = not args.worktree and (not args.files or "GIT_INDEX_FILE" in os.environ)
         return console.show(report, Origin.STAGED if staged else Origin.FILES)

@@ -12,9 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import api, changes, saved_text
+from ..config import Config
 from ..judge import declares_refactor
 from ..reports import Origin
 from .console import Console
+from .failure import or_not_run
 from .options import add_settings, config_from
 
 SCISSORS = "------------------------ >8 ------------------------"  # `commit -v` puts the diff below it.
@@ -30,20 +32,27 @@ def run(args: argparse.Namespace) -> int:
     if not declares_refactor(message.partition("\n")[0]):
         return 0
     config = config_from(args)
-    is_amending = _is_amending()
-    amended = None if is_amending is False else changes.amended(Path.cwd(), config)
-    if amended and not (is_amending or declares_refactor(amended.description)):
-        amended = None  # Outside git's own hook, a refactor may only redo the refactor before it.
-    change = replace(amended or changes.staged(Path.cwd(), config), description=message)
     with Console(args) as console:
-        report = api.run(
-            change, config, console.on_event, console.on_progress, refactor=True, started=args.started
+        listeners = console.on_event, console.on_progress
+        report = or_not_run(
+            lambda: api.run(
+                _change(config, message), config, *listeners, refactor=True, started=args.started
+            ),
+            config,
         )
         status = console.show(report, Origin.STAGED)
     if status:
         sys.stdout.flush()
         print("The message declares a refactor. If behaviour is meant to change, reword it.", file=sys.stderr)
     return status
+
+
+def _change(config: Config, message: str) -> changes.Change:
+    is_amending = _is_amending()
+    amended = None if is_amending is False else changes.amended(Path.cwd(), config)
+    if amended and not (is_amending or declares_refactor(amended.description)):
+        amended = None  # Outside git's own hook, a refactor may only redo the refactor before it.
+    return replace(amended or changes.staged(Path.cwd(), config), description=message)
 
 
 def _is_amending() -> bool | None:

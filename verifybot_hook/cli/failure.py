@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 from .. import settings
+from ..config import Config
 from ..errors import VerifyBotError
-from ..own_faults import describe, is_lack_of_memory, without_secrets
-from ..records import Report
+from ..evidence import MODULE
+from ..own_faults import describe, is_lack_of_memory, logged, without_secrets
+from ..records import FunctionReport, Report, Verdict
 from ..reports import View, render
 from ..reports.escaping import printable
 
@@ -27,6 +30,17 @@ def explain(error: BaseException, arguments: list[str]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     with suppress(OSError):
         print(f"verifybot: {printable(message)}", file=sys.stderr)
+
+
+def or_not_run(check: Callable[[], Report], config: Config) -> Report:
+    """A fault of our own never stops a commit. Raises any other error."""
+    try:
+        return check()
+    except Exception as error:
+        whole = FunctionReport(
+            path=".", qualname=MODULE, line=1, verdict=Verdict.UNVERIFIED, reason=logged(error)
+        )
+        return Report(functions=(whole,), unchecked=("the whole change",), fail_on=config.fail_on)
 
 
 def _message(error: BaseException) -> str:
