@@ -12,7 +12,7 @@ TABLES = f'# Keep me.\n[[repos]]\nrepo = "local"\nhooks = [{OWN}]\n'
 CONFIGURATIONS = [
     ("prek.toml", TABLES),
     ("prek.toml", f'# Keep me.\nrepos = [{{ repo = "local", hooks = [{OWN}] }}]\n'),
-    ("prek.toml", TABLES.replace("\n", "\r\n")),
+    ("prek.toml", TABLES.strip().replace("\n", "\r\n")),
     ("pyproject.toml", TABLES.replace("[[", "[[tool.prek.") + "\n[tool.ruff]\nline-length = 90\n"),
     (".pre-commit-config.yml", f"# Keep me.\nrepos:\n- repo: local\n  hooks: [{OWN.replace(' =', ':')}]\n"),
 ]

@@ -40,7 +40,8 @@ class HookConfig:
 
     def with_entry(self, entry: dict[str, Any]) -> str:
         add = toml_config.with_entry if self.file.endswith(".toml") else yaml_config.with_entry
-        return add(self.file, self.text, entry)
+        ending = "" if self.text.endswith("\n") or not self.text else "\n"
+        return add(self.file, self.text + ending, entry)
 
 
 def find_all(root: Path) -> list[HookConfig]:

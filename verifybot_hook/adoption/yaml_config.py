@@ -12,7 +12,7 @@ from ..errors import VerifyBotError
 
 def with_entry(file: str, text: str, entry: dict[str, Any]) -> str:
     before = load(file, text)
-    edited = _inserted(text if text.endswith("\n") or not text else text + "\n", entry)
+    edited = _inserted(text, entry)
     try:
         intact = yaml.safe_load(edited) == before | {"repos": [*(before.get("repos") or []), entry]}
     except yaml.YAMLError:
