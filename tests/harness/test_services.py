@@ -136,7 +136,11 @@ def test_without_the_right_to_create_databases_only_the_tests_run(repo, developm
 def test_a_run_that_is_stopped_leaves_no_database(repo, development, ending):
     commit_shop(repo, development, write="session.commit(); time.sleep(600)")
     repo.stage({"shop.py": SHOP.replace("default=0", "default=1")})
-    with subprocess.Popen(["verifybot", "check", "--budget", "120"], cwd=repo.root) as run:
+    with subprocess.Popen(
+        ["verifybot", "check", "--budget", "120"],
+        cwd=repo.root,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background shell ignores it.
+    ) as run:
         while len(ours()) < 2 and run.poll() is None:
             time.sleep(0.05)
         run.send_signal(ending)
