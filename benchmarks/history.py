@@ -106,7 +106,11 @@ def main() -> None:
     parser.add_argument("--command", default="verifybot")
     parser.add_argument("--verbose", action="store_true", help="print advice, and what was not run")
     parser.add_argument("--warm", action="store_true", help="build the test map before the first commit")
-    parser.add_argument("--background", action="store_true", help="wait for the background check of each")
+    parser.add_argument(
+        "--background",
+        choices=("all", "late"),
+        help="wait for the background check of each commit, or of those that left an edited function",
+    )
     args = parser.parse_args()
     os.environ.update(VERIFYBOT_PYTHON=os.path.abspath(args.python), VERIFYBOT_MODEL="off")
 
@@ -126,8 +130,9 @@ def main() -> None:
             report, edited = check(clone, commit, args.command), edited_functions(clone, commit)
             seconds.append(report.get("seconds", 0))
             totals["late at the commit"] += late(report, edited)
-            if args.background:
+            if args.background == "all" or (args.background and late(report, edited)):
                 report = check_in_background(clone, commit, args.command)
+                totals["background checks"] += 1
                 totals["late afterwards"] += late(report, edited)
             totals.update(tally(commit, report, args.verbose))
             reported = {

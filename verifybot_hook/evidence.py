@@ -264,7 +264,7 @@ class Evidence:
     notes: tuple[str, ...] = ()
     tests: int = 0  # The tests, variations and entry points that reach it and pass.
     is_untested: bool = False  # Those were all entry points, and none was a test of the project's.
-    tests_left: bool = False  # There was no time for others that may reach it.
+    tests_left: bool = False  # There was no time for others that may run its remaining lines.
     # Why it cannot pass, whatever else held: a failure that had no time to be settled, or a fault of our own.
     undecided: str | None = None
     unsettled_advice: bool = False  # Something that could only be advice was seen, with no time to prove it.

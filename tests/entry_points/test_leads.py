@@ -33,6 +33,14 @@ def test_a_caller_through_to_thread_that_is_left_behind_blocks_whatever_the_proj
     assert repo.check().status == 1  # With the leads from the cache.
 
 
+def test_so_does_one_of_a_method_that_has_a_built_in_s_name(repo):
+    shelf = "class Shelf:\n    def list(self, word: str) -> str:\n        return word.upper()\n"
+    worker = WORKER.replace("import shout", "import Shelf").replace("port: int", "port: int, shelf: Shelf")
+    repo.commit({"text.py": shelf, "worker.py": worker.replace("(shout,", "(shelf.list,")})
+    stage_edit(repo, "text.py", "word: str", "word: str, ending: str")
+    assert repo.check().verdicts["relay"] != "passed"
+
+
 def test_a_new_parameter_with_a_default_leaves_it_alone(repo):
     repo.commit({"text.py": TEXT, "worker.py": WORKER})
     stage_edit(repo, "text.py", "word: str", "word: str, ending: str = ''")

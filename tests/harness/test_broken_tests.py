@@ -23,6 +23,7 @@ def test_an_unchanged_test_that_newly_fails_blocks(broken):
     assert (result.status, finding["function"], finding["test"]) == (1, "discount", "test_m.py::test_it")
     assert (finding["call"], finding["now"]) == ("assert discount(50) == 10", "0 == 10 is false")
     assert_replays(broken, finding)
+    assert [function["changed_lines_run"] for function in result.json["functions"]] == [1]
 
     assert broken.verifybot("accept", finding["id"]).status == 0
     assert broken.check().status == 0

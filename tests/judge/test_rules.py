@@ -27,6 +27,8 @@ SUSPECTED = {"ground": Ground.SUSPICION}
 BY_ZERO = {"fault": fault(ZeroDivisionError, "division by zero")}
 NO_KEY = {"fault": fault(KeyError, "'a'"), "call": "f('a')"}
 NO_NUMBER = {"fault": fault(ValueError, "invalid literal for int() with base 10: 'a'"), "call": "f('a')"}
+MISSING_VALUE = {"fault": fault(AttributeError, "'NoneType' object has no attribute 'year'")}
+WRONG_TYPE = {"fault": fault(AttributeError, "'bool' object has no attribute 'year'")}
 
 RATES = "RATES = {'standard': 2}\n"
 LOOKUP = "def f(x):\n    return RATES[x]\n" + RATES
@@ -140,6 +142,20 @@ IS_THE_INPUT_IN_THE_DOMAIN = [
         Scene(failure(trust=Trust.GUESSED)),
         "always-wrong",
         failure=failure(trust=Trust.GUESSED, **WRONG),
+    ),
+    case(
+        "guessed-input",
+        Scene(failure(Fact.ONE_FLAG_GUESSED, trust=Trust.GUESSED, **MISSING_VALUE)),
+        "new-crash",
+        "unless one flag changes a value's type",
+        failure=failure(Fact.ONE_FLAG_GUESSED, trust=Trust.GUESSED, **WRONG_TYPE),
+    ),
+    case(
+        "guessed-input",
+        Scene(failure(trust=Trust.GUESSED, **GUARD)),
+        "broken-request",
+        "unless one flag lifts a refusal",
+        failure=failure(Fact.ONE_FLAG_GUESSED, trust=Trust.GUESSED, **GUARD),
     ),
     case(
         "made-up-value",

@@ -69,6 +69,15 @@ def test_the_budget_cuts_the_order_short_and_never_changes_it(scripts, budget):
     assert cut == whole[:budget]
 
 
+def test_it_counts_the_seconds_that_each_task_has_had():
+    clock = Clock()
+    tasks = [Scripted("any", [Step.FIRST_ROUND] * turns, [], clock) for turns in (3, 0)]
+    scheduler = Scheduler(100, 1, clock)
+    scheduler.start(tasks)
+    scheduler.wait()
+    assert [scheduler.seconds_on(task) for task in tasks] == [3, 0]
+
+
 def test_two_lanes_work_at_once():
     meeting = threading.Barrier(2, timeout=60)
     _, tasks = run(100, lanes=2, work=meeting.wait, a=[Step.IMPORTS], b=[Step.FIRST_ROUND])

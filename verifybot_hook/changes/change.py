@@ -13,7 +13,7 @@ from ..evidence import Definition, StaleUse, Target
 from ..records import FunctionReport, Verdict
 from ..worker.outline import FunctionUnit
 from . import cycles
-from .breaks import Break, BreakKind, breaks_in
+from .breaks import Break, BreakKind
 from .edits import Comparison, real_functions
 from .layout import is_test_path
 from .modules import Module
@@ -106,10 +106,7 @@ class Change:
         return whole | {f"{pick.path}::{pick.function['names'][0]}" for pick in picks if pick.function}
 
     def removed_attributes(self) -> list[Break]:
-        with self._survey.lock:
-            comparison = self._survey.comparison
-            breaks = (broken for path in comparison.paths for broken in breaks_in(comparison, path))
-            return [broken for broken in breaks if broken.owner and broken.kind is BreakKind.REMOVED]
+        return [broken for broken in self._survey.breaks if broken.owner and broken.kind is BreakKind.REMOVED]
 
     def function_at(self, path: str, line: int) -> Definition | None:
         with self._survey.lock:

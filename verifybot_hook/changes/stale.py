@@ -11,7 +11,7 @@ from functools import cached_property
 from ..evidence import StaleUse
 from ..syntax import Function, last_name
 from ..worker.outline import FunctionUnit
-from .breaks import Break, BreakKind, breaks_in
+from .breaks import Break, BreakKind
 from .edits import Comparison, real_functions
 from .project import Project
 from .signatures import CallShape, definition_in
@@ -28,23 +28,22 @@ signature = functools.partial(inspect.signature, **options)
 
 
 def stale_uses(
-    comparison: Comparison, seeds: Iterable[str], wanted: Callable[[str], bool]
+    comparison: Comparison, breaks: Iterable[Break], wanted: Callable[[str], bool]
 ) -> dict[Place, list[StaleUse]]:
     project = comparison.new
     found: dict[Place, list[StaleUse]] = defaultdict(list)
     by_word = defaultdict(list)
-    for seed in seeds:
-        for broken in breaks_in(comparison, seed):
-            by_word[broken.word].append(broken)
+    for broken in breaks:
+        by_word[broken.word].append(broken)
     texts = {
         path: project.tree.text(path) or ""
         for path in project.tree.mentioning(by_word, (".py",))
         if wanted(path)
     }
     words = {path: by_word.keys() & re.findall(r"\w+", text) for path, text in texts.items()}
-    for word, breaks in by_word.items():
+    for word, alike in by_word.items():
         holding = {path: text for path, text in texts.items() if word in words[path]}
-        for broken in breaks:
+        for broken in alike:
             name = _Name(broken, holding)
             for path in filter(name.may_be_used_in, holding):
                 for function in real_functions(project.module(path)):

@@ -14,6 +14,7 @@ from ..evidence import MODULE, Definition, StaleUse, Target
 from ..records import FunctionReport, Verdict
 from ..store import Store
 from ..worker.outline import FunctionUnit
+from .breaks import Break, breaks_in
 from .closure import Closures
 from .data_files import data_target, read_by_code, supports_tests
 from .edits import Comparison, Selection, all_lines, real_functions
@@ -67,6 +68,7 @@ class TargetFinder:
         self._seeds = [path for path in self._sources if path not in self._left_out]
         self._edited_methods: dict[str, list[str]] = {}
         self._stale: dict[tuple[str, int], list[StaleUse]] = {}
+        self.breaks: list[Break] = []
         self.capped: dict[str, int] = {}
         self.callers: dict[Definition, list[Definition]] = {}
         self.comparison = Comparison(self.new, self.old, self.others, self._sources)
@@ -115,7 +117,8 @@ class TargetFinder:
         yield from (*edited, *whole)
 
         taken = {(pick.path, pick.function["line"]) for pick in (*edited, *whole) if pick.function}
-        self._stale = stale_uses(comparison, seeds, self._is_open)
+        self.breaks = [broken for path in seeds for broken in breaks_in(comparison, path)]
+        self._stale = stale_uses(comparison, self.breaks, self._is_open)
         for place, lead in self.request.leads.items():
             if self._is_open(place[0]) and all(use.line != lead.line for use in self._stale.get(place, ())):
                 self._stale.setdefault(place, []).append(lead)

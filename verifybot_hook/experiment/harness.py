@@ -54,7 +54,7 @@ class Harness:
         generated = generated or not self.pool.config.allow_connect
         # Each of our own files sets its process up in its own way.
         runner = test.partition("::")[0] if is_built_in(test) else self.suite(test)
-        key = side, runner, generated, _slot.get()
+        key = side, runner, generated, _slot_on(side)
         with self._lock:
             if key not in self._sessions:
                 self._sessions[key] = self.pool.session(
@@ -85,12 +85,17 @@ class Harness:
                 spans[version.path].append((version.first_line, version.last_line))
             elif side == "new":
                 spans[target.new.path] += [(span.start - 1, span.stop) for span in target.statements]
-        role = f"{side}{_slot.get() or ''}"
+        role = f"{side}{_slot_on(side) or ''}"
         if own := self.built_in.get(name := test.partition("::")[0]):
             files = [name] if own.has_a_database else []  # A runner with no files gets no services.
             return OpenTests(suite.runner, files, spans, f"{role}_application", written={name: own.source})
         files = [test.partition("::")[0], *(file for file, its in self.files.items() if its == suite)]
         return OpenTests(suite.runner, [file for file in files if file in tree.tracked], spans, role)
+
+
+def _slot_on(side: Side) -> int:
+    """Two slots share a session on the old side, since the project's tests need it only when they fail."""
+    return _slot.get() if side == "new" else _slot.get() // 2
 
 
 def on_both(work: Callable[[Side], T]) -> tuple[T, T]:

@@ -73,7 +73,7 @@ def aimed_at(change: Change, leads: Sequence[Lead]) -> Change:
     names, uses = _names(target for target in change.targets if target.old and not target.uses), {}
     for lead in leads:
         function = change.function_at(lead.path, lead.line)
-        words = set(re.findall(r"\w+", f"{lead.message} {function.source}")) if function else set()
+        words = _project_words(f"{lead.message} {function.source}") if function else set()
         if function and (used := sorted(names & words - {function.name})):
             name = next((name for name in used if name in _line(change, lead) + lead.message), used[0])
             uses[lead.path, function.line] = _use(change, lead, name)
@@ -103,7 +103,12 @@ def _changes_its_types(target: Target) -> bool:
 def _names(targets: Iterable[Target]) -> set[str]:
     """Those by which other code would use them."""
     names = (name for target in targets for name in (*target.new.qualname.split("."), *target.redefined))
-    return {name for name in names if name.isidentifier() and not name.endswith("__")} - vars(builtins).keys()
+    return {name for name in names if name.isidentifier() and not name.endswith("__")}
+
+
+def _project_words(text: str) -> set[str]:
+    """A bare `list` is the built-in, and `shelf.list` may be an edited method."""
+    return {*re.findall(r"\w+", text)} - vars(builtins).keys() | {*re.findall(r"\.(\w+)", text)}
 
 
 def _added(change: Change, now: Sequence[Diagnostic], before: Sequence[Diagnostic]) -> list[Lead]:

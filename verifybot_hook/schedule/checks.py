@@ -92,7 +92,7 @@ class Checks:
                 line=target.new.line,
             )
             for target in self.targets
-            if self._group_of[target].evidence(target).unsettled_advice
+            if (group := self._group_of[target]).evidence(target).unsettled_advice and not group.is_refused()
         ]
         left_out = [Notice(message=LEFT_OUT.format(need)) for need in self.pool.sandbox.refusals()]
         return [
@@ -127,10 +127,10 @@ class _Group:
             SeedCollector(tests, tests.own),
         )
         self._first = FirstPass(tests, scheduler)
-        self._testing = Tests(tests, slots, scheduler, self._is_refused)
-        self._varying = Variations(self._varied, tests, slots, scheduler, self._is_refused)
+        self._testing = Tests(tests, slots, scheduler, self.is_refused)
+        self._varying = Variations(self._varied, tests, slots, scheduler, self.is_refused)
         self._entries = EntryPointCheck(tests)
-        self._entering = EntryPoints(self._entries, tests, scheduler, self._is_refused)
+        self._entering = EntryPoints(self._entries, tests, scheduler, self.is_refused)
         self._searches: dict[Target, Searching] = {}
         peers: list[Searching] = []
         for target in (target for target in tests.own if target.new.is_function):
@@ -147,14 +147,14 @@ class _Group:
             *peers,
         ]
 
-    def _is_refused(self) -> bool:
+    def is_refused(self) -> bool:
         """Someone who waits to commit gets the refusal at once. Other runs go on, to tell everything."""
         has_blocked = self.tests.found_broken or self._varied.has_blocked or self._entries.has_blocked
         return self._pool.change.is_commit and has_blocked
 
     def _wants_search(self, target: Target) -> bool:
         is_moot = bool(target.uses) or (self._pool.config.has_default_budget and self.tests.is_broken(target))
-        return self._first.has_passed(target) and not (is_moot and self._is_refused())
+        return self._first.has_passed(target) and not (is_moot and self.is_refused())
 
     def evidence(self, target: Target) -> Evidence:
         tested = summary.summarise(self.tests, target)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 
@@ -48,6 +49,7 @@ class Scheduler:
         self.deadline, self.lanes, self._clock = deadline, lanes, clock
         self._started, self._tasks = clock(), list[Task]()
         self._running: list[tuple[Task, Step]] = []
+        self._seconds: dict[Task, float] = defaultdict(float)
         self._changed = threading.Condition()
         self._error: BaseException | None = None
         self._stopped_at: float | None = None
@@ -63,6 +65,10 @@ class Scheduler:
     @property
     def left(self) -> float:
         return 0.0 if self.is_stopped else max(self.deadline - self._clock(), 0.0)
+
+    def seconds_on(self, task: Task) -> float:
+        """In those of its turns that have ended."""
+        return self._seconds[task]
 
     def start(self, tasks: Sequence[Task]) -> None:
         self._tasks += tasks
@@ -111,7 +117,7 @@ class Scheduler:
                     self._changed.wait(SECONDS_BETWEEN_LOOKS)
                 (step, _), task = following
                 self._running.append((task, step))
-                turn = task.take_turn()
+                began, turn = self._clock(), task.take_turn()
             try:
                 turn()
             except BaseException as error:
@@ -119,6 +125,7 @@ class Scheduler:
             finally:
                 with self._changed:
                     self._running.remove((task, step))
+                    self._seconds[task] += self._clock() - began
                     self._changed.notify_all()
 
     def _note(self, task: Task, error: BaseException) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -17,23 +18,29 @@ SECONDS_A_TURN = 1.0
 SECONDS_TO_LOOK_FOR_A_TEST = 2.0  # Among unlikely ones, for a changed line that none has run.
 SHARE_FOR_A_SMALL_SUITE = 0.3  # Of the time left.
 START_UPS_TO_PAY_OFF = 4  # Another session starts only for work that takes this many start-ups.
+START_UPS_FOR_VARIATIONS = 2  # They may otherwise get no turn at all.
 LEAST_SECONDS_TO_SHARE = 3.0
+HEAD_START = (
+    2.0  # Seconds of running tests. After that, the first round of the other checks shares the cores.
+)
+SECONDS_BEFORE_SEARCHES = 2.5  # Of variations, the start of their session included.
 SECONDS_FOR_TESTS_ALONE = 15.0
+AFTER_EDITED_FUNCTIONS, AFTER_FIRST_SEARCHES = 2.5, 4.5  # Ranks among the first round's searches.
 
 
 class Slots:
-    """Each slot is a session on either side, with its own copy of the project and its own database."""
+    """Each slot is a session of the test runner, with its own copy of the project and its own database."""
 
     def __init__(self, harness: Harness, scheduler: Scheduler) -> None:
         self._harness, self._scheduler = harness, scheduler
         self._free, self._count = [0], 1
 
-    def has_room(self, work: Callable[[], float]) -> bool:
+    def has_room(self, work: Callable[[], float], start_ups: int = START_UPS_TO_PAY_OFF) -> bool:
         """`work` gives the seconds of it that are left."""
         harness = self._harness
         if self._free or self._count >= self._scheduler.lanes or not harness.start_up_seconds:
             return bool(self._free)
-        worthwhile = max(START_UPS_TO_PAY_OFF * harness.start_up_seconds, LEAST_SECONDS_TO_SHARE)
+        worthwhile = max(start_ups * harness.start_up_seconds, LEAST_SECONDS_TO_SHARE)
         return self._scheduler.left > worthwhile < work() and not harness.pool.sandbox.shares_services
 
     def taken_for(self, work: Turn) -> Turn:
@@ -69,6 +76,9 @@ class Tests(Task):
         if self._is_over() and not (batch.tier is not Tier.OTHER and self._may_show_more()):
             return None
         if batch.tier is not Tier.OTHER:
+            has_its_half = tests.batches_running >= max(1, self.lanes // 2)
+            if has_its_half and batch.tier is not Tier.COVERING and _has_had_head_start(tests):
+                return Step.FIRST_ROUND, AFTER_FIRST_SEARCHES
             return Step.REACHING_TESTS, 0
         if tests.seconds_left() < SHARE_FOR_A_SMALL_SUITE * self._scheduler.left:
             return Step.FIRST_ROUND, -1  # Or variations could take the time that the last few tests need.
@@ -104,13 +114,18 @@ class OldSide(Task):
         return self._tests.warm_up_old
 
 
+def _has_had_head_start(tests: TestCheck) -> bool:
+    """The likeliest tests have run by then, and the rest may take more time than there is."""
+    return tests.seconds_run >= HEAD_START
+
+
 def _may_pass_tests(tests: TestCheck, scheduler: Scheduler) -> bool:
     """In a long run, other first rounds stop waiting for likely tests that could take all of it."""
     return tests.pool.config.is_roomy and scheduler.elapsed > SECONDS_FOR_TESTS_ALONE
 
 
 class EntryPoints(Task):
-    """They wait for the likely tests, which show what is left for them to run."""
+    """They follow the likeliest tests, which show what is left for them to run."""
 
     def __init__(
         self, entries: EntryPointCheck, tests: TestCheck, scheduler: Scheduler, is_over: Callable[[], bool]
@@ -123,9 +138,9 @@ class EntryPoints(Task):
             return None
         if entries.is_past_the_near:
             return Step.DEEPER_ROUNDS, 0
-        if tests.has_likely_tests:
-            return (Step.REACHING_TESTS, -2) if _may_pass_tests(tests, self._scheduler) else None
-        return Step.FIRST_ROUND, -0.5
+        if tests.has_likely_tests and _may_pass_tests(tests, self._scheduler):
+            return Step.REACHING_TESTS, -2
+        return None if tests.has_likely_tests and not _has_had_head_start(tests) else (Step.FIRST_ROUND, -0.5)
 
     def take_turn(self) -> Turn:
         return self._entries.advance
@@ -150,17 +165,22 @@ class Variations(Task):
         self.lanes = max(1, scheduler.lanes // 2)  # Each turn keeps both sides busy.
 
     def priority(self) -> Priority | None:
-        varied = self._varied
-        tests = self._tests
+        varied, tests, scheduler = self._varied, self._tests, self._scheduler
         if self._is_over() or tests.needs_every_core or not varied.has_work:
             return None
-        if tests.has_likely_tests and (varied.depth or not _may_pass_tests(tests, self._scheduler)):
+        is_ahead = tests.has_likely_tests and _may_pass_tests(tests, scheduler)
+        if tests.has_likely_tests and (varied.depth or not (is_ahead or _has_had_head_start(tests))):
             return None
-        if not self._slots.has_room(lambda: self._scheduler.left if varied.is_running else 0):
+        is_worth_a_session = varied.is_running or tests.has_likely_tests
+        if not self._slots.has_room(lambda: math.inf if is_worth_a_session else 0, START_UPS_FOR_VARIATIONS):
             return None
-        if tests.has_likely_tests:
+        if is_ahead:
             return Step.REACHING_TESTS, -1
-        return (Step.DEEPER_ROUNDS, varied.depth) if varied.depth else (Step.FIRST_ROUND, 0)
+        if varied.depth:
+            return Step.DEEPER_ROUNDS, varied.depth
+        # Beside the tests there may be one free lane, and the searches need a turn in it too.
+        has_had_its_turn = tests.has_likely_tests and scheduler.seconds_on(self) >= SECONDS_BEFORE_SEARCHES
+        return Step.FIRST_ROUND, AFTER_EDITED_FUNCTIONS if has_had_its_turn else 0
 
     def take_turn(self) -> Turn:
         return self._slots.taken_for(self._varied.take_turn(self._scheduler.left))

@@ -82,14 +82,17 @@ class EntryPointCheck:
             far = [route for route in far if any(self._nearness(route))][:MOST_AT_ONCE]
         # A command does more than a page, so it is run only where the change is.
         far = [route for route in far if route.method == "get"]
-        for route in (*near, *far):
-            yield from self._sweep(started, route, is_thorough=route in near and not started.had(route))
-        for route in near if is_near_only else (*near, *far):
+        for route in near:
+            yield from self._sweep(started, route, is_thorough=not started.had(route))
+            if application.has_users and not started.had(route):
+                yield from self._compare_with_siblings(started, route, routes)
+        for route in near:
             yield from self._sweep(started, route, is_thorough=True)
-        for route in near if application.has_users else ():
-            if not started.had(route) and self._is_first(started, route, "beside its siblings"):
-                self._compare_with_siblings(started, route, routes)
-                yield
+        yield from self._records.prove_advice()
+        for is_thorough in (False,) if is_near_only else (False, True):
+            for route in far:
+                yield from self._sweep(started, route, is_thorough)
+            yield from self._records.prove_advice()
         tests.stand_ins |= self._stand_ins  # Only now, so that a fault is shown by its plainest request.
 
     def _is_due(self) -> bool:
@@ -160,7 +163,9 @@ class EntryPointCheck:
             self._records.weigh(runner, trial, route)
         yield
 
-    def _compare_with_siblings(self, started: Started, route: Route, routes: Sequence[Route]) -> None:
+    def _compare_with_siblings(self, started: Started, route: Route, routes: Sequence[Route]) -> Work:
+        if not self._is_first(started, route, "beside its siblings"):
+            return
         siblings = requests.siblings_of(route, [other for other in routes if started.had(other)])
         cases = [
             requests.as_nobody(started.application, started.test, chosen)
@@ -172,6 +177,7 @@ class EntryPointCheck:
             case := requests.open_to_anyone(nobody, _run(runner, cases[1:]))
         ):
             self._records.prove(case, " ".join(route.handlers), re.escape(route.file))
+        yield
 
     def _runner(self, started: Started, on_both_sides: bool) -> HostedRunner:
         old_host, tests = started.test if on_both_sides else None, self._tests

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...evidence import Evidence, Failure, Ground, Target, unsettled
@@ -30,6 +30,7 @@ class Record:
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     proving: str = ""  # A case that would block, while it is being proved.
+    waiting: list[tuple[HostedRunner, Trial]] = field(default_factory=list)  # They could only be advice.
 
 
 class Records:
@@ -55,6 +56,7 @@ class Records:
             properties=(result,) if record.count else (),
             lines_run=target.statements_among(record.lines),
             undecided=unsettled(record.proving) if record.proving else None,
+            unsettled_advice=bool(record.waiting) and not record.failures,
             notes=tuple(record.notes),
             tests=record.count,
         )
@@ -74,6 +76,17 @@ class Records:
         is_in_the_framework = result.fault is not None and all(is_built_in(path) for path, _ in result.trace)
         blamed = None if is_in_the_framework else blame(result, None, Reach(), own)
         target = blamed or self._likeliest(" ".join(route.handlers), route.file)
+        self._consider(runner, trial, target, may_wait=True)
+
+    def prove_advice(self) -> Iterator[None]:
+        """Yields after each trial that has waited. A proof takes seconds, so what could block goes first."""
+        for target, record in self._records.items():
+            while record.waiting:
+                self._consider(*record.waiting[0], target, may_wait=False)
+                del record.waiting[0]
+                yield
+
+    def _consider(self, runner: HostedRunner, trial: Trial, target: Target, may_wait: bool) -> None:
         symptom, record = symptom_of(trial, target, noise := Noise()), self._records[target]
         if not symptom or (symptom.ground is Ground.CHANGE and not self._is_news(trial, target)):
             return
@@ -81,9 +94,12 @@ class Records:
         blocks = self._policy.blocks(target, failure)
         if (symptom, blocks) in record.met or not self._is_worth_a_proof(target, failure):
             return
+        if may_wait and not blocks:
+            record.waiting.append((runner, trial))
+            return
         record.met.add((symptom, blocks))
         deadline, runner.deadline = runner.deadline, self._begin(target, failure)
-        proved = Proof(tests.harness, target, runner.deadline).of_trial(runner, trial, noise)
+        proved = Proof(self._tests.harness, target, runner.deadline).of_trial(runner, trial, noise)
         proved = proved and self._precedents.known(proved, trial, target)
         if proved and blocks and proved.kind == "lost-guard":
             proved = self._precedents.about_a_guard(proved, trial, symptom, TEXTS_IN_ROWS, target, runner)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -18,8 +18,8 @@ from ...store import Ledger
 from ...store.test_map import TestMap
 from ...syntax import test_bodies
 from ...worker.protocol import FileRun, RunTests, TestResult, bare_name, decode, encode
-from .reach import Reaching, note_in_map, places_in
-from .selection import Batch, Tier, may_reach, select
+from .reach import Reaching, note_in_map, places_before, places_in
+from .selection import Batch, Tier, entering, may_enter, may_reach, select
 from .settling import LONGEST_TEST, Settler, TestRecord
 
 SHARE_A_TEST = 0.4  # Of the budget, after which a test is stopped.
@@ -51,13 +51,13 @@ class TestCheck:
         self.settler = Settler(self.harness, self.tested, self.reach_of, self.edits, self.limit)
         self.is_planned = not self.harness.files
         self.first_request: RunTests | None = None
-        self.seconds_on_others = 0.0
+        self.seconds_run = self.seconds_on_others = 0.0
         self.our_files = set(self.harness.files)  # Those that this shard answers for.
         self._waiting = [Batch(Tier.LIKELY, 0, file, None) for file in self.harness.files]
         self._taken: list[Batch] = []
         self.lock, self._settling = threading.Condition(), threading.Lock()
         self._ran: set[str] = set()
-        self._seconds_run = 0.0
+        self._has_aimed_again = False
         self._current: dict[str, bool] = {}  # Whether the map still holds for each file.
         self._map = TestMap(pool.store, self.change.new.read)
         if self.is_planned:  # Entry points may still reach them.
@@ -137,6 +137,10 @@ class TestCheck:
     def has_likely_tests(self) -> bool:
         return any(batch.tier is not Tier.OTHER for batch in (*self._taken, *self._waiting[:1]))
 
+    @property
+    def batches_running(self) -> int:
+        return len(self._taken)
+
     def is_known(self, target: Target) -> bool:
         """Whether enough of the tests that reach it have run, or no more are likely."""
         tested = self.tested[target]
@@ -162,8 +166,7 @@ class TestCheck:
         return bool(self.tested[target].passed or self.tested[target].failed)
 
     def has_missed_lines(self, target: Target) -> bool:
-        tested = self.tested[target]
-        return not tested.passed or any(tested.lines.isdisjoint(span) for span in target.statements)
+        return not self.tested[target].passed or bool(self.tested[target].missed(target))
 
     @property
     def misses_an_edit(self) -> bool:
@@ -194,14 +197,25 @@ class TestCheck:
         reaching = next((reaching for reaching in self.reach_of if reaching.target is target), None)
         if reaching is None or not self.tested[target].passed or reaching.is_everywhere:
             return bool(self._left_over)
-        return any(
-            not self._current[file] or not self._ran.issuperset(may_reach(file, reaching, self._map))
-            for file in {batch.file for batch in self._left_over}
-        )
+        return self._has_left(lambda file: may_reach(file, reaching, self._map))
+
+    def may_run_missed_lines(self, target: Target) -> bool:
+        """Whether one of the tests that are left may. The map knows which branches they entered before."""
+        if not (target.new.is_function and target.old and self.tested[target].passed):
+            return self.has_tests_left(target)
+        places = self._places_to_enter(target)
+        return self._has_left(lambda file: may_enter(file, places, self._map))
+
+    def _has_left(self, tests_in: Callable[[str], list[str]]) -> bool:
+        files = {batch.file for batch in self._left_over}
+        return any(not (self._current[file] and self._ran.issuperset(tests_in(file))) for file in files)
+
+    def _places_to_enter(self, target: Target) -> set[str]:
+        return places_before(target, self.tested[target].missed(target))
 
     def seconds_left(self) -> float:
         """Roughly, for the batches that wait. Those that the map does not know are like the files so far."""
-        a_file = self._seconds_run / max(sum("::" not in name for name in list(self._ran)), 1)
+        a_file = self.seconds_run / max(sum("::" not in name for name in list(self._ran)), 1)
         return sum(self._map.seconds(batch.file, batch.names) or a_file for batch in self._waiting[:200])
 
     @property
@@ -233,7 +247,19 @@ class TestCheck:
         if self.pool.config.shard and not any(map(self.has_missed_lines, self.own)):
             batches = [batch for batch in batches if batch.file in self.our_files]
         self._waiting = sorted(batches, key=lambda batch: batch.tier)
+        if self.is_planned and not self._has_aimed_again:
+            self._aim_at_missed_lines()
         self.lock.notify_all()
+
+    def _aim_at_missed_lines(self) -> None:
+        """After the covering tests come all that may run a line which those missed."""
+        if any(batch.tier is Tier.COVERING for batch in self._left_over):
+            return
+        self._has_aimed_again = True
+        files = [file for file in {batch.file for batch in self._waiting} if self._current[file]]
+        edited = (target for target in self.own if target.comes_first and target.new.is_function)
+        places = [self._places_to_enter(target) for target in edited]
+        self._waiting = [*entering(sorted(files), places, self._map, self._ran), *self._waiting]
 
     def _run_batch(self, batch: Batch, patience: float) -> list[Batch]:
         """Returns the part of it that must wait for another turn."""
@@ -259,7 +285,7 @@ class TestCheck:
         failing += [result for result in run.results if result.failed]
         with self.lock:
             self._ran |= {batch.file, *(result.name for result in run.results)}
-            self._seconds_run += sum(result.seconds for result in run.results)
+            self.seconds_run += sum(result.seconds for result in run.results)
             self._note(batch, run)
         if self.is_proving and failing:
             self.settler.hold(failing, run.loading.reach)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from ...changes import Change, is_test_path
-from ...evidence import MODULE, Scope, Target
+from ...evidence import MODULE, Definition, Scope, Target
 from ...store.test_map import QUERIES, SPAWNS, TestMap
 from ...syntax import definition_of
 from ...worker.branches import branches_of
@@ -34,6 +34,30 @@ def note_in_map(test_map: TestMap, file: str, run: FileRun, is_current: bool) ->
     )
 
 
+def places_around(target: Target, statements: Iterable[range]) -> list[list[str]]:
+    """For each of these statements of a function, the places around it, innermost first."""
+    if not target.new.is_function:
+        return []
+    branches = sorted(_branches(target.new), key=lambda branch: len(branch[0]))
+    around = ([name for lines, name in branches if span.start in lines] for span in statements)
+    return [[target.address + name for name in (*names, "")] for names in around]
+
+
+def places_before(target: Target, statements: Iterable[range]) -> set[str]:
+    """For each of them, the innermost place that the old function has too. The map may know that one."""
+    names = [name for _, name in _branches(target.old)] if target.old else []
+    known = {target.address + name for name in (*names, "")}
+    return {next(filter(known.__contains__, places)) for places in places_around(target, statements)}
+
+
+def _branches(function: Definition) -> list[tuple[range, str]]:
+    return [
+        (range(block[0].lineno, (block[-1].end_lineno or 0) + 1), name)
+        for node in ast.walk(definition_of(function.source, function.first_line))
+        for block, name in branches_of(node)
+    ]
+
+
 class Reaching:
     def __init__(self, change: Change, target: Target) -> None:
         self.target = target
@@ -56,25 +80,6 @@ class Reaching:
         target = self.target
         return bool(
             target.new.is_function or target.redefined or target.statements or target.new.path in self.places
-        )
-
-    def ways_in(self) -> list[list[str]]:
-        """For each changed statement of a function, the places around it, innermost first."""
-        new = self.target.new
-        nodes = ast.walk(definition_of(new.source, new.first_line)) if new.is_function else ()
-        branches = [
-            (range(block[0].lineno, (block[-1].end_lineno or 0) + 1), name)
-            for node in nodes
-            for block, name in branches_of(node)
-        ]
-        branches.sort(key=lambda branch: len(branch[0]))
-        around = (
-            [name for lines, name in branches if span.start in lines] for span in self.target.statements
-        )
-        return (
-            [[self.target.address + name for name in (*names, "")] for names in around]
-            if new.is_function
-            else []
         )
 
     def directly(self, places: Iterable[str]) -> bool:

@@ -7,7 +7,7 @@ import itertools
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import IntEnum
 from posixpath import basename
@@ -17,12 +17,13 @@ from ...changes.layout import distance
 from ...evidence import Target
 from ...store.test_map import SPAWNS, TestMap
 from ...syntax import test_bodies
-from .reach import Reaching, file_of
+from .reach import Reaching, file_of, places_around
 
 LIKELY_FILES = 5  # For each target, while the map is cold.
 LIKELY_TESTS = 4
 COVERING_TESTS = 20  # For each changed branch, before a much-used one gets all of its own.
 SECONDS_TO_COVER_AT_ONCE = 2.0
+SECONDS_TO_ENTER_FIRST = 3.0  # For the tests of one function's missed lines. More keep their usual order.
 ONE_FOR_EACH_BRANCH, WRITTEN_FOR_IT = -2, -1  # Ranks, ahead of the other covering tests.
 TARGETS_WITH_CALLERS = 12  # Finding callers takes a search of the repository.
 
@@ -85,7 +86,7 @@ def select(
         Batch(Tier.COVERING, WRITTEN_FOR_IT, file, sorted(written[file])) for file in files if written[file]
     ]
     knowing = sorted((file for file in files if Tier.REACHING in known[file]), key=ranks.__getitem__)
-    batches += _covering(knowing, [reach for reach in reaching if reach.target.comes_first], test_map, ranks)
+    batches += _covering(knowing, [target for target in targets if target.comes_first], test_map, ranks)
     for file in files:
         rank = min(ranks[file], len(files) + min(distance(file, home) for home in homes))
         batches += [Batch(tier, rank, file, names) for tier, names in known[file].items()]
@@ -123,6 +124,26 @@ def may_reach(file: str, reaching: Reaching, test_map: TestMap) -> list[str]:
     return [*known, *entry.unknown]
 
 
+def may_enter(file: str, places: Set[str], test_map: TestMap) -> list[str]:
+    """The same for a function's branches."""
+    entry = test_map.entry(file)
+    return [*entry.reaching(places.__contains__), *entry.unknown]
+
+
+def entering(
+    files: Sequence[str], groups: Sequence[Set[str]], test_map: TestMap, done: Set[str]
+) -> list[Batch]:
+    """The tests that enter a place of each group. The group whose tests end soonest comes first."""
+    seconds_until: dict[str, float] = {}
+    for places in filter(None, groups):
+        tests = {test for file in files for test in test_map.entry(file).reaching(places.__contains__)}
+        tests -= {*done, *files}
+        seconds = sum(test_map.seconds(file_of(test), [test]) for test in tests)
+        if seconds <= SECONDS_TO_ENTER_FIRST:
+            seconds_until |= {test: min(seconds, seconds_until.get(test, seconds)) for test in tests}
+    return sorted(_by_file(seconds_until, Tier.REACHING), key=lambda batch: batch.rank)
+
+
 def _known(file: str, reaching: Sequence[Reaching], test_map: TestMap) -> dict[Tier, Sequence[str] | None]:
     entry = test_map.entry(file)
     places = {place for each in reaching for place in each.places}
@@ -139,7 +160,7 @@ def _known(file: str, reaching: Sequence[Reaching], test_map: TestMap) -> dict[T
 
 
 def _covering(
-    files: Sequence[str], reaching: Sequence[Reaching], test_map: TestMap, ranks: Mapping[str, float]
+    files: Sequence[str], targets: Sequence[Target], test_map: TestMap, ranks: Mapping[str, float]
 ) -> list[Batch]:
     """The quickest tests of each changed branch. Those in a file that names its function come first."""
 
@@ -157,7 +178,7 @@ def _covering(
     def seconds(test: str) -> float:
         return test_map.seconds(file_of(test), [test])
 
-    ways = sorted({tuple(way) for reach in reaching for way in reach.ways_in()})
+    ways = sorted({tuple(way) for target in targets for way in places_around(target, target.statements)})
     options = [[test for *_, test in next(filter(None, map(tests_of, places)), [])] for places in ways]
     chosen: dict[str, float] = {}  # Each test's best place in a list.
     for tests in options:
@@ -175,13 +196,11 @@ def _covering(
     )
 
 
-def _by_file(ranks: Mapping[str, float]) -> list[Batch]:
+def _by_file(ranks: Mapping[str, float], tier: Tier = Tier.COVERING) -> list[Batch]:
     tests = defaultdict(list)
     for test in sorted(ranks):
         tests[file_of(test)].append(test)
-    return [
-        Batch(Tier.COVERING, min(map(ranks.__getitem__, names)), file, names) for file, names in tests.items()
-    ]
+    return [Batch(tier, min(map(ranks.__getitem__, names)), file, names) for file, names in tests.items()]
 
 
 def _scores(

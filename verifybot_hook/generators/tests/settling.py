@@ -35,6 +35,10 @@ class TestRecord:
     lacking: dict[str, Need] = field(default_factory=dict)  # Tests that fail on what the sandbox withholds.
     unsettled: list[str] = field(default_factory=list)  # Failing tests that there was no time to look into.
 
+    def missed(self, target: Target) -> list[range]:
+        """Its changed statements that no passing test has run."""
+        return [span for span in target.statements if self.lines.isdisjoint(span)]
+
 
 class Settler:
     """Its methods raise WorkerDied when even the overtime is up."""

@@ -30,14 +30,15 @@ def _evidence(check: TestCheck, target: Target) -> Evidence:
             )
         )
     tests_left = check.has_tests_left(target)
+    failing = (result.reach.lines.get(target.new.path, ()) for result in tested.failed if tested.failures)
     return Evidence(
         failures=tuple(failures),
         properties=tuple(properties),
         lines_wanted=target.wanted,
-        lines_run=target.statements_among(tested.lines),
+        lines_run=target.statements_among(tested.lines.union(*failing)),
         obstacle=_obstacle(check, target),
         cut_short=tests_left or bool(check.settler.too_slow),
-        tests_left=tests_left,
+        tests_left=tests_left and check.may_run_missed_lines(target),
         imported_by_tests=tested.is_imported,
         undecided=unsettled(f"the test {tested.unsettled[0]}") if tested.unsettled else None,
         tests=len(tested.passed),
@@ -47,9 +48,7 @@ def _evidence(check: TestCheck, target: Target) -> Evidence:
 def _shared(check: TestCheck, target: Target) -> list[Failure]:
     """An edited function that a broken test ran is a suspect too, though another is blamed."""
     tested = check.tested[target]
-    if target.uses or (
-        tested.passed and all(not tested.lines.isdisjoint(span) for span in target.statements)
-    ):
+    if target.uses or not check.has_missed_lines(target):
         return []
     reached = {result.name for result in tested.failed}
     others = [(other, failure) for other, each in check.tested.items() for failure in each.failures]

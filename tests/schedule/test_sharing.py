@@ -1,0 +1,59 @@
+"""Which task gets the next free lane, while likely tests are still waiting."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from verifybot_hook import Config
+from verifybot_hook.generators.tests.selection import Batch, Tier
+from verifybot_hook.schedule import testing
+from verifybot_hook.schedule.queue import Step
+
+SEARCH_OF_AN_EDIT = Step.FIRST_ROUND, 2
+
+
+def order(seconds_run, batches_running, lanes=2, tier=Tier.REACHING, seconds_varied=0, has_entry_points=True):
+    tests = SimpleNamespace(
+        is_planned=True,
+        needs_every_core=False,
+        has_likely_tests=True,
+        seconds_run=seconds_run,
+        batches_running=batches_running,
+        next_batch=lambda: Batch(tier, 0, "test_m.py", None),
+        seconds_left=lambda: 60,
+        pool=SimpleNamespace(config=Config()),
+    )
+    scheduler = SimpleNamespace(lanes=lanes, elapsed=4, left=6, seconds_on=lambda _: seconds_varied)
+    slots = SimpleNamespace(has_room=lambda *_: True)
+    entries = SimpleNamespace(has_work=has_entry_points, is_past_the_near=False)
+    varied = SimpleNamespace(has_work=True, depth=0, is_running=False)
+    priorities = {
+        "tests": testing.Tests(tests, slots, scheduler, bool).priority(),
+        "entry points": testing.EntryPoints(entries, tests, scheduler, bool).priority(),
+        "variations": testing.Variations(varied, tests, slots, scheduler, bool).priority(),
+        "search": SEARCH_OF_AN_EDIT,
+    }
+    return sorted(filter(priorities.get, priorities), key=priorities.get)
+
+
+def test_the_likeliest_tests_have_every_lane():
+    assert order(seconds_run=1, batches_running=1) == ["tests", "search"]
+
+
+def test_after_their_head_start_the_first_round_has_the_other_lane():
+    assert order(seconds_run=3, batches_running=1) == ["entry points", "variations", "search", "tests"]
+
+
+@pytest.mark.parametrize(("lanes", "kept"), [(1, 1), (2, 1), (3, 1), (8, 4)])
+def test_the_tests_keep_half_of_the_lanes(lanes, kept):
+    assert order(seconds_run=3, batches_running=kept - 1, lanes=lanes)[0] == "tests"
+    assert order(seconds_run=3, batches_running=kept, lanes=lanes)[0] != "tests"
+
+
+def test_tests_that_run_the_changed_lines_never_give_way():
+    assert order(seconds_run=3, batches_running=1, tier=Tier.COVERING)[0] == "tests"
+
+
+def test_variations_leave_the_search_a_turn():
+    ranked = order(seconds_run=3, batches_running=1, seconds_varied=3, has_entry_points=False)
+    assert ranked == ["search", "variations", "tests"]
