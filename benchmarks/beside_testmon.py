@@ -21,8 +21,6 @@ from typing import Any
 from app_latency import timed
 from history import edited_functions, git
 
-WARMING_BUDGET = "60"
-
 
 class Race:
     def __init__(self, clone: Path, command: str, python: str) -> None:
@@ -86,7 +84,7 @@ def main() -> None:
         first, *commits = git(clone, *listing).split()[::-1]
         git(clone, "checkout", "--quiet", first)
         failing = race.theirs()[1]
-        race.ours("--base", f"{first}~3", "--budget", WARMING_BUDGET)
+        timed([*race.command, "warm", "--python", args.python], clone)
         for commit in commits:
             git(clone, "checkout", "--quiet", "--force", commit)
             (seconds, report), (yardstick, now) = race.ours("--base", f"{commit}^"), race.theirs()

@@ -8,15 +8,18 @@ import os
 from collections.abc import Collection
 from dataclasses import asdict
 from io import FileIO
+from typing import TYPE_CHECKING
 
 from .agent import settings_key
 from .changes import Change, readings
 from .config import Config
 from .evidence import Evidence, Target
 from .interpreters import find_interpreter, surroundings
-from .judge import Policy
 from .records import FunctionReport, PropertyResult, Verdict
 from .store import Ledger, Store
+
+if TYPE_CHECKING:
+    from .judge import Policy
 
 MOST_COUNTEREXAMPLES = 12
 

@@ -11,7 +11,6 @@ from .changes import Change
 from .config import Config
 from .evidence import MODULE, Evidence, Target
 from .gaming import signs
-from .judge import Causes, judge
 from .own_faults import logged
 from .records import Checked, Event, Finished, FunctionReport, Notice, Report, Started, Verdict
 from .reports.wording import plural
@@ -92,6 +91,7 @@ def _examine(
         from .agent import Assistant
         from .experiment.replaying import with_merged_history
         from .generators.imports import ignored_sources
+        from .judge import Causes, judge
         from .schedule import Checks
 
         assistant = Assistant(pool, traced.append, started + seconds)
