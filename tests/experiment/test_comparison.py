@@ -129,7 +129,7 @@ def test_a_token_in_a_long_text_hides_no_other_change():
 
 def test_output_that_begins_is_a_difference():
     found = assertions(returning(1), returning(1, effects={OUTPUT: "debug\n"}))
-    assert found == ["assert output.getvalue() == ''"]
+    assert found == ["assert printed_text.getvalue() == ''"]
 
 
 def after_writing(folder, write, *arguments):

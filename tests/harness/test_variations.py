@@ -147,15 +147,20 @@ def test_what_a_test_prints_is_compared(repo):
     code = 'def greet(source):\n    print("Hello", source.name())\n'
     test = """
         from unittest.mock import Mock
+        import pytest
         from m import greet
 
-        def test_greet():
-            source = Mock()
-            source.name.return_value = "Ada"
-            greet(source)
+        @pytest.fixture
+        def io():
+            return Mock()
+
+        def test_greet(io):
+            output = "Ada"
+            io.name.return_value = output
+            greet(io)
     """
     repo.commit({"m.py": code, "test_m.py": test})
     stage_edit(repo, "m.py", "Hello", "Goodbye")
     finding = next(found for found in findings(repo.check(), "changed-effect") if found["test"])
-    assert "output.getvalue() == 'Hello Ada\\n'" in finding["call"]
+    assert "printed_text.getvalue() == 'Hello Ada\\n'" in finding["call"]
     assert_replays(repo, finding)

@@ -43,9 +43,11 @@ with contextlib.suppress(ImportError, OSError, ValueError):
 SET_UP
 STEP"""
 ASSERTING = "SET_UP\nSTEP\n{}"
+# Its names must not be ones that a test or a fixture would have, such as `io` or `output`.
 PRINTING = """\
-import contextlib, io
-with contextlib.redirect_stdout(io.StringIO()) as output:
+from contextlib import redirect_stdout
+from io import StringIO
+with redirect_stdout(StringIO()) as printed_text:
     SET_UP
     STEP
 {}"""

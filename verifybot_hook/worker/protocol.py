@@ -25,7 +25,10 @@ Line = tuple[str, int]  # A path from the project's root, and a line in it.
 TAG = "\0"  # No attribute or field has this name.
 HELPERS = "_verifybot_helpers"  # The name under which cases import `values.comparison`.
 RESULT = "result"  # The name in which a case with no host leaves its value.
-OUTPUT, FILES = "output.getvalue()", "files_in('.')"  # The expressions for what a case prints and writes.
+OUTPUT, FILES = (
+    "printed_text.getvalue()",
+    "files_in('.')",
+)  # The expressions for what a case prints and writes.
 _KINDS: dict[str, type] = {}  # All that a message may hold, by name.
 
 
