@@ -12,7 +12,15 @@ from verifybot_hook.schedule.queue import Step
 SEARCH_OF_AN_EDIT = Step.FIRST_ROUND, 2
 
 
-def order(seconds_run, batches_running, lanes=2, tier=Tier.REACHING, seconds_varied=0, has_entry_points=True):
+def order(
+    seconds_run,
+    batches_running,
+    lanes=2,
+    tier=Tier.REACHING,
+    seconds_varied=0,
+    has_entry_points=True,
+    has_failing=False,
+):
     tests = SimpleNamespace(
         is_planned=True,
         needs_every_core=False,
@@ -26,7 +34,7 @@ def order(seconds_run, batches_running, lanes=2, tier=Tier.REACHING, seconds_var
     scheduler = SimpleNamespace(lanes=lanes, elapsed=4, left=6, seconds_on=lambda _: seconds_varied)
     slots = SimpleNamespace(has_room=lambda *_: True)
     entries = SimpleNamespace(has_work=has_entry_points, is_past_the_near=False)
-    varied = SimpleNamespace(has_work=True, depth=0, is_running=False)
+    varied = SimpleNamespace(has_work=True, depth=0, is_running=False, has_failing=has_failing)
     priorities = {
         "tests": testing.Tests(tests, slots, scheduler, bool).priority(),
         "entry points": testing.EntryPoints(entries, tests, scheduler, bool).priority(),
@@ -57,3 +65,10 @@ def test_tests_that_run_the_changed_lines_never_give_way():
 def test_variations_leave_the_search_a_turn():
     ranked = order(seconds_run=3, batches_running=1, seconds_varied=3, has_entry_points=False)
     assert ranked == ["search", "variations", "tests"]
+
+
+def test_but_not_while_a_difference_waits_for_its_proof():
+    ranked = order(
+        seconds_run=3, batches_running=1, seconds_varied=3, has_entry_points=False, has_failing=True
+    )
+    assert ranked[0] == "variations"

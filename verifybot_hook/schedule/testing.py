@@ -180,7 +180,7 @@ class Variations(Task):
             return Step.DEEPER_ROUNDS, varied.depth
         # Beside the tests there may be one free lane, and the searches need a turn in it too.
         has_had_its_turn = tests.has_likely_tests and scheduler.seconds_on(self) >= SECONDS_BEFORE_SEARCHES
-        return Step.FIRST_ROUND, AFTER_EDITED_FUNCTIONS if has_had_its_turn else 0
+        return Step.FIRST_ROUND, AFTER_EDITED_FUNCTIONS if has_had_its_turn and not varied.has_failing else 0
 
     def take_turn(self) -> Turn:
         return self._slots.taken_for(self._varied.take_turn(self._scheduler.left))

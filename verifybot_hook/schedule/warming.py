@@ -135,9 +135,8 @@ class Warming(Task):
         return len(self._waiting) * self._scheduler.elapsed / done
 
     def _untried(self, file: str) -> list[str] | None:
-        """None is all of them. A test that failed has a duration and no reach, and is not tried again."""
-        entry = self._map.entry(file)
-        return [name for name in entry.names if name not in entry.seconds] if file in self._current else None
+        """None is all of them."""
+        return self._map.entry(file).untried if file in self._current else None
 
     def _run(self, file: str) -> None:
         """One session keeps a file to its end, since its tests may depend on their order."""

@@ -31,6 +31,11 @@ class FileReach:
         """The tests that have not run to their end."""
         return [name for name in self.names if name not in self.masks]
 
+    @property
+    def untried(self) -> list[str]:
+        """Of those, the ones that have not failed either. A test that failed has a duration and no reach."""
+        return [name for name in self.names if name not in self.seconds]
+
     def mask_of(self, is_wanted: Callable[[str], bool]) -> int:
         return sum(1 << index for index, place in enumerate(self.places) if is_wanted(place))
 

@@ -125,9 +125,9 @@ def may_reach(file: str, reaching: Reaching, test_map: TestMap) -> list[str]:
 
 
 def may_enter(file: str, places: Set[str], test_map: TestMap) -> list[str]:
-    """The same for a function's branches."""
+    """The same for a function's branches. A test that failed when it was mapped is not counted on."""
     entry = test_map.entry(file)
-    return [*entry.reaching(places.__contains__), *entry.unknown]
+    return [*entry.reaching(places.__contains__), *entry.untried]
 
 
 def entering(

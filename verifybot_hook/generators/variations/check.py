@@ -114,6 +114,11 @@ class VariationCheck:
         return self._turns > 0
 
     @property
+    def has_failing(self) -> bool:
+        """Whether a variation waits for its proof."""
+        return any(varied.failing for varied in self._varied.values())
+
+    @property
     def has_work(self) -> bool:
         if self._is_late or not ((self._tests.passed or self._tests.stand_ins) and self._tests.change.old):
             return False
@@ -142,11 +147,10 @@ class VariationCheck:
 
     def _next_work(self, seconds_left: float) -> Callable[[], None]:
         for_a_proof = max(LEAST_SECONDS_TO_PROVE, 2 * self._harness.start_up_seconds)
-        has_failing = any(varied.failing for varied in self._varied.values())
         # Overtime settles what would block, so then only advice needs time kept back.
         reserve = (
             3 * for_a_proof
-            if has_failing
+            if self.has_failing
             else 0
             if self._tests.pool.config.has_default_budget
             else for_a_proof
