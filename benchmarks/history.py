@@ -41,9 +41,10 @@ def check(clone: Path, commit: str, command: str) -> dict[str, Any]:
 
 
 def check_in_background(clone: Path, commit: str, command: str) -> dict[str, Any]:
-    """With every earlier commit pushed, so that `status` speaks of this one alone."""
+    """Commits what `check` staged, with every earlier commit pushed. So `status` speaks of this one alone."""
     git(clone, "update-ref", "refs/remotes/origin/replayed", f"{commit}^")
-    git(clone, "reset", "--quiet", "--hard", commit)
+    identity = "-c", "user.name=Replay", "-c", "user.email=replay@example.com"
+    git(clone, *identity, "commit", "--quiet", "--no-verify", "--reuse-message", commit)
     run(clone, command, "post-commit", "--background")
     return dict(json.loads(run(clone, command, "status", "--wait", "--format", "json")))
 
