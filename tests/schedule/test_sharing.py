@@ -24,11 +24,12 @@ def order(
     tests = SimpleNamespace(
         is_planned=True,
         needs_every_core=False,
-        has_likely_tests=True,
+        has_likely_tests=tier is not Tier.OTHER,
         seconds_run=seconds_run,
         batches_running=batches_running,
         next_batch=lambda: Batch(tier, 0, "test_m.py", None),
         seconds_left=lambda: 60,
+        seconds_on_others=60,
         pool=SimpleNamespace(config=Config()),
     )
     scheduler = SimpleNamespace(lanes=lanes, elapsed=4, left=6, seconds_on=lambda _: seconds_varied)
@@ -67,7 +68,13 @@ def test_variations_leave_the_search_a_turn():
     assert ranked == ["search", "variations", "tests"]
 
 
-def test_but_not_while_a_difference_waits_for_its_proof():
+@pytest.mark.parametrize(("lanes", "first"), [(1, "search"), (2, "variations")])
+def test_after_the_likely_tests_they_do_so_only_in_a_single_lane(lanes, first):
+    ranked = order(3, 0, lanes, Tier.OTHER, seconds_varied=3, has_entry_points=False)
+    assert ranked[0] == first
+
+
+def test_variations_go_on_while_a_difference_waits_for_its_proof():
     ranked = order(
         seconds_run=3, batches_running=1, seconds_varied=3, has_entry_points=False, has_failing=True
     )

@@ -178,8 +178,9 @@ class Variations(Task):
             return Step.REACHING_TESTS, -1
         if varied.depth:
             return Step.DEEPER_ROUNDS, varied.depth
-        # Beside the tests there may be one free lane, and the searches need a turn in it too.
-        has_had_its_turn = tests.has_likely_tests and scheduler.seconds_on(self) >= SECONDS_BEFORE_SEARCHES
+        # Where one lane has to serve both, the searches need a turn in it too.
+        shares_its_lane = tests.has_likely_tests or scheduler.lanes == 1
+        has_had_its_turn = shares_its_lane and scheduler.seconds_on(self) >= SECONDS_BEFORE_SEARCHES
         return Step.FIRST_ROUND, AFTER_EDITED_FUNCTIONS if has_had_its_turn and not varied.has_failing else 0
 
     def take_turn(self) -> Turn:
