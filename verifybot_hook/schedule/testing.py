@@ -20,9 +20,7 @@ SHARE_FOR_A_SMALL_SUITE = 0.3  # Of the time left.
 START_UPS_TO_PAY_OFF = 4  # Another session starts only for work that takes this many start-ups.
 START_UPS_FOR_VARIATIONS = 2  # They may otherwise get no turn at all.
 LEAST_SECONDS_TO_SHARE = 3.0
-HEAD_START = (
-    2.0  # Seconds of running tests. After that, the first round of the other checks shares the cores.
-)
+HEAD_START = 2.0  # Seconds of running tests, after which the first round shares the cores.
 SECONDS_BEFORE_SEARCHES = 2.5  # Of variations, the start of their session included.
 SECONDS_FOR_TESTS_ALONE = 15.0
 AFTER_EDITED_FUNCTIONS, AFTER_FIRST_SEARCHES = 2.5, 4.5  # Ranks among the first round's searches.

@@ -25,10 +25,8 @@ Line = tuple[str, int]  # A path from the project's root, and a line in it.
 TAG = "\0"  # No attribute or field has this name.
 HELPERS = "_verifybot_helpers"  # The name under which cases import `values.comparison`.
 RESULT = "result"  # The name in which a case with no host leaves its value.
-OUTPUT, FILES = (
-    "printed_text.getvalue()",
-    "files_in('.')",
-)  # The expressions for what a case prints and writes.
+OUTPUT = "printed_text.getvalue()"  # The expression for what a case prints.
+FILES = "files_in('.')"  # The expression for what it writes.
 _KINDS: dict[str, type] = {}  # All that a message may hold, by name.
 
 
