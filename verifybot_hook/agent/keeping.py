@@ -124,7 +124,7 @@ def _untested(notebook: Notebook) -> Iterator[tuple[str, range]]:
         record = tests.tested.get(target)
         if record is None or target.uses or record.failed or record.lacking or tests.has_tests_left(target):
             continue
-        yield from ((target.new.path, span) for span in target.statements if record.lines.isdisjoint(span))
+        yield from ((target.new.path, span) for span in record.missed(target))
 
 
 def _examples(notebook: Notebook, result: PropertyRun, inputs: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 from collections.abc import Iterable
 
@@ -50,6 +51,7 @@ def places_before(target: Target, statements: Iterable[range]) -> set[str]:
     return {next(filter(known.__contains__, places)) for places in places_around(target, statements)}
 
 
+@functools.cache
 def _branches(function: Definition) -> list[tuple[range, str]]:
     return [
         (range(block[0].lineno, (block[-1].end_lineno or 0) + 1), name)

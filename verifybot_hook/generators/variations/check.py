@@ -214,9 +214,9 @@ class VariationCheck:
     def _ran_every_line(self) -> bool:
         tests = self._tests
         return not any(
-            tests.tested[each].lines.isdisjoint(span) and self._varied[each].lines.isdisjoint(span)
+            self._varied[each].lines.isdisjoint(span)
             for each in tests.own
-            for span in each.statements
+            for span in tests.tested[each].missed(each)
         )
 
     def _explorations(self) -> Iterator[Exploration]:
