@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from verifybot_hook import Config
 from verifybot_hook.generators.tests.selection import Batch, Tier
 from verifybot_hook.schedule import testing
 from verifybot_hook.schedule.queue import Step
@@ -20,6 +19,7 @@ def order(
     seconds_varied=0,
     has_entry_points=True,
     has_failing=False,
+    seconds_tested=3,
 ):
     tests = SimpleNamespace(
         is_planned=True,
@@ -30,15 +30,16 @@ def order(
         next_batch=lambda: Batch(tier, 0, "test_m.py", None),
         seconds_left=lambda: 60,
         seconds_on_others=60,
-        pool=SimpleNamespace(config=Config()),
+        harness=SimpleNamespace(start_up_seconds=4),
     )
-    scheduler = SimpleNamespace(lanes=lanes, elapsed=4, left=6, seconds_on=lambda _: seconds_varied)
+    seconds = {testing.Tests: 4 + seconds_tested, testing.Variations: seconds_varied}
+    scheduler = SimpleNamespace(lanes=lanes, elapsed=10, left=6, seconds_on=lambda task: seconds[type(task)])
     slots = SimpleNamespace(has_room=lambda *_: True)
     entries = SimpleNamespace(has_work=has_entry_points, is_past_the_near=False)
     varied = SimpleNamespace(has_work=True, depth=0, is_running=False, has_failing=has_failing)
     priorities = {
         "tests": testing.Tests(tests, slots, scheduler, bool).priority(),
-        "entry points": testing.EntryPoints(entries, tests, scheduler, bool).priority(),
+        "entry points": testing.EntryPoints(entries, tests, bool).priority(),
         "variations": testing.Variations(varied, tests, slots, scheduler, bool).priority(),
         "search": SEARCH_OF_AN_EDIT,
     }
@@ -53,10 +54,15 @@ def test_after_their_head_start_the_first_round_has_the_other_lane():
     assert order(seconds_run=3, batches_running=1) == ["entry points", "variations", "search", "tests"]
 
 
-@pytest.mark.parametrize(("lanes", "kept"), [(1, 1), (2, 1), (3, 1), (8, 4)])
+@pytest.mark.parametrize(("lanes", "kept"), [(2, 1), (3, 1), (8, 4)])
 def test_the_tests_keep_half_of_the_lanes(lanes, kept):
     assert order(seconds_run=3, batches_running=kept - 1, lanes=lanes)[0] == "tests"
     assert order(seconds_run=3, batches_running=kept, lanes=lanes)[0] != "tests"
+
+
+@pytest.mark.parametrize(("seconds_tested", "first"), [(4, "tests"), (6, "entry points")])
+def test_in_a_single_lane_they_keep_half_of_the_time(seconds_tested, first):
+    assert order(seconds_run=3, batches_running=0, lanes=1, seconds_tested=seconds_tested)[0] == first
 
 
 def test_tests_that_run_the_changed_lines_never_give_way():

@@ -130,7 +130,7 @@ class _Group:
         self._testing = Tests(tests, slots, scheduler, self.is_refused)
         self._varying = Variations(self._varied, tests, slots, scheduler, self.is_refused)
         self._entries = EntryPointCheck(tests)
-        self._entering = EntryPoints(self._entries, tests, scheduler, self.is_refused)
+        self._entering = EntryPoints(self._entries, tests, self.is_refused)
         self._searches: dict[Target, Searching] = {}
         peers: list[Searching] = []
         for target in (target for target in tests.own if target.new.is_function):

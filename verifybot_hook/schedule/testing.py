@@ -22,7 +22,6 @@ START_UPS_FOR_VARIATIONS = 2  # They may otherwise get no turn at all.
 LEAST_SECONDS_TO_SHARE = 3.0
 HEAD_START = 2.0  # Seconds of running tests, after which the first round shares the cores.
 SECONDS_BEFORE_SEARCHES = 2.5  # Of variations, the start of their session included.
-SECONDS_FOR_TESTS_ALONE = 15.0
 AFTER_EDITED_FUNCTIONS, AFTER_FIRST_SEARCHES = 2.5, 4.5  # Ranks among the first round's searches.
 
 
@@ -74,14 +73,20 @@ class Tests(Task):
         if self._is_over() and not (batch.tier is not Tier.OTHER and self._may_show_more()):
             return None
         if batch.tier is not Tier.OTHER:
-            has_its_half = tests.batches_running >= max(1, self.lanes // 2)
-            if has_its_half and batch.tier is not Tier.COVERING and _has_had_head_start(tests):
+            if batch.tier is not Tier.COVERING and _has_had_head_start(tests) and self._has_its_half():
                 return Step.FIRST_ROUND, AFTER_FIRST_SEARCHES
             return Step.REACHING_TESTS, 0
         if tests.seconds_left() < SHARE_FOR_A_SMALL_SUITE * self._scheduler.left:
             return Step.FIRST_ROUND, -1  # Or variations could take the time that the last few tests need.
         is_looking = tests.seconds_on_others < SECONDS_TO_LOOK_FOR_A_TEST and tests.misses_an_edit
         return (Step.FIRST_ROUND, -1) if is_looking else (Step.OTHER_TESTS, 0)
+
+    def _has_its_half(self) -> bool:
+        """Of the lanes, or of the time in a single lane. The runner's start serves the other tasks too."""
+        tests, scheduler = self._tests, self._scheduler
+        if self.lanes > 1:
+            return tests.batches_running >= self.lanes // 2
+        return scheduler.seconds_on(self) - tests.harness.start_up_seconds > scheduler.elapsed / 2
 
     def _may_show_more(self) -> bool:
         """Whoever sets a budget is ready to wait, and is told of every edit that the likely tests show up."""
@@ -117,18 +122,11 @@ def _has_had_head_start(tests: TestCheck) -> bool:
     return tests.seconds_run >= HEAD_START
 
 
-def _may_pass_tests(tests: TestCheck, scheduler: Scheduler) -> bool:
-    """In a long run, other first rounds stop waiting for likely tests that could take all of it."""
-    return tests.pool.config.is_roomy and scheduler.elapsed > SECONDS_FOR_TESTS_ALONE
-
-
 class EntryPoints(Task):
     """They follow the likeliest tests, which show what is left for them to run."""
 
-    def __init__(
-        self, entries: EntryPointCheck, tests: TestCheck, scheduler: Scheduler, is_over: Callable[[], bool]
-    ) -> None:
-        self._entries, self._tests, self._scheduler, self._is_over = entries, tests, scheduler, is_over
+    def __init__(self, entries: EntryPointCheck, tests: TestCheck, is_over: Callable[[], bool]) -> None:
+        self._entries, self._tests, self._is_over = entries, tests, is_over
 
     def priority(self) -> Priority | None:
         entries, tests = self._entries, self._tests
@@ -136,8 +134,6 @@ class EntryPoints(Task):
             return None
         if entries.is_past_the_near:
             return Step.DEEPER_ROUNDS, 0
-        if tests.has_likely_tests and _may_pass_tests(tests, self._scheduler):
-            return Step.REACHING_TESTS, -2
         return None if tests.has_likely_tests and not _has_had_head_start(tests) else (Step.FIRST_ROUND, -0.5)
 
     def take_turn(self) -> Turn:
@@ -166,14 +162,11 @@ class Variations(Task):
         varied, tests, scheduler = self._varied, self._tests, self._scheduler
         if self._is_over() or tests.needs_every_core or not varied.has_work:
             return None
-        is_ahead = tests.has_likely_tests and _may_pass_tests(tests, scheduler)
-        if tests.has_likely_tests and (varied.depth or not (is_ahead or _has_had_head_start(tests))):
+        if tests.has_likely_tests and (varied.depth or not _has_had_head_start(tests)):
             return None
         is_worth_a_session = varied.is_running or tests.has_likely_tests
         if not self._slots.has_room(lambda: math.inf if is_worth_a_session else 0, START_UPS_FOR_VARIATIONS):
             return None
-        if is_ahead:
-            return Step.REACHING_TESTS, -1
         if varied.depth:
             return Step.DEEPER_ROUNDS, varied.depth
         # Where one lane has to serve both, the searches need a turn in it too.
