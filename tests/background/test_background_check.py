@@ -113,6 +113,13 @@ def test_a_killed_check_and_a_burst_of_commits_leave_nothing_and_lose_nothing(pr
     assert not list(tmp_path.glob("scratch/*"))
 
 
+def test_what_it_had_no_time_for_names_its_own_budget(project, monkeypatch):
+    monkeypatch.setenv("VERIFYBOT_DEEP_BUDGET", "2")
+    project.commit({"m.py": "import time\ntime.sleep(60)\n" + BROKEN})
+    reason = status(project, "--wait").functions["discount"]["reason"]
+    assert "raise deep-budget" in reason and "--budget" not in reason
+
+
 def test_it_can_be_stopped_and_outlives_its_worktree(project, tmp_path):
     project.git("worktree", "add", "-q", "-b", "side", tmp_path / "side")
     side = type(project)(tmp_path / "side")

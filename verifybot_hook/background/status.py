@@ -9,6 +9,7 @@ from .. import changes
 from ..changes import history
 from ..config import Config
 from ..records import FunctionReport, Notice, Report, TestCount, Verdict
+from ..reports.causes import BUDGET_ADVICE
 from ..reports.wording import plural
 from . import findings
 from .jobs import Queue
@@ -25,7 +26,7 @@ def status(root: Path, config: Config, queue: Queue) -> Report:
     # The newest commit that touches a function speaks for it, unless an older finding still stands.
     functions: dict[tuple[str, str], FunctionReport] = {}
     for function in (function for report in reports for function in report.functions):
-        functions.setdefault((function.path, function.qualname), _without_findings(function))
+        functions.setdefault((function.path, function.qualname), _without_findings(_with_cure(function)))
     for _, function in findings.standing(root, config, related, "HEAD"):
         functions[function.path, function.qualname] = function
 
@@ -51,6 +52,12 @@ def status(root: Path, config: Config, queue: Queue) -> Report:
             *dict.fromkeys(part for report in reports for part in report.unchecked),
         ),
     )
+
+
+def _with_cure(function: FunctionReport) -> FunctionReport:
+    """The background check has a budget of its own."""
+    reason = function.reason and function.reason.replace(BUDGET_ADVICE, "raise deep-budget")
+    return replace(function, reason=reason)
 
 
 def _without_findings(function: FunctionReport) -> FunctionReport:
