@@ -1,6 +1,6 @@
 """Flask and FastAPI applications with no tests."""
 
-from entry_kit import assert_advises, assert_blocks, assert_quiet
+from entry_kit import all_findings, assert_advises, assert_blocks, assert_quiet
 from harness_kit import stage_edit
 
 FLASK = {
@@ -99,3 +99,29 @@ def test_start_up_code_that_no_longer_runs_blocks(repo):
     repo.commit({"main.py": API})
     stage_edit(repo, "main.py", '    api.state.prefix = "> "', "    api.state.prefix = Note.PREFIX")
     assert_blocks(repo, "entry-point", "no longer starts")
+
+
+def test_a_crash_is_proved_before_advice_that_was_met_first(repo):
+    routes = """
+        from flask import Flask
+
+        app = Flask(__name__)
+
+        def title(page):
+            return {"about": "About", "contact": "Contact"}[page]
+
+        @app.get("/about")
+        def about():
+            return title("about")
+
+        @app.get("/contact")
+        def contact():
+            return title("contact")
+    """
+    repo.commit({"site_app.py": routes})
+    stage_edit(repo, "site_app.py", '"About", "contact"', '"About us", "contacts"')
+    result = repo.check("--trace")
+    entered = [line for line in result.stderr.splitlines() if "ENTER" in line]
+    assert "/about" in entered[0] and "/contact" in entered[-1], result.output
+    requests = [finding for finding in all_findings(result) if "GET /" in finding["call"]]
+    assert [("/contact" in finding["call"], finding["blocking"]) for finding in requests] == [(True, True)]
