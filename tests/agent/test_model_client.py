@@ -17,10 +17,10 @@ from verifybot_hook.config import Config
 
 
 class Session:
-    def __init__(self, server, endpoint=None, for_commit=False, **settings):
+    def __init__(self, server, endpoint=None, is_rationed=False, **settings):
         self.events, self.ran = [], []
         endpoint = endpoint or Endpoint(url=f"{server.url}/openai/v1", is_groq=True, key=KEY)
-        self.client = Client(endpoint, Config(**settings), self.events.append, str, for_commit=for_commit)
+        self.client = Client(endpoint, Config(**settings), self.events.append, str, is_rationed=is_rationed)
 
     def ask(self, text="Hello.", seconds=60, phase="test"):
         tools = [
@@ -205,12 +205,12 @@ def test_a_reply_that_ran_out_of_room_is_asked_for_again_with_more():
 
 def test_a_commit_s_tokens_run_out_for_tests_and_never_for_a_review():
     with GroqServer(says("Fine."), tokens_a_minute=10**6) as server:
-        session = Session(server, for_commit=True)
+        session = Session(server, is_rationed=True)
         session.ask("word " * 4500)
         with pytest.raises(Unavailable, match="a commit gets 8000 tokens"):
             session.ask()
         assert session.ask(phase="review") == "Fine."
-        capped = Session(server, for_commit=True, max_tokens=20_000)
+        capped = Session(server, is_rationed=True, max_tokens=20_000)
         assert capped.ask("word " * 4500) == capped.ask() == "Fine."
 
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from fix_kit import SHORT_TOTAL, TOTAL
+from groq_server import GroqServer, says
 
 from verifybot_hook import Finding, FunctionReport, Report, Verdict, api, records
 from verifybot_hook.cli import main
@@ -183,3 +184,14 @@ def test_a_silent_event_does_not_load_the_pipeline(repo, event):
         "print(main(['agent-hook']), {'verifybot_hook.pipeline', 'pydantic', 'yaml'} & set(sys.modules))"
     )
     assert repo.run(sys.executable, "-c", script, stdin=json.dumps(event)).output == "0 set()\n"
+
+
+def test_a_turn_gets_a_commit_s_ration_of_tokens(repo):
+    repo.commit({"README.md": "Sums."})
+    function = (
+        f'def double(number: int) -> int:\n    """{"Twice as much. " * 400}"""\n    return 2 * number\n'
+    )
+    repo.write({f"part{number}.py": function for number in range(8)})
+    with GroqServer(says("Nothing to test."), tokens_a_minute=10**6) as server:
+        repo.verifybot("agent-hook", stdin=json.dumps(CLAUDE | {"cwd": str(repo.root)}), env=server.env)
+    assert 0 < len(server.requests) < 8

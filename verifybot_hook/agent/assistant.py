@@ -39,10 +39,10 @@ class Assistant:
         change, config = pool.change, pool.config
         endpoint = find_endpoint(change.root, config)
         self._pool, self._deadline = pool, deadline
+        # These checks run unasked, many times a day.
+        is_rationed = change.is_commit or change.ends_a_turn or config.is_deep
         self._client = (
-            Client(endpoint, config, emit, pool.masker.text, for_commit=change.is_commit)
-            if endpoint
-            else None
+            Client(endpoint, config, emit, pool.masker.text, is_rationed=is_rationed) if endpoint else None
         )
         self._triage = Triage(pool, self._client, deadline + config.overtime)
         self._notices: list[Notice] = []

@@ -51,13 +51,13 @@ class Client:
         emit: Callable[[Event], None],
         mask: Callable[[str], str],
         *,
-        for_commit: bool = False,
+        is_rationed: bool = False,
     ) -> None:
         """All that we say of the project goes through `mask`."""
         self.endpoint = endpoint
         self.emit = emit
         self._config, self._mask = config, mask
-        is_rationed = (for_commit or config.is_deep) and config.max_tokens is None
+        is_rationed = is_rationed and config.max_tokens is None
         self._ration_size = (DEEP_TOKENS if config.is_roomy else COMMIT_TOKENS) if is_rationed else None
         self._has_reviewed = False
         self._expected = 0  # Tokens that the requests in flight are likely to take.

@@ -43,6 +43,7 @@ class Change:
     merged: tuple[Tree, ...] = ()  # For a whole merge, the parents that it is not compared with.
     left_out: tuple[str, ...] = ()  # What a cap keeps from being a target, such as `4 users of changed code`.
     is_commit: bool = False  # Someone is waiting to commit it.
+    ends_a_turn: bool = False  # A coding agent's.
     _survey: TargetFinder = field(repr=False, compare=False)
 
     def import_roots(self, path: str) -> list[str]:

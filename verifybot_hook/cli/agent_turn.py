@@ -68,4 +68,4 @@ def _check(root: Path, config: Config, started: float) -> Report:
     if config.fail_on == "never":
         return Report()
     with Background(changes.store_folder(root)).paused():
-        return api.run(changes.worktree(root, config), config, started=started)
+        return api.run(replace(changes.worktree(root, config), ends_a_turn=True), config, started=started)
