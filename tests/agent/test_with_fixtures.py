@@ -116,3 +116,50 @@ def test_it_may_mock_what_the_project_s_tests_mock_and_never_the_code_under_test
         result = repo.check(env=server.env)
     assert list(held(result)) == ["rate (model)"]
     assert all(f"test_{name}: refused, as it patches" in server.sent for name in ("tax", "price"))
+
+
+OWN_DATABASE = """
+        from sqlalchemy import create_engine, orm
+        engine = create_engine("sqlite:///notes.db", connect_args={"check_same_thread": False})
+
+        @app.middleware("http")
+        async def with_a_session(request, call_next):
+            with orm.Session(engine) as app.state.session:
+                return await call_next(request)
+"""
+NO_TESTS = {
+    "django": """
+        @given(size=st.integers(1, 40))
+        def test_a_title_is_whole(self, size):
+            self.add_rows()
+            self.log_in()
+            Book.objects.update(title="Z" * size, pages=size)
+            assert "Z" * size in self.client.get("/books/").json()["books"][0]
+    """,
+    "fastapi": """
+        @given(size=st.integers(1, 40))
+        def test_a_note_is_whole(self, size):
+            self.add_rows()
+            with engine.begin() as connection:
+                connection.execute(Note.__table__.update().values(text="Z" * size))
+            assert self.client.get("/notes/1", headers={"key": "secret"}).json() == ["Z" * size]
+    """,
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_application_with_no_tests_has_a_host_too(repo, name):
+    files, place, _, bug, rewording = CASES[name]
+    untested = {path: text for path, text in files.items() if "test" not in path}
+    repo.commit(untested | ({"app.py": files["app.py"] + OWN_DATABASE} if name == "fastapi" else {}))
+    stage_edit(repo, *place, rewording)
+    with GroqServer(writes(NO_TESTS[name]), IS_A_BUG) as server:
+        passing = repo.check(env=server.env)
+        assert passing.status == 0 and len(held(passing)) == 1, passing.output
+        assert "export" not in passing.stdout
+        stage_edit(repo, place[0], rewording, bug)
+        failing = repo.check(env=server.env)
+    [finding] = findings(failing, "model-property")
+    assert finding["blocking"] and finding["test"] is None
+    assert [usage["phase"] for usage in failing.json["usage"]] == ["review"]
+    assert_replays(repo, finding)

@@ -9,7 +9,10 @@ import re
 from collections.abc import Iterator
 
 from ..changes import Change, Tree, is_test_path
+from ..experiment.case import is_built_in
+from ..generators.entry_points.hosts import web_test
 from ..generators.hypothesis.cutting import Host
+from ..generators.hypothesis.runner import host_named
 from ..generators.tests import TestCheck
 from ..generators.tests.blame import is_edited
 from ..generators.variations import choosing
@@ -36,12 +39,23 @@ def nearest(tests: TestCheck, subject: TargetGroup, until: float) -> Host | None
             *choosing.hosts_for(tests, subject.lead),
             *(r for r in tests.passed[:MOST_TRIED] if r.reach.queries),
         ]
+        return _first_host(tests, results) or built_in(tests)
     return _first_host(tests, results)
 
 
 def spare(tests: TestCheck) -> Host | None:
     """Any passing test, for code that runs only as the tests set it up. One with a database is best."""
-    return _first_host(tests, sorted(tests.passed[:MOST_TRIED], key=lambda result: not result.reach.queries))
+    passed = sorted(tests.passed[:MOST_TRIED], key=lambda result: not result.reach.queries)
+    return _first_host(tests, passed) or built_in(tests)
+
+
+def built_in(tests: TestCheck) -> Host | None:
+    """For a web application whose tests offer none."""
+    return host_named(tests.harness, test) if (test := web_test(tests)) else None
+
+
+def named(tests: TestCheck, test: str) -> Host | None:
+    return built_in(tests) if is_built_in(test) else host_named(tests.harness, test)
 
 
 def _first_host(tests: TestCheck, results: list[TestResult]) -> Host | None:
@@ -80,6 +94,8 @@ def as_example(host: Host) -> str:
 
 
 def as_host(change: Change, host: Host) -> str:
+    if is_built_in(host.name):
+        return prompts.IN_OUR_HOST
     imports = [ast.unparse(node) for node in host.module.body if isinstance(node, Import)]
     return joined(
         prompts.HOSTED,

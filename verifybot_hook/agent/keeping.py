@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ..evidence import Evidence, Target
 from ..execution import Pool
+from ..experiment.case import is_built_in
 from ..generators.hypothesis import cases
 from ..records import Notice
 from ..reports.wording import plural
@@ -129,6 +130,8 @@ def _untested(notebook: Notebook) -> Iterator[tuple[str, range]]:
 
 def _examples(notebook: Notebook, result: PropertyRun, inputs: Sequence[str]) -> list[str]:
     test, trial = result.written.test, result.trial
+    if is_built_in(test.host):  # The project has no file to put it in.
+        return []
     if test.host:
         host = notebook.runner(result.written).host(test)
         return [cases.beside(test, host, arguments, trial.imports) for arguments in inputs] if host else []

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from ..evidence import Evidence, Target
+from ..experiment.case import is_built_in
+from ..generators.entry_points.hosts import web_test
 from ..generators.hypothesis.runner import EXAMPLES, Counterexample, GivenRunner, as_check
 from ..generators.tests import TestCheck
 from ..records import PropertyResult
@@ -140,6 +142,8 @@ class Notebook:
         refused = {p.name: "it has failed, and cannot be changed" for p in properties if p.name in locked}
         wanted = [written for written in properties if written.name not in locked]
         overtime = deadline + self.pool.config.overtime
+        if any(is_built_in(written.host) for written in wanted):
+            web_test(self.tests)  # For a stored property, nothing may have written its file yet.
 
         def search_old(written: ModelProperty) -> GivenSearch | None:
             if written.host or self._named(written).old:

@@ -79,7 +79,7 @@ class Tester:
         match self._pool.store.get(SECTION, self._key):
             case {"messages": list(messages), "host": str(host), "has_gone_on": bool(has_gone_on)}:
                 self._conversation.resume(messages)
-                self._host = Host.named(self._pool.change.new, host) if host else None
+                self._host = hosts.named(self._notebook.tests, host) if host else None
                 self.has_gone_on = has_gone_on
 
     def save(self) -> None:

@@ -3,11 +3,52 @@
 from __future__ import annotations
 
 import ast
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ... import syntax
+from ...execution.runners import Suite
+from ...experiment.case import BUILT_IN
+from ...experiment.harness import BuiltInFile
 from ...worker import hosts
+from ...worker.protocol import RunnerKind
+from ..tests import TestCheck
+from .applications import Application, django, web
+
+START_UP = """\
+import os
+import sys
+sys.path[:0] = map(os.path.abspath, {roots!r})
+sys.argv[1:] = ["test"]  # Settings often look for this.
+"""
+
+
+def file_of(application: Application) -> str:
+    """It is the same in every run, since a model's stored property may name it."""
+    return f"{BUILT_IN}{zlib.crc32(ascii(application.name).encode())}.py"
+
+
+def add_to_harness(tests: TestCheck, application: Application) -> None:
+    pool, harness = tests.pool, tests.harness
+    if (file := file_of(application)) in harness.built_in:
+        return
+    path = application.path if application.path.endswith(".py") else harness.home
+    roots = pool.import_roots(path)
+    start_up = START_UP.format(roots=roots) + pool.startup(path, in_order=False)
+    source = source_of(application.modules, start_up, application.constants)
+    suite = Suite(RunnerKind.UNITTEST, "", (), tuple(roots))
+    harness.built_in.setdefault(file, BuiltInFile(source, suite, application.has_rows))
+
+
+def web_test(tests: TestCheck) -> str | None:
+    """Our own test of the project's web application, which has a client and a throw-away database."""
+    if tests.pool.config.tests == "off":
+        return None
+    for application in (found for find in (django, web) for found in find(tests)):
+        add_to_harness(tests, application)
+        return f"{file_of(application)}::{application.test}"
+    return None
 
 
 def source_of(modules: Iterable[str], start_up: str, constants: Mapping[str, object]) -> str:

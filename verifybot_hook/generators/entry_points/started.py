@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import time
 from collections.abc import Sequence
 from posixpath import basename
@@ -11,10 +10,8 @@ from typing import TypeVar
 
 from ...evidence import Ground
 from ...execution import Side, WorkerDied, WorkerError
-from ...execution.runners import Suite
 from ...experiment import Case, Symptom
-from ...experiment.case import BUILT_IN
-from ...experiment.harness import BuiltInFile, on_both
+from ...experiment.harness import on_both
 from ...worker.protocol import (
     Fault,
     Inspect,
@@ -23,25 +20,17 @@ from ...worker.protocol import (
     ListRoutes,
     Request,
     Route,
-    RunnerKind,
     TestResult,
     TestStatus,
 )
 from ..tests import TestCheck
 from .applications import Application, Inspection
-from .hosts import source_of
+from .hosts import add_to_harness, file_of
 from .records import Records
 
 Reply = TypeVar("Reply", Inspected, Listing)
 MOST_PROBLEMS = 2
 LONGEST_DETAILS = 200
-START_UP = """\
-import os
-import sys
-sys.path[:0] = map(os.path.abspath, {roots!r})
-sys.argv[1:] = ["test"]  # Settings often look for this.
-"""
-_numbers = itertools.count()
 
 
 class Started:
@@ -49,7 +38,7 @@ class Started:
 
     def __init__(self, tests: TestCheck, application: Application, records: Records) -> None:
         self.application, self._tests, self._records = application, tests, records
-        self._file = f"{BUILT_IN}{next(_numbers)}.py"
+        self._file = file_of(application)
         self.test = f"{self._file}::{application.test}"
         self._inspected: set[Inspection] = set()
         self._has_said_why = False
@@ -131,7 +120,7 @@ class Started:
 
     def _ask(self, side: Side, request: Request[Reply], reply: type[Reply]) -> Reply:
         harness = self._tests.harness
-        harness.built_in.setdefault(self._file, self._written)
+        add_to_harness(self._tests, self.application)
         self._tests.pool.announce("entry points")
         try:
             return harness.session(side, self._file, generated=True).ask(request, self._tests.deadline)
@@ -143,12 +132,3 @@ class Started:
     @property
     def _seconds_left(self) -> float:
         return max(self._tests.deadline - time.monotonic(), 0)
-
-    @functools.cached_property
-    def _written(self) -> BuiltInFile:
-        application, pool = self.application, self._tests.pool
-        path = application.path if application.path.endswith(".py") else self._tests.harness.home
-        roots = pool.import_roots(path)
-        start_up = START_UP.format(roots=roots) + pool.startup(path, in_order=False)
-        source = source_of(application.modules, start_up, application.constants)
-        return BuiltInFile(source, Suite(RunnerKind.UNITTEST, "", (), tuple(roots)), application.has_rows)

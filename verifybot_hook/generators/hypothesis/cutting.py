@@ -29,9 +29,13 @@ class Host:
 
     @classmethod
     def named(cls, tree: Tree, name: str) -> Host | None:
+        return cls.in_source(tree.text(name.partition("::")[0]), name)
+
+    @classmethod
+    def in_source(cls, source: str | None, name: str) -> Host | None:
         """None unless it is a plain function or method, written in its own file."""
-        file, *owners, _ = name.partition("[")[0].split("::")
-        module = syntax(tree.text(file))
+        _, *owners, _ = name.partition("[")[0].split("::")
+        module = syntax(source)
         try:
             function = function_in(module, bare_name(name), "".join(owners))
         except IndexError:

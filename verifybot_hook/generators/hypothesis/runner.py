@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
-from ...evidence import AddedTest, Failure, Ground, Kind, Target, Trust
+from ...evidence import AddedTest, Fact, Failure, Ground, Kind, Target, Trust
 from ...execution import Side, Worker, WorkerDied, WorkerError, place_of
 from ...experiment import Case, Harness, History, Proof
+from ...experiment.case import is_built_in
 from ...experiment.proof import SECONDS_TO_HANG
 from ...syntax import syntax
 from ...worker.protocol import (
@@ -55,7 +56,8 @@ class Counterexample:
             before=self.before,
             now=self.now,
             inherited=self.inherited,
-            test=self.case.host,
+            test=None if self.case.has_built_in_host else self.case.host,
+            facts=frozenset({Fact.OUR_START_UP} if self.case.has_built_in_host else ()),
         )
 
     @property
@@ -86,9 +88,8 @@ class GivenRunner:
         ]
 
     def host(self, test: GivenTest, side: Side = "new") -> Host | None:
-        is_known = test.host.partition("::")[0] in self._harness.files
         has_side = side == "new" or self._pool.change.old is not None
-        return Host.named(self._pool.tree(side), test.host) if is_known and has_side else None
+        return host_named(self._harness, test.host, side) if has_side else None
 
     def search(
         self, tests: Sequence[GivenTest], deadline: float, side: Side, examples: int, seed: int = 0
@@ -162,8 +163,8 @@ class GivenRunner:
         return replace(example, now=now.result, before=before.result if differs else None)
 
     def as_added(self, test: GivenTest, found: GivenSearch) -> AddedTest | None:
-        """A test with a host, on an input that it passed."""
-        if found.samples and not found.failed and (host := self.host(test)):
+        """A test with a host in the project, on an input that it passed."""
+        if found.samples and not (found.failed or is_built_in(test.host)) and (host := self.host(test)):
             return AddedTest(host.name, cases.beside(test, host, found.samples[-1], found.imports))
         return None
 
@@ -183,6 +184,14 @@ class GivenRunner:
         with suppress(WorkerDied, WorkerError), self._pool.worker(self._target, side) as worker:
             return worker.request(request, 10)
         return None
+
+
+def host_named(harness: Harness, test: str, side: Side = "new") -> Host | None:
+    """One of the project's tests, or of our own."""
+    file = test.partition("::")[0]
+    if own := harness.built_in.get(file):
+        return Host.in_source(own.source, test)
+    return Host.named(harness.pool.tree(side), test) if file in harness.files else None
 
 
 def as_check(test: GivenTest, found: GivenSearch) -> str | None:
