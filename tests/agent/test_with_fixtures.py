@@ -163,3 +163,18 @@ def test_an_application_with_no_tests_has_a_host_too(repo, name):
     assert finding["blocking"] and finding["test"] is None
     assert [usage["phase"] for usage in failing.json["usage"]] == ["review"]
     assert_replays(repo, finding)
+
+
+def test_a_test_that_the_change_adds_gives_way_to_one_that_the_old_code_has(repo):
+    fee = "def fee(days):\n    return max(days - 3, 0)\n"
+    fixture = "import pytest\n\n@pytest.fixture\ndef week():\n    return 7\n"
+    old = f"{fixture}\ndef test_week(week):\n    assert week == 7\n"
+    new = f"from fees import fee as charge\n{old}\ndef test_fee(week):\n    assert charge(week) == 4\n"
+    repo.commit({"fees.py": fee, "test_fees.py": old})
+    repo.stage({"fees.py": fee.replace("days - 3", "days % 7919 - 3"), "test_fees.py": new})
+    test = "def test_a_long_loan(week):\n    assert charge(7919) > charge(week)"
+    with GroqServer(writes(test), IS_A_BUG, says("1: UNKNOWN")) as server:
+        [finding] = findings(repo.check(env=server.env), "model-property")
+    assert finding["blocking"] and finding["test"] == "test_fees.py::test_week"
+    assert "the old code passes" in finding["message"]
+    assert_replays(repo, finding)

@@ -7,6 +7,7 @@ import copy
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..changes import Change, Tree, is_test_path
 from ..experiment.case import is_built_in
@@ -55,16 +56,16 @@ def built_in(tests: TestCheck) -> Host | None:
 
 
 def named(tests: TestCheck, test: str) -> Host | None:
-    return built_in(tests) if is_built_in(test) else host_named(tests.harness, test)
+    if is_built_in(test):
+        return built_in(tests)
+    host, old = host_named(tests.harness, test), tests.change.old
+    if not (host and old and host.file in old.tracked):
+        return host
+    return replace(host, new_names=bound_names(host.module) - bound_names(syntax(old.text(host.file))))
 
 
 def _first_host(tests: TestCheck, results: list[TestResult]) -> Host | None:
     # The old code must run it too, and a row of a table gives a reproducer a name that may not last.
-    if results and not any(tests.harness.existed(result.name) for result in results):
-        owner = results[0].name.rpartition("::")[0]
-        results += [result for result in tests.passed if result.name.rpartition("::")[0] == owner][
-            :MOST_TRIED
-        ]
     results.sort(
         key=lambda result: (
             not tests.harness.existed(result.name),
@@ -72,7 +73,25 @@ def _first_host(tests: TestCheck, results: list[TestResult]) -> Host | None:
             "[" in result.name,
         )
     )
-    return next(filter(None, (Host.named(tests.change.new, result.name) for result in results)), None)
+    host = next(filter(None, (named(tests, result.name) for result in results)), None)
+    if host is None or tests.harness.existed(host.name):
+        return host
+    return next(filter(None, (named(tests, name) for name in _older_neighbours(tests, host))), host)
+
+
+def _older_neighbours(tests: TestCheck, host: Host) -> list[str]:
+    """Tests beside a new one, most alike first. They need not have run, since their bodies are replaced."""
+    plain, prefix = [[], list(map(ast.unparse, host.function.decorator_list))], host.name.partition("[")[0]
+    neighbours = [
+        member
+        for member in (host.owner or host.module).body
+        if isinstance(member, Function) and member.name.startswith("test")
+        if list(map(ast.unparse, member.decorator_list)) in (plain[:1] if "[" in host.name else plain)
+    ]
+    used = set(_names_in(host.function))
+    neighbours.sort(key=lambda member: -len(used.intersection(_names_in(member))))
+    names = (f"{prefix.rpartition('::')[0]}::{member.name}" for member in neighbours)
+    return list(filter(tests.harness.existed, names))
 
 
 def has_surroundings(host: Host) -> bool:

@@ -15,7 +15,7 @@ from dataclasses import asdict, dataclass
 from ..changes import Tree
 from ..evidence import Definition
 from ..generators.hypothesis.cases import DRAWING_DECORATORS, uses_hypothesis_inside
-from ..generators.hypothesis.cutting import Host, cut_out, is_for_runner
+from ..generators.hypothesis.cutting import Host, cut_out, is_for_runner, statements_for
 from ..store import Store
 from ..syntax import Function, bound_names, last_name, locals_in, names_in, syntax
 from ..worker.protocol import GivenTest
@@ -169,7 +169,10 @@ def _with_imports(code: str, tree: Tree, functions: Sequence[Definition], host: 
         if function.path.endswith(".py")
         for name in (*bound_names(syntax(tree.text(function.path))), function.qualname.partition(".")[0])
     }
-    header, in_host = [], bound_names(host.module) if host else set()
+    header, in_host = list[str](), bound_names(host.module) if host else set()
+    if host:  # The old code runs it in the old version of the host's file.
+        needed = statements_for(host.module.body, free & host.new_names)
+        header += (ast.unparse(node) for node in needed if not bound_names(node).isdisjoint(host.new_names))
     for name in sorted(free - (in_host - PROVIDED.keys())):
         if name == "raises" and "pytest" in in_host:
             header.append("from pytest import raises")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from ...changes import Tree
@@ -22,6 +22,7 @@ class Host:
     module: ast.Module
     owner: ast.ClassDef | None
     function: Function
+    new_names: Set[str] = frozenset()  # Of its file, which the old version of that lacks.
 
     @property
     def file(self) -> str:
