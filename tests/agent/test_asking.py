@@ -63,9 +63,9 @@ def test_edits_that_work_together_are_one_subject(repo, edits, in_a_library, in_
     repo.commit({"prices.py": PRICES})
     for edit in edits.items():
         stage_edit(repo, "prices.py", *edit)
-    targets = changes.staged(repo.root, Config()).targets
+    change = changes.staged(repo.root, Config())
     for is_application, expected in ((False, in_a_library), (True, in_an_application)):
-        chosen = subjects.choose(targets, is_application=is_application)
+        chosen = subjects.choose(change, is_application=is_application)
         assert [" ".join(target.new.qualname for target in each.targets) for each in chosen] == expected
 
 

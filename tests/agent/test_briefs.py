@@ -15,7 +15,7 @@ def briefs(repo, before, after):
     repo.commit(before)
     repo.stage(after)
     change = changes.staged(repo.root, Config())
-    groups = subjects.choose(change.targets, is_application=False)
+    groups = subjects.choose(change, is_application=False)
     return [Analysis(change, group.targets).brief(Evidence(), "") for group in groups]
 
 
@@ -67,3 +67,24 @@ def test_two_long_values_are_shown_where_they_differ():
     one, other = differing_parts(*(f"{'x' * 900} {word} {'y' * 900}" for word in ("five", "six")))
     assert " five " in one and " six " in other and len(one) < 100
     assert differing_parts("1", "2") == ("1", "2")
+
+
+def test_a_template_that_still_reads_a_renamed_field_is_shown(repo):
+    post = "class Post:\n    edited_at = None\n\n    def touch(self, now):\n        self.edited_at = now\n"
+    files = {
+        "posts.py": post,
+        "post.html": "<p>\n{{ post.edited_at }}\n",
+        "page.html": "{{ page.edited_at }}",
+    }
+    [brief] = briefs(repo, files, {"posts.py": post.replace("edited_at", "changed_at")})
+    assert "post.html: {{ post.edited_at }}" in brief and "page.html" not in brief
+
+
+def test_a_template_goes_with_an_edited_function_only_if_it_names_it(repo):
+    post = "class Post:\n    def age(self):\n        return 1\n"
+    repo.commit({"posts.py": post, "templates/post.html": "<p>", "templates/about.html": "<p>"})
+    edits = {"templates/post.html": "<p>{{ post.age }}", "templates/about.html": "<p>Of any age"}
+    repo.stage({"posts.py": post.replace("1", "2"), **edits})
+    groups = subjects.choose(changes.staged(repo.root, Config()), is_application=True)
+    paths = [[target.new.path for target in group.targets] for group in groups]
+    assert paths == [["posts.py", "templates/post.html"], ["templates/about.html"]]

@@ -11,6 +11,7 @@ from posixpath import basename
 
 from ..changes import Change, Tree, is_test_path
 from ..evidence import Definition, Evidence, Target
+from ..leads import left_behind
 from ..syntax import Function, locals_in, syntax
 from . import edits, prompts
 from .documents import DOCUMENTS, paragraphs_about
@@ -55,7 +56,9 @@ class Analysis:
         example = example or as_data("calls from its tests and docs", within(350, _spread(seen)))
         more = ", and the other edits below" if self._targets[1:] else ""
         return joined(
-            f"{'Function' if lead.is_function else 'Part'} `{lead.qualname}` of `{lead.module}`{more}.",
+            f"Function `{lead.qualname}` of `{lead.module}`{more}."
+            if lead.is_function
+            else f"An edit to {lead.path}{more}.",
             prompts.PRIVATE if any(target.new.private for target in self._targets) else "",
             self.told(ROOM - len(example)),
             example,
@@ -134,6 +137,9 @@ class Analysis:
         edited = {target.new for target in change.targets if target in targets or not target.uses}
         owners = {function.qualname.partition(".")[0] for function in (*(t.new for t in targets), *uses)}
         yield from self._routes(owners)
+        for notice in left_behind(change):
+            row = (readable_text(self._tree, notice.path or "") or "").split("\n")[(notice.line or 1) - 1 :]
+            yield from (f"{notice.path}: {text.strip()}" for text in row[:1])
         yield from (_around(user, lines) for user, lines in uses.items() if lines and user not in edited)
 
     def _routes(self, names: set[str]) -> Iterator[str]:

@@ -104,7 +104,7 @@ class Assistant:
     def _groups(self, checks: Checks) -> list[TargetGroup]:
         has_tests = any(checks.tests_of(target).harness.files for target in checks.targets[:1])
         is_application = self._pool.sandbox.preload.has_database
-        return subjects.choose(self._pool.change.targets, is_application=is_application, has_tests=has_tests)
+        return subjects.choose(self._pool.change, is_application=is_application, has_tests=has_tests)
 
     def _inquiry(self, checks: Checks, subject: TargetGroup, client: Client | None) -> Inquiry | None:
         """None if there is no model to ask and no stored property to run."""

@@ -28,13 +28,13 @@ told.
 If nothing can be tested, say why in one line. {DATA_RULE}'''
 
 HOSTED = """\
-Each test must reach one of the edited functions. It runs in place of the passing test below: with \
+Each test must reach an edit. It runs in place of the passing test below: with \
 its file's names, its `self`, its patches and all its fixtures, named or not, and a fresh database for each \
 input. Write top-level functions whose parameters are `self` or fixtures, async only if it is. Go through \
 requests or public calls, as it does."""
 
 IN_OUR_HOST = """\
-Each test must reach one of the edited functions. Write top-level functions that take `self`, a unittest \
+Each test must reach an edit. Write top-level functions that take `self`, a unittest \
 TestCase in which the application has started, with an empty database for each input. `self.client` is the \
 framework's test client. `self.add_rows()` puts a row with key 1 in each table, and `self.log_in()` logs \
 that user in. Make any other rows yourself, and go through requests or public calls."""

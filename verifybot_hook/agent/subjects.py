@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..changes import Change
 from ..evidence import Definition, Scope, Target
 from ..syntax import Function, syntax, without_docstring
 from .edits import of_function
@@ -33,8 +34,9 @@ class TargetGroup:
         return self.lead, *self.others
 
 
-def choose(targets: Sequence[Target], *, is_application: bool, has_tests: bool = False) -> list[TargetGroup]:
+def choose(change: Change, *, is_application: bool, has_tests: bool = False) -> list[TargetGroup]:
     """The largest edit of existing code comes first. With tests, a file's many edits go together."""
+    targets = change.targets
     functions = [target for target in targets if target.new.is_function]
     edited = sorted((target for target in functions if not target.uses and _code_changed(target)), key=_rank)
     groups: list[list[Target]] = []
@@ -53,7 +55,13 @@ def choose(targets: Sequence[Target], *, is_application: bool, has_tests: bool =
         names = {*target.redefined, target.new.qualname}
         is_data = target.new.scope is Scope.DATA
         users = [user for user in functions if user.uses and _mentions(user.new, names)]
-        if group := next((g for g in groups if any(_mentions(member.new, names) for member in g)), None):
+        # A template goes with an edited function that it names.
+        text = change.new.text(target.new.path) if is_data and is_application else None
+        words = set(re.findall(r"\.(\w+)", text or ""))
+        linked = (
+            g for g in groups if any(_mentions(each.new, names) or each.new.name in words for each in g)
+        )
+        if group := next(linked, None):
             group.append(target)
         elif users and (target.redefined or target.statements):
             groups.append([min(users, key=lambda user: user.new.private), target])
