@@ -70,8 +70,9 @@ class _Redirect:
         self._environments = tuple(prefix for prefix in prefixes if not self._root.startswith(prefix))
 
     def _relocate(self, path: str) -> str | None:
-        if os.path.abspath(path).startswith(self._tree):
-            return None
+        if (absolute := os.path.abspath(path)).startswith(self._tree):
+            # Files are known by their paths, so `tests/../app.py` would not count as `app.py`.
+            return absolute if path and path != os.path.normpath(path) else None
         real = os.path.join(os.path.realpath(path), "")
         if not real.startswith(self._root) or real.startswith(self._environments):
             return None
