@@ -177,3 +177,19 @@ def test_a_project_with_no_pytest_options_runs_in_its_own_folder(repo):
     repo.commit({".env": "MODE=development\n", "pyproject.toml": "", **project})
     repo.stage({"backend/m.py": BROKEN})
     assert findings(repo.check(), "broken-test")[0]["blocking"]
+
+
+def test_code_that_tests_import_through_a_parent_folder_counts_as_run(repo):
+    start = "import os, sys\nsys.path.insert(0, os.path.join(os.path.dirname(__file__), '..'))\n"
+    repo.commit({"m.py": DISCOUNT, "tests/test_m.py": start + TEST})
+    stage_edit(repo, "m.py", "return", "return 0 +")
+    properties = repo.check().functions["discount"]["properties"]
+    assert "the project's tests" in [each["name"] for each in properties if each["held"]]
+
+
+@pytest.mark.parametrize(("option", "is_run"), [('-p "*_tests.py"', True), ("-p '*.py'", False), ("", False)])
+def test_the_pattern_that_the_project_gives_to_unittest_finds_its_tests(repo, option, is_run):
+    command = f"[testenv]\ncommands = python -m unittest discover -s tests {option}\n"
+    repo.commit({"m.py": DISCOUNT, "tests/m_tests.py": TEST, "tox.ini": command})
+    repo.stage({"m.py": BROKEN})
+    assert bool(findings(repo.check(), "broken-test")) == is_run

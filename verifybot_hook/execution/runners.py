@@ -35,6 +35,11 @@ NO_RECURSION = (
     "venv",
     "{arch}",
 )  # As in pytest.
+# unittest and Django have no configuration, so another pattern can only be in the command that runs them.
+COMMAND_FILES = re.compile(r"pyproject\.toml|tox\.ini|setup\.cfg|Makefile|\.github/workflows/[^/]+")
+PATTERN_IN_COMMAND = re.compile(
+    r"""(?:unittest|(?:manage\.py|django) test)\b.* (?:-p|--pattern)[ =]\\?["']?([\w*?.-]+\.py)"""
+)
 SETTINGS_IN_SCRIPT = re.compile(r"""DJANGO_SETTINGS_MODULE["']\]?\s*[,=]\s*["']([\w.]+)""")
 
 
@@ -78,7 +83,7 @@ class Runners:
 
     def _is_collected(self, path: str) -> bool:
         folder, options = self._configuration(dirname(path))
-        if not _matches(path, options.get("python_files") or TEST_FILES):
+        if not _matches(path, options.get("python_files") or self._patterns):
             return False
         listed = (_within(folder, place) for place in options.get("testpaths", ()))
         starts = [
@@ -105,6 +110,14 @@ class Runners:
         )
 
     @functools.cached_property
+    def _patterns(self) -> list[str]:
+        """Of the names of test files, where pytest's configuration gives none."""
+        texts = map(self._text, filter(COMMAND_FILES.fullmatch, self._tree.paths))
+        given = {pattern for text in texts for pattern in PATTERN_IN_COMMAND.findall(text)}
+        # A pattern such as `*.py` relies on the folder that its command starts in.
+        return [*TEST_FILES, *sorted(pattern for pattern in given if "test" in pattern.lower())]
+
+    @functools.cached_property
     def _serialized_rollback(self) -> bool:
         return self._interpreter.has("django") and bool(
             self._tree.mentioning(["serialized_rollback", "django_db_serialized_rollback"], (".py",))
@@ -113,7 +126,7 @@ class Runners:
     def _find_suite(self, folder: str) -> Suite:
         home, options = self._configuration(folder)
         manage, has_pytest = self._manage_py(folder), self._interpreter.has("pytest")
-        more = [] if "python_files" in options else ["-o", f"python_files={' '.join(TEST_FILES)}"]
+        more = [] if "python_files" in options else ["-o", f"python_files={' '.join(self._patterns)}"]
         conftests = self._conftests(folder)
         if manage is not None and not (has_pytest and self._pytest_starts_django(folder)):
             settings = self._django_settings(folder)
