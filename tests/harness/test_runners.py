@@ -187,9 +187,12 @@ def test_code_that_tests_import_through_a_parent_folder_counts_as_run(repo):
     assert "the project's tests" in [each["name"] for each in properties if each["held"]]
 
 
-@pytest.mark.parametrize(("option", "is_run"), [('-p "*_tests.py"', True), ("-p '*.py'", False), ("", False)])
-def test_the_pattern_that_the_project_gives_to_unittest_finds_its_tests(repo, option, is_run):
+@pytest.mark.parametrize(
+    ("option", "usual", "is_run"),
+    [('-p "*_tests.py"', {}, True), ("-p '*.py'", {}, False), ('-p "*_tests.py"', {"test_a.py": ""}, False)],
+)
+def test_the_pattern_that_the_project_gives_to_unittest_finds_its_tests(repo, option, usual, is_run):
     command = f"[testenv]\ncommands = python -m unittest discover -s tests {option}\n"
-    repo.commit({"m.py": DISCOUNT, "tests/m_tests.py": TEST, "tox.ini": command})
+    repo.commit({"m.py": DISCOUNT, "tests/m_tests.py": TEST, "tox.ini": command, **usual})
     repo.stage({"m.py": BROKEN})
     assert bool(findings(repo.check(), "broken-test")) == is_run

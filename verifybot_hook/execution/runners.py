@@ -112,6 +112,8 @@ class Runners:
     @functools.cached_property
     def _patterns(self) -> list[str]:
         """Of the names of test files, where pytest's configuration gives none."""
+        if any(map(holds_tests, self._tree.paths)):  # Then another pattern is for a suite that is kept apart.
+            return list(TEST_FILES)
         texts = map(self._text, filter(COMMAND_FILES.fullmatch, self._tree.paths))
         given = {pattern for text in texts for pattern in PATTERN_IN_COMMAND.findall(text)}
         # A pattern such as `*.py` relies on the folder that its command starts in.
