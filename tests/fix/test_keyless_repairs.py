@@ -142,3 +142,18 @@ def test_nothing_to_do_and_bad_input(repo, arguments, status, words):
     repo.commit({"sums.py": TOTAL})
     result = repo.verifybot("fix", *arguments)
     assert (result.status, words in result.output) == (status, True), result.output
+
+
+def test_a_folder_means_the_tests_that_have_the_projects_own_names(repo):
+    repo.commit(
+        {
+            "pytest.ini": "[pytest]\npython_files = check_*.py\n",
+            "app.py": "def is_adult(age):\n    return age > 18\n",
+            "checks/check_app.py": (
+                "from app import is_adult\n\n\ndef test_it():\n"
+                "    assert [is_adult(17), is_adult(18), is_adult(19)] == [False, True, True]\n"
+            ),
+        }
+    )
+    result = fix(repo, "--tests", "checks")
+    assert "+    return age >= 18" in result.json["patch"], result.output

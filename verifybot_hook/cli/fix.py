@@ -16,9 +16,10 @@ from ..changes.derived import named_with_history, whole_files
 from ..changes.present import working_tree
 from ..config import Config
 from ..errors import VerifyBotError
-from ..execution.runners import holds_tests
+from ..execution.runners import Runners
 from ..fix import ROUNDS, Repair, RepairReport, patches, repair
 from ..fix.writing import PatchWriter, commit_message
+from ..interpreters import find_interpreter
 from ..reports.escaping import inert_json, one_line, printable
 from .console import Console
 from .options import add_settings, config_from
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
             change,
             config,
             named=bool(args.targets),
-            tests=[test for spec in args.failing or () for test in _tests(change.new, spec)],
+            tests=[test for spec in args.failing or () for test in _tests(change.new, config, spec)],
             task=args.task,
             rounds=args.max_iterations,
             emit=console.on_event,
@@ -107,12 +108,13 @@ def _chosen(args: argparse.Namespace, config: Config) -> Change:
     return changes.worktree(cwd, config)
 
 
-def _tests(tree: Tree, spec: str) -> list[str]:
+def _tests(tree: Tree, config: Config, spec: str) -> list[str]:
     written, separator, name = spec.partition("::")
     path = Path(os.path.relpath(os.path.realpath(written), tree.root)).as_posix()
     if path in tree.tracked and path.endswith(".py"):
         return [path + separator + name]
-    inside = [p for p in tree.paths if holds_tests(p) and (path == "." or p.startswith(f"{path}/"))]
+    runners = Runners(tree, find_interpreter(tree.root, config.python, ""), {})
+    inside = [p for p in tree.paths if runners.has_test_name(p) and (path == "." or p.startswith(f"{path}/"))]
     if not inside or name:
         raise VerifyBotError(
             f"the project has no tests at {written}. Give a test file, a folder or FILE::TEST."

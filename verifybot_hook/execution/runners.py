@@ -81,10 +81,14 @@ class Runners:
         """For scripts about this source file, which need only its imports."""
         return Suite(RunnerKind.UNITTEST, "", (), tuple(self.import_roots(path)))
 
+    def has_test_name(self, path: str) -> bool:
+        """Also true in a folder that the runner leaves out unless it is told to start there."""
+        return _matches(path, self._configuration(dirname(path))[1].get("python_files") or self._patterns)
+
     def _is_collected(self, path: str) -> bool:
-        folder, options = self._configuration(dirname(path))
-        if not _matches(path, options.get("python_files") or self._patterns):
+        if not self.has_test_name(path):
             return False
+        folder, options = self._configuration(dirname(path))
         listed = (_within(folder, place) for place in options.get("testpaths", ()))
         starts = [
             place
@@ -112,8 +116,8 @@ class Runners:
     @functools.cached_property
     def _patterns(self) -> list[str]:
         """Of the names of test files, where pytest's configuration gives none."""
-        if any(map(holds_tests, self._tree.paths)):  # Then another pattern is for a suite that is kept apart.
-            return list(TEST_FILES)
+        if any(_matches(path, TEST_FILES) for path in self._tree.paths):
+            return list(TEST_FILES)  # Another pattern is for a suite that is kept apart.
         texts = map(self._text, filter(COMMAND_FILES.fullmatch, self._tree.paths))
         given = {pattern for text in texts for pattern in PATTERN_IN_COMMAND.findall(text)}
         # A pattern such as `*.py` relies on the folder that its command starts in.
@@ -273,8 +277,3 @@ def _upwards(folder: str) -> Iterator[str]:
         yield folder
         folder = dirname(folder)
     yield ""
-
-
-def holds_tests(path: str) -> bool:
-    """By the usual names, for when a user or a model has named a folder of them."""
-    return any(fnmatchcase(basename(path), each) for each in TEST_FILES)

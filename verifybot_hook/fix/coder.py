@@ -17,7 +17,6 @@ from ..agent.reading import FileTools, readable_text
 from ..agent.text import as_data, clip, joined, one_line
 from ..changes import Tree
 from ..evidence import Target
-from ..execution.runners import holds_tests
 from . import acceptance, callers, cheats, patches
 from .acceptance import Rejected, Verified
 from .outcome import Job, Repair
@@ -173,7 +172,8 @@ class Scratch:
         suite = self._job.problem.suite
         if path.strip():
             file = posixpath.normpath(path.strip().partition("::")[0])
-            if file not in self._tree.tracked or not holds_tests(file):
+            runners = self._job.workspace.pool.runners(suite.home)
+            if file not in self._tree.tracked or not runners.has_test_name(file):
                 raise BadCall("That is not a test file of the project. Leave `path` out.")
             suite = replace(suite, scripts={}, files=[file])
         results = self._job.workspace.run(self._tree, suite).values()
