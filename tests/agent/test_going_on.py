@@ -1,5 +1,6 @@
 """The model sees what its tests did and tries again, in the same run or in a later one."""
 
+import pytest
 from groq_server import GroqServer, calls, says
 from harness_kit import findings
 
@@ -80,3 +81,46 @@ def test_code_that_imports_only_under_the_tests_gets_any_test_as_its_host(repo):
         assert [finding["test"] for finding in blocking(repo.check(env=server.env))] == [
             "test_m.py::test_rate"
         ]
+
+
+TWO_BUGS = BROKEN.replace(
+    "    return f", "    {'': 0}[code if code == chr(81) * 7 else '']\n        return f"
+)
+
+
+@pytest.mark.parametrize(("budget", "reported"), [("60", 2), ("29", 1)])
+def test_a_long_run_tells_of_a_second_bug_and_not_of_the_same_one_twice(repo, budget, reported):
+    repo.commit({"codes.py": CODES})
+    repo.stage({"codes.py": TWO_BUGS})
+    bodies = ("len(label('Z' * 7)) == 8", "len(label('Z' * 8)) == 9", "label('Q' * 7)")
+    code = "".join(f"def test_{number}():\n    assert {body}\n" for number, body in enumerate(bodies))
+    script = calls("generate_property_test", code=code), IS_A_BUG, IS_A_BUG
+    with GroqServer(*script, goes_on=True, tokens_a_minute=50_000) as server:
+        found = blocking(repo.check("--budget", budget, env=server.env))
+    assert ["KeyError" in finding["message"] for finding in found] == [False, True][:reported]
+
+
+def test_a_test_whose_set_up_mocks_the_edited_function_is_not_the_host(repo):
+    source = "import os\nRATE = int(os.environ['RATE'])\n\ndef tax(cents):\n    return cents * RATE\n"
+    tests = """
+        import unittest
+        from unittest import mock
+        import m
+
+        class TestMocked(unittest.TestCase):
+            def setUp(self):
+                self.enterContext(mock.patch("m.tax"))
+
+            def test_rate(self):
+                assert m.RATE
+
+        class TestPlain(unittest.TestCase):
+            def test_rate(self):
+                assert m.RATE
+    """
+    repo.commit({"m.py": source, "conftest.py": "import os\nos.environ['RATE'] = '2'\n", "test_m.py": tests})
+    repo.stage({"m.py": source.replace("cents * RATE", "cents + RATE")})
+    test = calls("generate_property_test", code="def test_tax(self):\n    assert m.tax(5) == 10\n")
+    with GroqServer(test, IS_A_BUG) as server:
+        [finding] = blocking(repo.check(env=server.env))
+    assert finding["test"] == "test_m.py::TestPlain::test_rate"

@@ -22,6 +22,9 @@ PROJECT = {
     "numbers_.py": '''
         FACTOR = 2
 
+        class app:
+            config = {}
+
         def double(n):
             """Twice the number."""
             return n * FACTOR  # Zero stays zero.
@@ -55,6 +58,7 @@ def read(change, body, *, above="", quote="Twice the number."):
         ("double = lambda n: 2 * n\nassert double(n) == 2 * n", "", "redefines"),
         ("assert double(n) == n", "from builtins import int as double", "redefines"),
         ("numbers_.FACTOR = 1\nassert double(n) == n", "import numbers_", "patches"),
+        ("numbers_.app.config = {}\nassert double(n) == n", "import numbers_", "patches"),
         ("setattr(numbers_, 'FACTOR', 1)\nassert double(n) == n", "import numbers_", "patch"),
         ("f = double\nf.__code__ = abs\nassert double(n)", "", "patch"),
         ("with mock.patch('x'):\n    assert double(n)", "from unittest import mock", "patches the project"),
@@ -81,6 +85,8 @@ def test_a_fake_is_refused(change, body, above, reason):
         ("with patch('time.time', lambda: 1):\n    assert double(time.time()) == 2", ""),
         ("with patch.object(subprocess, 'run') as run:\n    assert double(n) and not run.called", ""),
         ("with patch.dict(os.environ, MODE='x'):\n    assert double(n)", ""),
+        ("os.environ['MODE'] = 'x'\nassert double(n)", ""),
+        ("numbers_.app.config['TESTING'] = True\nassert double(n)", "import numbers_"),
         ("assert double(int(time.time() - 60)) > 0", ""),
         ("seen = {}\nseen[n] = double(n)\nassert seen[n] == n + n", ""),
         ("try:\n    r = double(n)\nexcept OverflowError:\n    return\nassert r == n * FACTOR", ""),

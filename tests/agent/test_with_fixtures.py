@@ -178,3 +178,17 @@ def test_a_test_that_the_change_adds_gives_way_to_one_that_the_old_code_has(repo
     assert finding["blocking"] and finding["test"] == "test_fees.py::test_week"
     assert "the old code passes" in finding["message"]
     assert_replays(repo, finding)
+
+
+def test_a_set_up_too_long_to_show_still_names_what_it_leaves_on_self(repo):
+    set_up = "".join(f"        assert {number} < {'9' * 40}\n" for number in range(20))
+    tests = (
+        "import unittest\nimport m\n\nclass TestTax(unittest.TestCase):\n    def setUp(self):\n"
+        f"{set_up}        self.cents = int('{'0' * 80}5')\n\n"
+        "    def test_tax(self):\n        assert m.tax(self.cents) == 1\n"
+    )
+    repo.commit({"m.py": "def tax(cents):\n    return cents // 5\n", "test_m.py": tests})
+    stage_edit(repo, "m.py", "cents // 5", "int(cents) // 5")
+    with GroqServer(says("Nothing to test.")) as server:
+        repo.check(env=server.env)
+    assert "self.cents = int(...)" in server.sent and "9" * 40 not in server.sent

@@ -99,6 +99,18 @@ def test_hypothesis_reaches_an_environment_without_it(repo, start, version):
     assert run(start(), source) == [10, None]
 
 
+@pytest.mark.tools
+def test_another_python_gets_our_hypothesis_with_no_package_index(repo, start, monkeypatch, tmp_path):
+    if not (python := shutil.which("python3.13")):
+        pytest.skip("needs python3.13")
+    repo.run(python, "-m", "venv", "--without-pip", ".venv")
+    offline = {"UV_OFFLINE": "1", "PIP_NO_INDEX": "1", "PIP_CONFIG_FILE": os.devnull, "PIP_FIND_LINKS": ""}
+    for name, value in {**offline, "XDG_CACHE_HOME": str(tmp_path / "empty")}.items():
+        monkeypatch.setenv(name, value)
+    folders = start.sandbox.hypothesis_path(find_interpreter(repo.root, None))
+    assert run(start(), f"import sys; sys.path += {folders}; from hypothesis import given; result = 1") == 1
+
+
 def test_a_commit_cannot_supply_an_environment_through_tox_or_pdm(repo):
     repo.write({".pdm-python": str(environment(repo.root / "planted") / "bin/python")})
     assert str(chosen(repo)) == sys.prefix

@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..config import ROOMY_BUDGET
 from ..evidence import Evidence, Failure, Target
 from ..records import Event, Notice, Usage
+from ..schedule.queue import Step
 from . import differences, keeping, subjects, written
 from .client import Client, Unavailable
 from .dispatch import AT_ONCE, Dispatcher
@@ -131,7 +133,12 @@ class Assistant:
             )
         }
         asking = [inquiries[target] for target in asked]
-        dispatcher = Dispatcher(asking, self._deadline, is_capped=pool.config.max_tokens is not None)
+        dispatcher = Dispatcher(
+            asking,
+            self._deadline,
+            partial(self._end_early, checks, asking),
+            is_capped=pool.config.max_tokens is not None,
+        )
         threads = ThreadPoolExecutor(AT_ONCE if pool.config.max_tokens is None else 1)
         try:
             # With a long budget, the model must not be left with only its last seconds.
@@ -172,6 +179,14 @@ class Assistant:
             )
             for target, evidence in found.items()
         }
+
+    def _end_early(self, checks: Checks, asking: Sequence[Inquiry]) -> None:
+        """With a long budget the first round takes minutes, and a commit that is refused need not wait."""
+        if self._pool.change.is_commit and self._pool.config.is_roomy and self._triage.has_confirmed:
+            for inquiry in asking:
+                inquiry.is_abandoned |= not inquiry.has_counterexample
+            checks.scheduler.wait(Step.REACHING_TESTS, reserve=0)
+            checks.scheduler.stop()
 
     def _react_to_evidence(
         self,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from ..evidence import Evidence
@@ -17,8 +17,10 @@ SECONDS_TO_ASK = 6.0  # For a reply, and for running what it holds.
 class Dispatcher:
     """A small change is sent at once. In a large one, functions that the engine suspects go first."""
 
-    def __init__(self, inquiries: Sequence[Inquiry], deadline: float, *, is_capped: bool) -> None:
-        self._inquiries = inquiries
+    def __init__(
+        self, inquiries: Sequence[Inquiry], deadline: float, on_proof: Callable[[], None], *, is_capped: bool
+    ) -> None:
+        self._inquiries, self._on_proof = inquiries, on_proof
         self._lock = threading.Lock()
         self._begun: dict[Inquiry, Future[None]] = {}
         self._hurried: set[Inquiry] = set()
@@ -37,7 +39,7 @@ class Dispatcher:
             earlier = self._begun.get(inquiry)
             if earlier is None or (urgent and inquiry not in self._hurried):
                 threads = self._urgent if urgent else self._routine
-                self._begun[inquiry] = threads.submit(_begin, inquiry, earlier, evidence, urgent)
+                self._begun[inquiry] = threads.submit(self._begin, inquiry, earlier, evidence, urgent)
                 self._hurried |= {inquiry} if urgent else set()
             return self._begun[inquiry]
 
@@ -53,10 +55,13 @@ class Dispatcher:
         for inquiry in self._inquiries:
             self.begin(inquiry, None, urgent=False)
 
-
-def _begin(inquiry: Inquiry, earlier: Future[None] | None, evidence: Evidence | None, urgent: bool) -> None:
-    if earlier and not earlier.cancel():
-        earlier.result()
-        if not inquiry.was_turned_away:
-            return
-    inquiry.begin(evidence, urgent=urgent)
+    def _begin(
+        self, inquiry: Inquiry, earlier: Future[None] | None, evidence: Evidence | None, urgent: bool
+    ) -> None:
+        if earlier and not earlier.cancel():
+            earlier.result()
+            if not inquiry.was_turned_away:
+                return
+        inquiry.begin(evidence, urgent=urgent)
+        if inquiry.proved:
+            self._on_proof()

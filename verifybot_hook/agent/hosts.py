@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from ..changes import Change, Tree, is_test_path
 from ..experiment.case import is_built_in
@@ -20,14 +21,16 @@ from ..generators.variations import choosing
 from ..syntax import Function, Import, bound_names, last_name, names_in, syntax, without_docstring
 from ..worker.protocol import TestResult
 from . import prompts
+from .mocking import patched_path
 from .outlines import Defined, outline, resolve
 from .reading import readable_text
 from .subjects import TargetGroup
 from .text import as_data, clip, joined, within
 
 PLAIN_BASES = {"TestCase", "unittest.TestCase", "object"}
+SET_UP = re.compile(r"set_?up|__init__", re.IGNORECASE)
 MOST_TRIED = 50
-LONGEST_HELPER = 800
+LONGEST_HELPER, LONGEST_VALUE = 800, 60
 
 
 def nearest(tests: TestCheck, subject: TargetGroup, until: float) -> Host | None:
@@ -73,10 +76,21 @@ def _first_host(tests: TestCheck, results: list[TestResult]) -> Host | None:
             "[" in result.name,
         )
     )
-    host = next(filter(None, (named(tests, result.name) for result in results)), None)
+    edited = {target.new.name for target in tests.tested if not target.uses}
+    found = list(islice(filter(None, (named(tests, result.name) for result in results)), MOST_TRIED))
+    host = min(found, key=lambda host: not edited.isdisjoint(_patched(host)), default=None)
     if host is None or tests.harness.existed(host.name):
         return host
     return next(filter(None, (named(tests, name) for name in _older_neighbours(tests, host))), host)
+
+
+def _patched(host: Host) -> Iterator[str]:
+    """The names that are mocks by the time that the body of the test runs."""
+    decorators = [*host.function.decorator_list, *(host.owner.decorator_list if host.owner else ())]
+    set_up = (member for member in _set_up(host) if SET_UP.match(getattr(member, "name", "")))
+    for node in (node for part in (*decorators, *set_up) for node in ast.walk(part)):
+        if isinstance(node, ast.Call) and (path := patched_path(node)):
+            yield path[-1]
 
 
 def _older_neighbours(tests: TestCheck, host: Host) -> list[str]:
@@ -149,10 +163,26 @@ def _shortened(node: ast.stmt) -> ast.stmt:
     if isinstance(short, ast.ClassDef):
         short.body = list(map(_shortened, short.body))
     elif isinstance(short, Function):
-        is_set_up = re.match(r"set_?up|__init__", short.name, re.IGNORECASE)
+        is_set_up = SET_UP.match(short.name)
         is_long = len(ast.unparse(ast.Module(without_docstring(short), []))) > (600 if is_set_up else 200)
-        short.body = [ast.Expr(ast.Constant(...))] if is_long else without_docstring(short) or [ast.Pass()]
+        if is_long:
+            short.body = [*(_attributes(short) if is_set_up else ()), ast.Expr(ast.Constant(...))]
+        else:
+            short.body = without_docstring(short) or [ast.Pass()]
     return short
+
+
+def _attributes(set_up: Function) -> Iterator[ast.stmt]:
+    """What it leaves on `self` for a test to use, with long arguments left out."""
+    for statement in map(copy.copy, set_up.body):
+        match statement:
+            case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self" | "cls"))], value=value):
+                if len(ast.unparse(value)) > LONGEST_VALUE:
+                    dots = ast.Constant(...)
+                    statement.value = (
+                        ast.Call(value.func, [dots], []) if isinstance(value, ast.Call) else dots
+                    )
+                yield statement
 
 
 def _helpers(change: Change, host: Host) -> str:

@@ -14,7 +14,7 @@ from ..own_faults import logged
 from . import written
 from .client import Client, Unavailable
 from .confidence import MutationScore, NotMeasured, measure
-from .notebook import Notebook
+from .notebook import Notebook, PropertyRun
 from .quotations import where_quoted
 from .tester import Tester
 from .text import one_line
@@ -95,8 +95,12 @@ class Inquiry:
         """Until a bug is proved, or the model has nothing more to try."""
         tester, notebook, told = self._tester, self._notebook, set[str]()
         for _ in range(MOST_FURTHER_ROUNDS):
-            is_proved = any(map(self._blocks, self._failures.values()))
-            if not (tester and self._may_ask_again) or tester.has_gone_on or is_proved or self._is_pointless:
+            if (
+                not (tester and self._may_ask_again)
+                or tester.has_gone_on
+                or self.proved
+                or self._is_pointless
+            ):
                 return
             doubts = [self._doubt(name) for name in self._failures if name not in told]
             told, earlier = set(self._failures), set(notebook.results)
@@ -197,21 +201,32 @@ class Inquiry:
             self._notes.append(f"{'The model was cut off' if self._notebook.results else UNSEEN}: {reason}.")
 
     def _weigh_failures(self) -> None:
-        """Stops at the first failure that blocks."""
-        for result in self._notebook.failed:
+        """Stops at the first failure that blocks, unless there is time to look for a second bug."""
+        notebook = self._notebook
+        for result in notebook.failed:
             name = result.written.name
-            if name not in self._failures and not any(map(self._blocks, self._failures.values())):
-                if failure := self._triage.weigh(self._notebook, result):
+            if name not in self._failures and self._is_worth_weighing(result):
+                if failure := self._triage.weigh(notebook, result):
                     self._failures[name] = failure
                 else:
-                    del self._notebook.results[name]
-        notebook = self._notebook
+                    del notebook.results[name]
         put_off, notebook.put_off = notebook.put_off, ()
-        if any(map(self._blocks, self._failures.values())):
+        if self.proved and not self._pool.config.is_roomy:
             notebook.cut_short |= bool(put_off)
         elif put_off:
             notebook.run(put_off, self._deadline)
             self._weigh_failures()
+
+    @property
+    def proved(self) -> list[PropertyRun]:
+        failures = self._failures.items()
+        return [self._notebook.results[name] for name, failure in failures if self._blocks(failure)]
+
+    def _is_worth_weighing(self, result: PropertyRun) -> bool:
+        """Failures with the same exception, or with none, are taken for one bug."""
+        if not (proved := self.proved):
+            return True
+        return self._pool.config.is_roomy and result.exception not in {run.exception for run in proved}
 
     def _gather(self, urgent: bool) -> None:
         function, notebook = self._target.new, self._notebook

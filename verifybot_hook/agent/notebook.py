@@ -42,6 +42,10 @@ class PropertyRun:
         return found if found and (found.entered or found.out_of_time) else None
 
     @property
+    def exception(self) -> str | None:
+        return self.counterexample.exception if self.counterexample else None
+
+    @property
     def held_before(self) -> bool:
         return bool(self.before and self.before.checked and not self.before.failed)
 

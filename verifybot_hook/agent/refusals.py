@@ -55,7 +55,8 @@ def patches(test: ast.Module, mocking: Mocking | None) -> str | None:
                 return f"it could patch the code with `{name}`"
             case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
                 root = _root_name(node) or ""
-                if root not in own and not (mocking and SETTINGS.fullmatch(root)):
+                is_setting = any(map(SETTINGS.fullmatch, ast.unparse(node.value).split("[")[0].split(".")))
+                if root not in own and not (mocking and (is_setting or root in mocking.outside)):
                     return f"it patches `{ast.unparse(node)}`"
             case ast.Import() | ast.ImportFrom():
                 if not mocking and re.search(r"\bmock\b", ast.unparse(node)):

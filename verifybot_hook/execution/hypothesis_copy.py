@@ -20,6 +20,7 @@ from ..interpreters.managers import user_cache
 REQUIREMENT = "hypothesis>=6.150"
 SECONDS_TO_INSTALL = 120
 ABI_QUESTION = "import importlib.machinery as m; print(m.EXTENSION_SUFFIXES[0])"
+IMPORT_QUESTION = "import sys; sys.path.append(sys.argv[1]); import hypothesis.strategies"
 
 
 def provide(interpreter: Interpreter, folder: Path) -> list[str]:
@@ -29,18 +30,21 @@ def provide(interpreter: Interpreter, folder: Path) -> list[str]:
     try:
         abi = _extension_suffix(interpreter)
         fits = abi == EXTENSION_SUFFIXES[0] and interpreter.version == sys.version_info[:2]
-        sources = list(_ours() if fits else _installed(interpreter, abi).iterdir())
-        folder.mkdir()
-        for source in sources:
-            if source.is_dir():
-                shutil.copytree(source, folder / source.name, copy_function=_link_or_copy)
-            else:
-                _link_or_copy(str(source), str(folder / source.name))
+        _fill(folder, list(_ours() if fits else _cached(interpreter, abi).iterdir()))
     except (OSError, subprocess.SubprocessError) as error:
         raise VerifyBotError(
             f"Hypothesis could not be installed for {interpreter.path}. Add it to the project's environment."
         ) from error
     return [str(folder)]
+
+
+def _fill(folder: Path, sources: Iterable[Path]) -> None:
+    folder.mkdir()
+    for source in sources:
+        if source.is_dir():
+            shutil.copytree(source, folder / source.name, copy_function=_link_or_copy)
+        else:
+            _link_or_copy(str(source), str(folder / source.name))
 
 
 def _extension_suffix(interpreter: Interpreter) -> str:
@@ -60,16 +64,28 @@ def _ours() -> Iterable[Path]:
         yield from package.parent.glob(f"_{name}_*.py")
 
 
-def _installed(interpreter: Interpreter, abi: str) -> Path:
+def _cached(interpreter: Interpreter, abi: str) -> Path:
+    """A copy that has this interpreter's bytecode."""
     home = user_cache() / "verifybot"
     target = home / "hypothesis-{}.{}{}".format(*interpreter.version, os.path.splitext(abi)[0])
     if not target.is_dir():
         home.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=home) as staging:
-            _install(str(interpreter.path), Path(staging, "packages"))
+            _fill(packages := Path(staging, "ours"), _ours())
+            if not _imports(str(interpreter.path), packages):
+                _install(str(interpreter.path), packages := Path(staging, "installed"))
             with suppress(OSError):  # Another run got there first.
-                Path(staging, "packages").rename(target)
+                packages.rename(target)
     return target
+
+
+def _imports(python: str, packages: Path) -> bool:
+    """Hypothesis's compiled part uses the stable ABI, so most other versions of Python can load ours."""
+    try:
+        _run([python, "-I", "-S", "-c", IMPORT_QUESTION, str(packages)])
+    except subprocess.CalledProcessError:
+        return False
+    return True
 
 
 def _install(python: str, target: Path) -> None:

@@ -61,9 +61,14 @@ class Counterexample:
         )
 
     @property
+    def exception(self) -> str | None:
+        """Its class. None for an assertion that failed, and for a call that was slow."""
+        name = self.account.error.partition(":")[0]
+        return None if self.case.limit or name in FAILED_CHECKS else name
+
+    @property
     def is_crash(self) -> bool:
-        """As opposed to an assertion that failed, or a call that was slow."""
-        return not (self.case.limit or self.account.error.partition(":")[0] in FAILED_CHECKS)
+        return self.exception is not None
 
     def __str__(self) -> str:
         kind, _, words = self.account.error.partition(": ")
