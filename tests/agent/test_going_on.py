@@ -124,3 +124,25 @@ def test_a_test_whose_set_up_mocks_the_edited_function_is_not_the_host(repo):
     with GroqServer(test, IS_A_BUG) as server:
         [finding] = blocking(repo.check(env=server.env))
     assert finding["test"] == "test_m.py::TestPlain::test_rate"
+
+
+def test_the_reviewer_sees_an_edit_of_another_group_only_if_the_test_ran_it(repo):
+    source = "def tax(cents):\n    return cents // 5\n\n\ndef net(cents):\n    return cents + 0\n"
+    others = {"fee.py": "def fee(cents):\n    return 3\n", "tip.py": "def tip(cents):\n    return 4\n"}
+    tests = "import fee, m\n\ndef test_tax(tmp_path):\n    assert m.tax(5) == m.net(1)\n"
+    repo.commit({"m.py": source, "test_m.py": tests, **others})
+    repo.stage(
+        {"m.py": source.replace("// 5", "// 5 + 0 * cents")}
+        | {path: text.replace("return", "return (cents == 7**7) +") for path, text in others.items()}
+    )
+    test = writes("sum", "assert m.tax(5) + fee.fee(7**7) == 4")
+
+    def answer(request):
+        system, brief = (message["content"] for message in request["messages"][:2])
+        return IS_A_BUG if "VERDICT" in system else test if "Function `tax`" in brief else says("DONE")
+
+    with GroqServer(*[answer] * 12, tokens_a_minute=50_000) as server:
+        assert blocking(repo.check(env=server.env))
+    [review] = (each["messages"] for each in server.requests if "VERDICT" in each["messages"][0]["content"])
+    edits = review[1]["content"].partition("</data>")[0]
+    assert "fee.py::fee" in edits and "tip.py::tip" not in edits

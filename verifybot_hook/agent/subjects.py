@@ -6,7 +6,7 @@ import ast
 import functools
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..changes import Change
@@ -70,6 +70,17 @@ def choose(change: Change, *, is_application: bool, has_tests: bool = False) -> 
         elif is_application and (target.redefined or target.statements or is_data) and len(groups) < FEW:
             groups.append([target])
     return [TargetGroup(lead, tuple(others)) for lead, *others in groups]
+
+
+def also_run(change: Change, group: TargetGroup, lines: Mapping[str, Collection[int]]) -> list[Target]:
+    """The edits of other groups whose changed lines are among these, as many as make one more group."""
+    found: list[Target] = []
+    for target in sorted(change.targets, key=_rank):
+        is_other_edit = target.new.is_function and not target.uses and target not in group.targets
+        has_run = not target.changed_lines.isdisjoint(lines.get(target.new.path, ()))
+        if is_other_edit and has_run and (not found or _fits([*found, target])):
+            found.append(target)
+    return found
 
 
 def _fits(group: Sequence[Target]) -> bool:

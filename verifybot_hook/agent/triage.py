@@ -17,7 +17,7 @@ from .client import Client, Unavailable
 from .notebook import Notebook, PropertyRun
 from .quotations import where_added, where_quoted
 from .reviewer import review
-from .subjects import TargetGroup
+from .subjects import TargetGroup, also_run
 from .text import joined, one_line
 
 KIND: Kind = "model-property"
@@ -123,10 +123,9 @@ class Triage:
         )
         test = example.call if result.written.host else example.case.source
         lead = notebook.blamed(result)
-        subject = TargetGroup(
-            lead, tuple(target for target in notebook.subject.targets if target is not lead)
-        )
-        return self.reviewed(subject, failure, test, outcome)
+        others = [target for target in notebook.subject.targets if target is not lead]
+        others += also_run(self._pool.change, notebook.subject, result.trial.lines)  # The fault may be there.
+        return self.reviewed(TargetGroup(lead, tuple(others)), failure, test, outcome)
 
 
 def _history(result: PropertyRun) -> str:
