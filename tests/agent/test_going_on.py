@@ -146,3 +146,16 @@ def test_the_reviewer_sees_an_edit_of_another_group_only_if_the_test_ran_it(repo
     [review] = (each["messages"] for each in server.requests if "VERDICT" in each["messages"][0]["content"])
     edits = review[1]["content"].partition("</data>")[0]
     assert "fee.py::fee" in edits and "tip.py::tip" not in edits
+
+
+def test_it_hears_of_the_tests_that_ran_after_a_failure_was_turned_down(repo):
+    tests = "from codes import label\n\ndef test_label(tmp_path):\n    assert label('a')\n"
+    repo.commit({"codes.py": CODES, "test_codes.py": tests})
+    repo.stage({"codes.py": BROKEN.replace("{_clean(code)}", "{_clean(code)!s}")})
+    code = (
+        "def test_long():\n    assert len(label('Z' * 7)) == 8\n\ndef test_plain():\n    assert label('b')\n"
+    )
+    script = calls("generate_property_test", code=code), says("VERDICT: MINOR - it is rare."), says("DONE")
+    with GroqServer(*script, goes_on=True, tokens_a_minute=50_000) as server:
+        assert repo.check(env=server.env).status == 0
+    assert "test_plain: held." in server.sent and "not run" not in server.sent

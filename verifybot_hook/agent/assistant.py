@@ -20,6 +20,7 @@ from .dispatch import AT_ONCE, Dispatcher
 from .endpoint import find_endpoint
 from .inquiry import UNSEEN, Inquiry
 from .notebook import Notebook
+from .roles import SECONDS_FOR_THE_ENGINE
 from .subjects import TargetGroup
 from .triage import Triage
 
@@ -142,7 +143,8 @@ class Assistant:
         threads = ThreadPoolExecutor(AT_ONCE if pool.config.max_tokens is None else 1)
         try:
             # With a long budget, the model must not be left with only its last seconds.
-            reserve = max(SECONDS_TO_FOLLOW_UP, pool.config.budget / 4)
+            budget = pool.config.budget
+            reserve = max(SECONDS_TO_FOLLOW_UP, budget / 4, budget - SECONDS_FOR_THE_ENGINE)
             for target, evidence in checks.as_they_show(checks.targets[:MOST_WATCHED], reserve):
                 self._react_to_evidence(target, evidence, inquiries, asking, dispatcher)
             early = _first_round(checks, reserve)

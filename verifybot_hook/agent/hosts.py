@@ -24,6 +24,7 @@ from . import prompts
 from .mocking import patched_path
 from .outlines import Defined, outline, resolve
 from .reading import readable_text
+from .roles import SECONDS_FOR_THE_ENGINE
 from .subjects import TargetGroup
 from .text import as_data, clip, joined, within
 
@@ -36,7 +37,7 @@ LONGEST_HELPER, LONGEST_VALUE = 800, 60
 def nearest(tests: TestCheck, subject: TargetGroup, until: float) -> Host | None:
     """A passing test that reaches it. In an application, any that has a client or a database will do."""
     targets = [target for target in subject.targets if target in tests.tested]
-    tests.await_a_pass(targets, until)
+    tests.await_a_pass(targets, until, tests.deadline - tests.pool.config.budget + SECONDS_FOR_THE_ENGINE)
     results = choosing.to_vary(tests, targets)
     if tests.pool.sandbox.preload.has_database:
         results += [

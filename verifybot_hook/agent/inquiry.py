@@ -119,7 +119,7 @@ class Inquiry:
             reason = "it calls a private function directly; go through a public caller"
         else:
             reason = self._pool.policy.rule(self._target, failure).reason_for(failure)
-        return f"{name} failed, but does not count: {one_line(reason)}."
+        return f"{name} failed, but does not count: {one_line(reason).removesuffix('.')}."
 
     def _hold_to_seen_calls(self, evidence: Evidence) -> None:
         notebook = self._notebook

@@ -19,6 +19,8 @@ ROLES = {
     "fix": Role("medium", 3000),
 }
 SECONDS_TO_THINK = 5.0  # With less time than this left, every role thinks little.
+# The model waits no longer than this for what the engine can tell it. Its rounds take minutes too.
+SECONDS_FOR_THE_ENGINE = 60.0
 
 # A commit gets a minute of the free tier's quota. Requests stop short of it, so that a review still fits.
 COMMIT_TOKENS = 8000

@@ -37,6 +37,7 @@ class Tester:
         self._pool, self._function = notebook.pool, notebook.target.new
         self._host: Host | None = None
         self._rounds = 0
+        self._untold: list[str] = []  # Tests that ran only after the model was given its results.
         self.has_gone_on = False  # Past the first round, to the model's own end.
         tools = [
             Tool(
@@ -107,7 +108,8 @@ class Tester:
     def go_on(self, doubts: Sequence[str]) -> None:
         """The model has its results before it, and tries what they leave open."""
         missed = unreached_lines(self._notebook.evidence_by_target.items())
-        self._ask(joined(*doubts, missed, prompts.GO_ON))
+        late, self._untold = [self._line(name, None) for name in self._untold], []
+        self._ask(joined(*late, *doubts, missed, prompts.GO_ON))
 
     def strengthen(self, score: MutationScore) -> None:
         survivors = as_data("edits", "\n".join(map(str, score.survivors)))
@@ -164,7 +166,9 @@ class Tester:
         has_failed = len(notebook.failed) > failed_earlier
         if not has_failed:
             notebook.try_inputs(filter(self._is_honest, inputs[:MOST_INPUTS]), self._deadline)
-        lines = [self._line(name, refused.get(name)) for name in read] or ["There was no test."]
+        self._untold = [written.name for written in notebook.put_off]
+        told = [self._line(name, refused.get(name)) for name in read if name not in self._untold]
+        lines = told or ["There was no test."]
         if has_failed or self._rounds >= MOST_ROUNDS or ((read or inputs) and not refused):
             return Done("\n".join(lines))
         if notebook.needs_surroundings and not self._host and (spare := hosts.spare(notebook.tests)):

@@ -151,13 +151,14 @@ class TestCheck:
     def reaching(self, target: Target) -> list[TestResult]:
         return [*self.tested[target].failed, *self.tested[target].passed]
 
-    def await_a_pass(self, targets: Sequence[Target], until: float) -> None:
-        """Waits for a passing test that reaches one of them, or for any once that is unlikely."""
+    def await_a_pass(self, targets: Sequence[Target], until: float, any_after: float) -> None:
+        """Waits for a passing test that reaches one of them, or for any once that is unlikely or overdue."""
 
         def is_known() -> bool:
             is_over = self.found_broken or not (self._taken or self._waiting)
             reached = any(self.tested[target].passed for target in targets)
-            return is_over or reached or (bool(self.passed) and not self.has_likely_tests)
+            will_do_any = not self.has_likely_tests or time.monotonic() > any_after
+            return is_over or reached or (bool(self.passed) and will_do_any)
 
         with self.lock:
             self.lock.wait_for(is_known, until - time.monotonic())
