@@ -159,3 +159,12 @@ def test_it_hears_of_the_tests_that_ran_after_a_failure_was_turned_down(repo):
     with GroqServer(*script, goes_on=True, tokens_a_minute=50_000) as server:
         assert repo.check(env=server.env).status == 0
     assert "test_plain: held." in server.sent and "not run" not in server.sent
+
+
+def test_an_assert_in_the_project_is_a_crash_and_one_in_the_test_is_not(repo):
+    repo.stage({"codes.py": "def label(code):\n    assert code != chr(90) * 7\n    return f'#{code}'\n"})
+    script = writes("wish", "assert label('a') == 'a'"), writes("long", "assert label('Z' * 7)"), IS_A_BUG
+    with GroqServer(*script) as server:
+        [finding] = blocking(repo.check(env=server.env))
+    assert "test_wish: refused, as it fails" in server.sent
+    assert finding["message"].startswith("Crashes") and "raises AssertionError" in finding["message"]

@@ -192,3 +192,16 @@ def test_a_set_up_too_long_to_show_still_names_what_it_leaves_on_self(repo):
     with GroqServer(says("Nothing to test.")) as server:
         repo.check(env=server.env)
     assert "self.cents = int(...)" in server.sent and "9" * 40 not in server.sent
+
+
+def test_a_class_of_tests_that_the_change_adds_gives_way_to_an_older_one_with_the_same_base(repo):
+    fee = "def fee(days):\n    return max(days - 3, 0)\n"
+    base = "import unittest\nimport fees\n\nclass Base(unittest.TestCase):\n    week = 7\n"
+    old = f"{base}\nclass TestWeek(Base):\n    def test_week(self):\n        assert self.week\n"
+    new = f"{old}\nclass TestFee(Base):\n    def test_fee(self):\n        assert fees.fee(7) == 4\n"
+    repo.commit({"fees.py": fee, "test_fees.py": old})
+    repo.stage({"fees.py": fee.replace("days - 3", "days % 7919 - 3"), "test_fees.py": new})
+    test = "def test_a_long_loan(self):\n    assert fees.fee(7919) > fees.fee(self.week)"
+    with GroqServer(writes(test), IS_A_BUG, says("1: UNKNOWN")) as server:
+        [finding] = findings(repo.check(env=server.env), "model-property")
+    assert finding["blocking"] and finding["test"] == "test_fees.py::TestWeek::test_week"

@@ -96,17 +96,27 @@ def _patched(host: Host) -> Iterator[str]:
 
 def _older_neighbours(tests: TestCheck, host: Host) -> list[str]:
     """Tests beside a new one, most alike first. They need not have run, since their bodies are replaced."""
-    plain, prefix = [[], list(map(ast.unparse, host.function.decorator_list))], host.name.partition("[")[0]
+    plain = [[], list(map(ast.unparse, host.function.decorator_list))]
+    own, file = host.name.partition("[")[0].rpartition("::")[0], host.name.partition("::")[0]
+    classes = (node for node in host.module.body if isinstance(node, ast.ClassDef))
+    # The change may have added the test's whole class.
+    homes = {own: host.owner or host.module} | {
+        f"{file}::{node.name}": node for node in classes if host.owner and _bases(node) == _bases(host.owner)
+    }
     neighbours = [
-        member
-        for member in (host.owner or host.module).body
+        (home, member)
+        for home, node in homes.items()
+        for member in node.body
         if isinstance(member, Function) and member.name.startswith("test")
         if list(map(ast.unparse, member.decorator_list)) in (plain[:1] if "[" in host.name else plain)
     ]
     used = set(_names_in(host.function))
-    neighbours.sort(key=lambda member: -len(used.intersection(_names_in(member))))
-    names = (f"{prefix.rpartition('::')[0]}::{member.name}" for member in neighbours)
-    return list(filter(tests.harness.existed, names))
+    neighbours.sort(key=lambda pair: (pair[0] != own, -len(used.intersection(_names_in(pair[1])))))
+    return list(filter(tests.harness.existed, (f"{home}::{member.name}" for home, member in neighbours)))
+
+
+def _bases(owner: ast.ClassDef) -> set[str]:
+    return set(map(ast.unparse, owner.bases))
 
 
 def has_surroundings(host: Host) -> bool:
@@ -119,7 +129,7 @@ def has_surroundings(host: Host) -> bool:
         "self",
         *re.findall(r"\w+", tables),
     }
-    bases = set(map(ast.unparse, host.owner.bases)) - PLAIN_BASES if host.owner else set()
+    bases = _bases(host.owner) - PLAIN_BASES if host.owner else set()
     return bool(fixtures or bases or _set_up(host))
 
 

@@ -286,6 +286,7 @@ class GivenAccount(Record):
     error: str = "AssertionError"
     statement: str = ""
     variables: Sequence[str] = ()
+    raised_by_project: bool = False  # Then even an AssertionError is a crash, and no check of the test's.
 
 
 class GivenSearch(Record):

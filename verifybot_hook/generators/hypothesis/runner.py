@@ -64,17 +64,18 @@ class Counterexample:
     def exception(self) -> str | None:
         """Its class. None for an assertion that failed, and for a call that was slow."""
         name = self.account.error.partition(":")[0]
-        return None if self.case.limit or name in FAILED_CHECKS else name
+        is_check = name in FAILED_CHECKS and not self.account.raised_by_project
+        return None if self.case.limit or is_check else name
 
     @property
     def is_crash(self) -> bool:
         return self.exception is not None
 
     def __str__(self) -> str:
-        kind, _, words = self.account.error.partition(": ")
+        words = self.account.error.partition(": ")[2]
         if self.case.limit:
             outcome = f"has not returned after {self.case.limit:g} s"
-        elif kind in FAILED_CHECKS:
+        elif not self.is_crash:
             outcome = f"fails ({words})" if words else "fails"
         else:
             outcome = f"raises {self.account.error}"

@@ -9,11 +9,13 @@ import importlib
 import inspect
 import re
 import time
+import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
+from ..imports import loading
 from ..protocol import GivenAccount, Place
 from ..serving import server
 from ..tracer import Tracer, arguments_in
@@ -149,7 +151,11 @@ def account_of(
     ]
     readable = [text for text in values if not re.fullmatch(r"\w+ = <[\w.]+>", text)]
     variables = [*readable[:8], *_where_they_differ(statement, frame)]
-    return GivenAccount(error=error_text(error), statement=statement, variables=variables)
+    files = [step.f_code.co_filename for step, _ in traceback.walk_tb(error.__traceback__)]
+    by_project = any(loading.in_project(file) and not loading.is_test_file(file) for file in files[-1:])
+    return GivenAccount(
+        error=error_text(error), statement=statement, variables=variables, raised_by_project=by_project
+    )
 
 
 def _where_they_differ(statement: str, frame: FrameType) -> list[str]:
