@@ -1,5 +1,7 @@
 """The model sees what its tests did and tries again, in the same run or in a later one."""
 
+import json
+
 import pytest
 from groq_server import GroqServer, calls, says
 from harness_kit import findings
@@ -168,3 +170,11 @@ def test_an_assert_in_the_project_is_a_crash_and_one_in_the_test_is_not(repo):
         [finding] = blocking(repo.check(env=server.env))
     assert "test_wish: refused, as it fails" in server.sent
     assert finding["message"].startswith("Crashes") and "raises AssertionError" in finding["message"]
+
+
+def test_a_call_that_the_server_leaves_between_tags_is_made(repo):
+    edit_both(repo)
+    code = "def test_long():\n    assert len(label('Z' * 7)) == 8\n"
+    call = json.dumps({"name": "generate_property_test", "arguments": {"code": code}})
+    with GroqServer(says(f"<tool_call>\n{call}\n</tool_call>\nI suspect long codes."), IS_A_BUG) as server:
+        assert blocking(repo.check(env=server.env))

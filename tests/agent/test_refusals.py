@@ -63,6 +63,7 @@ def read(change, body, *, above="", quote="Twice the number."):
         ("f = double\nf.__code__ = abs\nassert double(n)", "", "patch"),
         ("with mock.patch('x'):\n    assert double(n)", "from unittest import mock", "patches the project"),
         ("with patch('numbers_.FACTOR', 1):\n    assert double(n)", "", "patches the project"),
+        ("with patch.object(app, 'start'):\n    assert double(n)", "", "patches the project"),
         ("with patch('builtins.abs'):\n    assert double(n)", "", "patches the project"),
         ("try:\n    assert double(n) == 1\nexcept AssertionError:\n    pass", "", "swallows"),
         ("try:\n    r = double(n)\nexcept:\n    return\nassert r", "", "swallows"),
@@ -84,6 +85,7 @@ def test_a_fake_is_refused(change, body, above, reason):
     [
         ("with patch('time.time', lambda: 1):\n    assert double(time.time()) == 2", ""),
         ("with patch.object(subprocess, 'run') as run:\n    assert double(n) and not run.called", ""),
+        ("with patch('wsgiref.simple_server.WSGIServer.server_bind'):\n    assert double(n)", ""),
         ("with patch.dict(os.environ, MODE='x'):\n    assert double(n)", ""),
         ("os.environ['MODE'] = 'x'\nassert double(n)", ""),
         ("numbers_.app.config['TESTING'] = True\nassert double(n)", "import numbers_"),

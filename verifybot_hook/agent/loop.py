@@ -17,6 +17,8 @@ MAX_TURNS = 10
 MAX_WASTED_TURNS = 3
 LONGEST_OBSERVATION = 6000
 JSON_TYPES = {str: "string", int: "integer", list: "array"}
+# How Qwen and SmolLM write a call. A server that does not know their template passes it on as text.
+TAGGED_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.DOTALL)
 
 
 class BadCall(Exception):
@@ -138,7 +140,7 @@ class Conversation:
     def _calls_in(self, text: str) -> tuple[ToolCall, ...]:
         """A call that the model wrote out as text: JSON, or code for the tool that takes code."""
         blocks = [content for _, content in fenced_blocks(text)]
-        for block in blocks or [text]:
+        for block in [*TAGGED_CALL.findall(text), *(blocks or [text])]:
             written = _json_object(block)
             if written and isinstance(written.get("name"), str) and "arguments" in written:
                 arguments = written["arguments"]

@@ -21,6 +21,7 @@ LANGUAGE = {"builtins", "operator", "functools", "itertools", "math", "re", "col
 class Mocking:
     own: Collection[str] = ()  # The last part of each name that the project's tests patch.
     outside: Collection[str] = ()  # Modules that are not the project's, and names imported from them.
+    ours: Collection[str] = ()  # The names of the project's modules and packages.
     edited: Collection[str] = ()
     nearby: Collection[str] = ()  # The words of the edited code.
     libraries: Collection[str] = ()  # For faking the network or the clock, which its tests use.
@@ -51,16 +52,18 @@ class Mocking:
         return cls(
             own={path[-1] for path in paths if path},
             outside=outside | (sys.stdlib_module_names - LANGUAGE - ours),
+            ours=ours,
             edited={name for target in edited for name in (target.new.name, *target.redefined)},
             nearby={word for target in edited for word in re.findall(r"\w+", target.new.source)},
             libraries=sorted({_package(node) for node in nodes if isinstance(node, Import)} & {*LIBRARIES}),
         )
 
-    def allows(self, path: list[str]) -> bool:
-        """`path` is what is patched, such as shop, mail, requests, post."""
-        if not path:
+    def allows(self, patch: ast.Call) -> bool:
+        if not (path := patched_path(patch)):
             return False
-        if len(path) > 1 and path[-2] in self.outside:
+        # Only a path in a string is sure to begin with a package.
+        is_foreign = isinstance(patch.args[0], ast.Constant) and _is_outside(path[0], self.ours)
+        if len(path) > 1 and (is_foreign or path[-2] in self.outside):
             return True
         return path[-1] not in self.edited and (path[-1] in self.own or path[-1] in self.outside)
 

@@ -44,7 +44,7 @@ def patches(test: ast.Module, mocking: Mocking | None) -> str | None:
     """With no `mocking`, it may patch nothing."""
     calls = {call: patched_path(call) for call in ast.walk(test) if isinstance(call, ast.Call)}
     for call, path in calls.items():
-        if path is not None and not (mocking and mocking.allows(path)):
+        if path is not None and not (mocking and mocking.allows(call)):
             return f"it patches the project's own code with `{ast.unparse(call)[:80]}`"
     callees = {node for call, path in calls.items() if path for node in ast.walk(call.func)}
     own = locals_in(test)
