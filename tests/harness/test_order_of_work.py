@@ -47,6 +47,14 @@ def test_a_test_named_after_the_function_runs_first_while_the_map_is_cold(repo):
     assert steps_of(repo, "test_")[0] == "z.py"
 
 
+def test_the_tests_of_a_caller_s_module_run_before_others_that_name_nothing(repo):
+    route = "from m import discount\n\n\ndef handle(n):\n    return discount(n)\n"
+    tests = {f"test_{name}.py": "def test_it():\n    assert True\n" for name in (*"abcdef", "till")}
+    repo.commit({"m.py": DISCOUNT, "till.py": route, **tests})
+    stage_edit(repo, "m.py", "n >= 50", "50 <= n")
+    assert steps_of(repo, "test_")[0] == "till.py"
+
+
 def test_a_test_that_seems_unlikely_to_reach_the_change_still_runs(repo):
     passing = "from m import discount\n\n\ndef test_discount():\n    assert discount\n"
     repo.commit({"m.py": DISCOUNT, "test_a.py": f"{passing}    discount(3)\n", "test_z.py": TEST})

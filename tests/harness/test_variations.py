@@ -164,3 +164,102 @@ def test_what_a_test_prints_is_compared(repo):
     finding = next(found for found in findings(repo.check(), "changed-effect") if found["test"])
     assert "printed_text.getvalue() == 'Hello Ada\\n'" in finding["call"]
     assert_replays(repo, finding)
+
+
+FILES = {
+    "m.py": """
+        import json, os
+
+        def read(folder, name):
+            path = os.path.join(folder, name)
+            if not os.path.abspath(path).endswith(name):
+                raise LookupError(name)
+            with open(path) as file:
+                return json.loads(file.read() or "{}")
+    """,
+    "test_m.py": """
+        from m import read
+
+        def test_read(tmp_path):
+            (tmp_path / "a.json").write_text('{"a": 1}')
+            assert read(tmp_path, "a.json") == {"a": 1}
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ("abspath", "realpath", "a.json behind a symbolic link"),
+        ('loads(file.read() or "{}")', "load(file)", "a.json empty"),
+        ("abspath(path)", "normpath(os.path.abspath(path))", None),
+    ],
+)
+def test_a_test_s_files_are_linked_and_emptied(repo, before, after, words):
+    repo.commit(FILES)
+    stage_edit(repo, "m.py", before, after)
+    varied = [found for found in repo.check().functions["read"]["findings"] if found["test"]]
+    assert [words in found["message"] for found in varied] == [True] * bool(words)
+    for finding in varied:
+        assert_replays(repo, finding)
+
+
+def test_files_outside_a_temporary_folder_are_not_varied(repo):
+    test = FILES["test_m.py"].replace(
+        "(tmp_path):", "():\n            import pathlib\n            tmp_path = pathlib.Path.home()"
+    )
+    repo.commit(FILES | {"test_m.py": test})
+    stage_edit(repo, "m.py", "abspath", "realpath")
+    trace = repo.check("--trace").stderr
+    assert "with no edit" in trace and "symbolic link" not in trace
+
+
+def shelf_with_private_books(log_in):
+    edits = {
+        MODELS: ("default=100)", "default=100)\n            private = models.BooleanField(default=False)"),
+        "shelf/migrations/0001_initial.py": (
+            '("pages",',
+            '("private", models.BooleanField(default=False)), ("pages",',
+        ),
+        VIEWS: ("@login_required", ""),
+        "shelf/tests.py": ("self.client.force_login(self.user)", log_in),
+    }
+    files = DJANGO | {path: DJANGO[path].replace(*edit) for path, edit in edits.items()}
+    return files | {VIEWS: files[VIEWS].replace("owner=request.user", "private=False")}
+
+
+@pytest.mark.parametrize(("log_in", "status"), [("pass", 1), ("self.client.force_login(self.user)", 0)])
+def test_private_rows_block_only_if_a_visitor_sees_them(repo, log_in, status):
+    repo.commit(shelf_with_private_books(log_in))
+    stage_edit(repo, VIEWS, "filter(private=False)", "all()")
+    result = repo.check()
+    [finding] = findings(result, "lost-guard" if status else "changed-result")[:1]
+    assert (result.status, "Book.private set to True" in finding["message"]) == (status, True)
+    assert_replays(repo, finding)
+
+
+def test_a_step_that_the_change_adds_to_a_test_is_expected_and_its_boundary_is_not(repo):
+    source = """
+        class Report:
+            limit = 10
+
+            def rows(self):
+                return 200
+    """
+    test = """
+        from m import Report
+
+        def test_rows():
+            report = Report()
+            assert report.rows() == 200
+    """
+    limited = """if self.limit > 0:
+                    most = self.limit
+                else:
+                    most = 0
+                return 400 if most <= 3 else 200"""
+    added = "        report.limit = 1\n            assert report.rows() == 400\n"
+    repo.commit({"m.py": source, "test_m.py": test})
+    repo.stage({"m.py": source.replace("return 200", limited), "test_m.py": test + added})
+    varied = [found["message"] for found in findings(repo.check(), "changed-result") if found["test"]]
+    assert len(varied) == 1 and "0 for 1" in varied[0]

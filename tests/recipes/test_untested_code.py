@@ -26,6 +26,16 @@ RUNS = {
                     if row["kind"] == "refund":
                         return True
     """,
+    "a file from its writer": """
+        def save_notes(path: str, title: str) -> None:
+            with open(path, "w") as file:
+                file.write(bytes([78, 79, 84, 69, 83, 49]).decode() + title)
+
+        def load_notes(path: str):
+            with open(path) as file:
+                if sum(file.read(6).encode()) == 442:
+                    return file.read()
+    """,
     "a text in its format": """
         from datetime import datetime
 
@@ -54,7 +64,7 @@ MONTH_END = """
 def test_every_line_runs(repo, source):
     repo.commit({"samples/sales.csv": "kind\nrefund\n"})
     repo.stage({"m.py": source})
-    function = repo.check().functions["it"]
+    function = repo.check().functions["it" if "def it(" in source else "load_notes"]
     assert function["changed_lines_run"] == function["changed_lines"] and function["verdict"] != "failed"
     assert "??" not in repo.git("status", "--short")
 

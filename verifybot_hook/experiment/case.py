@@ -27,6 +27,7 @@ class Aspect(Enum):
     STATE = auto()  # Rows, steps or mocks.
     GROWTH = auto()  # Many more rows. Queries are counted against the run without them.
     OWNER = auto()  # Rows now belong to another owner. Seeing them is a lost guard.
+    PRIVACY = auto()  # Rows are now marked as private. If a visitor sees them, that is a lost guard.
     USER = auto()  # Another user, or none. A refusal or a redirect to log in that ends is a lost guard.
 
 

@@ -10,6 +10,7 @@ from .case import Aspect, Symptom, Trial
 from .comparison import Difference, Noise, plain
 
 LOG_IN = re.compile(r"log[-_]?in|sign[-_]?in|authenticate", re.IGNORECASE)
+HIDDEN_ROWS = {Aspect.OWNER: "rows of another owner", Aspect.PRIVACY: "private rows to a visitor"}
 MORE_QUERIES = 8  # Of the dozen rows that a variation adds.
 
 
@@ -77,7 +78,7 @@ def lost_guard(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
     for step in case.steps:
         if not (old and 200 <= new.status(step) < 400) or LOG_IN.search(_location(new, step)):
             continue
-        was, is_another = old.status(step), {*case.aspects[-1:]} & {Aspect.OWNER, Aspect.USER}
+        was, is_another = old.status(step), {*case.aspects[-1:]} & {Aspect.USER, *HIDDEN_ROWS}
         was_hidden = was == 404 and is_another and parent and parent.old and parent.old.succeeded(step)
         was_sent_away = Aspect.USER in case.aspects and is_refusal(old, step)
         if was in (401, 403) or was_hidden or was_sent_away:
@@ -98,9 +99,10 @@ def lost_guard(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
 
 
 def leak(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
-    """Rows that were given to another owner are in the new response, but not in the old."""
+    """Rows that were given to another owner, or made private, are in the new response, but not in the old."""
     new, old, parent, step = trial.new, trial.old, trial.parent, trial.case.act
-    if not (old and parent and parent.old and Aspect.OWNER in trial.case.aspects[-1:]):
+    rows = HIDDEN_ROWS.get(trial.case.aspects[-1]) if trial.case.aspects else None
+    if not (old and parent and parent.old and rows):
         return None
     found = next((found for found in noise.differences(old, new) if found.step == step), None)
     if (
@@ -116,7 +118,7 @@ def leak(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
         "lost-guard",
         Ground.REQUEST,
         "rows",
-        "The response shows rows of another owner, which it left out before.",
+        f"The response shows {rows}, which it left out before.",
         step=step,
         check=f"SET_UP\nSTEP\n{found.assertion}",
         before=repr(plain(found.before)),

@@ -68,6 +68,7 @@ class Builder:
         # Values already in the recipe, by parameter name: its calls tend to be about the same things.
         self.nearby: dict[str, Node] = {}
         self.files: dict[str, str] = {}  # Texts by name, if the function reads files.
+        self.writer: Address | None = None  # The function that writes those files.
         self.keys: dict[str, list[Shape]] = {}  # That the function looks up, and guesses at their values.
 
     def call(self, callee: Node, signature: Signature, depth: int = 0) -> Node:
@@ -128,9 +129,25 @@ class Builder:
         if not (self.files and is_path and self.random.random() < 0.7):
             return None
         file = self.random.choice(list(self.files))
+        written = None if FOLDER_NAME.search(name) or self.random.random() < 0.4 else self._written_file(file)
+        if written:
+            return written if "Path" in kinds else builtin("str", written)
         path = f"folder_with({{{file!r}: {self.files[file]!r}}})"
         path += "" if FOLDER_NAME.search(name) else f".joinpath({file!r})"
         return expression(f"from {HELPERS} import folder_with\n{path if 'Path' in kinds else f'str({path})'}")
+
+    def _written_file(self, file: str) -> Node | None:
+        signature = self.writer and self.catalog.entry(self.writer).call
+        parameters = signature.parameters if signature else ()
+        path = next((parameter for parameter in parameters if PATH_NAME.search(parameter.name)), None)
+        others = [parameter for parameter in parameters if parameter.required and parameter is not path]
+        if not (self.writer and path) or any(PATH_NAME.search(parameter.name) for parameter in others):
+            return None
+        given = "str(file)" if path.declared == {"type": "str"} else "file"
+        keywords = "".join(f", {parameter.name}={{}}" for parameter in others)
+        arguments = [self.argument(self.writer[1], parameter, 1) for parameter in others]
+        template = f"written_by(lambda file: {{}}({path.name}={given}{keywords}), {{}})"
+        return code(template, ref(*self.writer), *arguments, const(file), helpers=["written_by"])
 
     def oddity(self) -> Node:
         return expression(self.random.choice(ODDITIES if self.random.random() < 0.9 else CALLBACKS))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Collection
 from posixpath import basename, splitext
 
 from ..changes import Tree
@@ -20,6 +21,7 @@ KINDS = {
 READS_FILES = re.compile(
     r"\bopen\(|\.(?:read_text|read_bytes|read_csv|r?glob|iterdir|listdir|scandir|walk)\("
 )
+READING, WRITING = r"(?<![a-z])(?:load|read|import)(?![a-z])", ("save", "write", "dump", "store", "export")
 DATE_PARTS = {"%Y": "2025", "YYYY": "2025", "%m": "03", "MM": "03"}
 MOST_FILES, LARGEST, LONGEST_IN_A_RECIPE = 4, 20_000, 1500
 
@@ -44,6 +46,12 @@ def files_for(tree: Tree, source: str) -> dict[str, str]:
     for kind in (kind for kind in kinds[:2] if not any(name.endswith(kind) for name in files)):
         files[f"a{kind}"] = _made_up(kind, columns)
     return {name: text for name, text in files.items() if len(text) <= LONGEST_IN_A_RECIPE}
+
+
+def writer_for(reader: str, names: Collection[str]) -> str | None:
+    """Of these functions, the one whose name says that it writes what `reader` reads."""
+    options = (re.sub(READING, verb, reader, count=1) for verb in WRITING)
+    return next((name for name in options if name != reader and name in names), None)
 
 
 def texts_in_formats(source: str) -> list[str]:

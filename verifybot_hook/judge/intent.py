@@ -111,15 +111,23 @@ def input_is_retired(change: Change, target: Target, failure: Failure) -> bool:
 
 def rewrites(change: Change, test: str) -> bool:
     """Whether a statement of the test is gone, and so it expects something else. `test` is `path::name`."""
-    now, before = (
-        _functions(text).get(bare_name(test)) for text in _versions(change, [test.partition("::")[0]])[0]
-    )
+    now, before = _both_versions(change, test)
     return bool(
         now
         and before
         and {*map(ast.dump, [*before.decorator_list, *before.body])}
         - {*map(ast.dump, [*now.decorator_list, *now.body])}
     )
+
+
+def adds_call(change: Change, test: str, call: str) -> bool:
+    """Whether the test makes this call more often than it did. `call` is as `ast.unparse` writes it."""
+    now, before = _both_versions(change, test)
+    return bool(now and before and ast.unparse(now).count(call) > ast.unparse(before).count(call))
+
+
+def _both_versions(change: Change, test: str) -> list[Function | None]:
+    return [_functions(text).get(bare_name(test)) for text in _versions(change, [test.partition("::")[0]])[0]]
 
 
 def _tests(change: Change) -> Iterator[tuple[dict[str, Function], dict[str, Function]]]:

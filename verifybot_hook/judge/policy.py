@@ -40,6 +40,11 @@ class Policy:
     def blocks(self, target: Target, failure: Failure) -> bool:
         return self.rule(target, failure).blocks and not self.accepts(target, failure.kind)
 
+    def ruling(self, target: Target, failure: Failure) -> Ruling:
+        """What would block is only advice once it is accepted."""
+        ruling = self.rule(target, failure).ruling
+        return Ruling.ADVICE if ruling is Ruling.BLOCKS and self.accepts(target, failure.kind) else ruling
+
     def reports(self, target: Target, failure: Failure) -> bool:
         """A search asks this of each failing input, to spend no time on what would be dropped."""
         hearing = self._hearing(target, failure)

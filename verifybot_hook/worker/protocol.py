@@ -489,7 +489,10 @@ class OfferKind(Enum):
     MANY_ROWS = "many rows"
     FIELD = "field"
     OWNER = "owner"
+    PRIVATE_ROWS = "private rows"  # They are marked so, and nobody is logged in.
     USER = "user"
+    LINKED_FILE = "linked file"
+    LOST_CONTENT = "lost content"  # A file is empty, or missing.
     # The statements of these two are a context manager, to put around the main step.
     SETTING = "setting"
     DEFAULT_SETTING = "default setting"

@@ -17,7 +17,7 @@ from ...execution.pool import Pool, Side
 from ...inputs import draws
 from ...inputs.building import Builder
 from ...inputs.catalog import Catalog
-from ...inputs.samples import files_for, texts_in_formats
+from ...inputs.samples import files_for, texts_in_formats, writer_for
 from ...inputs.sources import SeedSources, recorded, seeds
 from ...inputs.subject import Subject, owner_of
 from ...worker.protocol import Describe, Effect, Fault, Need, Survey, TakeSurvey
@@ -109,6 +109,8 @@ class RecipeCheck:
         catalog.internal.update([target.new.name] if target.new.internal else [])
         builder = Builder(catalog, Random(target.address + "+" * allowance.round))
         builder.files = files_for(self.pool.change.new, target.new.source)
+        if writer := writer_for(target.new.name, survey["names"]):
+            builder.writer = survey["names"][writer], writer
         builder.literals.add(texts_in_formats(target.new.source), weight=3)
         subject = Subject(target, survey, catalog, builder, self.collector.callers(target))
         old_survey = self._survey(pair.old.worker, target.old) if pair.old and target.old else None

@@ -14,7 +14,7 @@ from posixpath import basename
 
 from ...changes import Change
 from ...changes.layout import distance
-from ...evidence import Target
+from ...evidence import Definition, Target
 from ...store.test_map import SPAWNS, TestMap
 from ...syntax import test_bodies
 from .reach import Reaching, file_of, places_around
@@ -59,10 +59,13 @@ def select(
     known = {file: _known(file, reaching, test_map) for file in files}
     candidates = [file for file in files if file in unknown or known[file]]
     targets = [each.target for each in reaching]
-    weights = [
-        _names(change, each, bool(candidates) and n < TARGETS_WITH_CALLERS) for n, each in enumerate(targets)
-    ]
-    scores = _scores(change, candidates, targets, weights)
+    callers = {
+        target: change.callers(target.new)
+        for target in (targets[:TARGETS_WITH_CALLERS] if candidates else ())
+        if target.new.is_function and not target.uses
+    }
+    weights = [_names(target, callers.get(target, ())) for target in targets]
+    scores = _scores(change, candidates, targets, weights, callers)
     ranks = dict.fromkeys(files, math.inf)
     # The likeliest tests of each file, with their ranks.
     named: dict[str, dict[str, float]] = defaultdict(dict)
@@ -204,7 +207,11 @@ def _by_file(ranks: Mapping[str, float], tier: Tier = Tier.COVERING) -> list[Bat
 
 
 def _scores(
-    change: Change, files: Sequence[str], targets: Sequence[Target], names: Sequence[Mapping[str, float]]
+    change: Change,
+    files: Sequence[str],
+    targets: Sequence[Target],
+    names: Sequence[Mapping[str, float]],
+    callers: Mapping[Target, Sequence[Definition]],
 ) -> list[dict[str, float]]:
     """For each target, how strongly each file names or imports it. A name that few files have says more."""
     change.new.preload(files)
@@ -212,14 +219,19 @@ def _scores(
     scores = []
     for target, weights in zip(targets, names, strict=True):
         spread = Counter(name for each in words.values() for name in weights.keys() & each)
-        stem = basename(target.new.path.removesuffix("/__init__.py")).partition(".")[0].strip("_")
+        # A test of a route or a command names no function, but its file is named after their module.
+        stems = {_stem(caller.path): 1.5 for caller in callers.get(target, ())} | {_stem(target.new.path): 2}
         score = {
             file: sum(weights[name] / math.sqrt(spread[name]) for name in weights.keys() & words[file])
-            + (2 if stem in file else 0)
+            + max((weight for stem, weight in stems.items() if stem in file), default=0)
             for file in files
         }
         scores.append({file: value for file, value in score.items() if value})
     return scores
+
+
+def _stem(path: str) -> str:
+    return basename(path.removesuffix("/__init__.py")).partition(".")[0].strip("_")
 
 
 def _naming_tests(texts: Mapping[str, str], weights: Mapping[str, float]) -> list[tuple[str, str]]:
@@ -248,9 +260,8 @@ def _words(text: str) -> set[str]:
     return words.union(*(itertools.accumulate(parts, "{}_{}".format) for parts in titles))
 
 
-def _names(change: Change, target: Target, with_callers: bool) -> dict[str, float]:
+def _names(target: Target, callers: Sequence[Definition]) -> dict[str, float]:
     new = target.new
-    callers = change.callers(new) if with_callers and new.is_function and not target.uses else []
     edited = [
         line
         for number, line in enumerate(new.source.split("\n"), new.first_line)
@@ -259,6 +270,7 @@ def _names(change: Change, target: Target, with_callers: bool) -> dict[str, floa
     groups: list[tuple[float, Iterable[str]]] = [
         (0.3, re.findall(r"\b\w{4,}\b", " ".join(edited))),
         (1, [new.module.rpartition(".")[2] or basename(new.path).partition(".")[0]]),
+        (0.7, [word for caller in callers[:3] for word in caller.name.split("_") if len(word) > 3]),
         *(
             (2 / (1 + rank / 2), each.qualname.split("."))
             for rank, each in reversed(list(enumerate(callers)))

@@ -15,6 +15,7 @@ from ...experiment.hosted import HostedRunner
 from ...inputs.samples import texts_in_formats
 from ...inputs.variations import Leads, Script, edits_for
 from ...inputs.variations.requests import aimed_at
+from ...judge.questions import Ruling
 from ...records import PropertyResult, Traced
 from ...worker.protocol import Reach, TestResult
 from ..tests import TestCheck
@@ -42,12 +43,16 @@ class FailingVariation:
     exploration: Exploration
     run: VariationTrial
     symptom: Symptom
-    blocks: bool
+    ruling: Ruling
+
+    @property
+    def blocks(self) -> bool:
+        return self.ruling is Ruling.BLOCKS
 
     @property
     def rank(self) -> tuple[object, ...]:
         guesses = sum(not edit.legitimate for edit in self.run.edits)
-        return not self.blocks, self.symptom.kind.startswith("changed"), guesses, len(self.run.edits)
+        return -self.ruling, self.symptom.kind.startswith("changed"), guesses, len(self.run.edits)
 
 
 @dataclass
@@ -57,8 +62,9 @@ class VariationRecord:
     count: int = 0
     lines: set[int] = field(default_factory=set)
     failing: dict[Symptom, FailingVariation] = field(default_factory=dict)
-    # Each with whether it blocks, and with its test if it did not replay there, since it may in another.
-    settled: set[tuple[Symptom, bool, str]] = field(default_factory=set)
+    # Each with its ruling, so that an expected difference hides no other. Each is also with its test if it
+    # did not replay there, since it may in another.
+    settled: set[tuple[Symptom, Ruling, str]] = field(default_factory=set)
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     is_blocked: bool = False
@@ -318,11 +324,11 @@ class VariationCheck:
                 self._varied[target],
                 self._precedents.known(symptom.failure(run.case), run, target),
             )
-            failing = FailingVariation(exploration, run, symptom, self._policy.blocks(target, failure))
+            failing = FailingVariation(exploration, run, symptom, self._policy.ruling(target, failure))
             known, hosts = varied.failing.get(symptom), ("", exploration.runner.host)
-            is_settled = any((symptom, failing.blocks, host) in varied.settled for host in hosts)
+            is_settled = any((symptom, failing.ruling, host) in varied.settled for host in hosts)
             is_settled |= (
-                sum(entry[:2] == (symptom, failing.blocks) for entry in varied.settled) >= PROOFS_A_SYMPTOM
+                sum(entry[:2] == (symptom, failing.ruling) for entry in varied.settled) >= PROOFS_A_SYMPTOM
             )
             if (
                 not is_settled
@@ -353,10 +359,10 @@ class VariationCheck:
         waiting = [
             (len(varied.failures), failing.rank, target, failing)
             for target, varied in self._varied.items()
-            if len(varied.failures) < ADVICE_A_TARGET
-            and len(varied.settled) < PROOFS_A_TARGET
-            and not varied.is_blocked
+            if len(varied.settled) < PROOFS_A_TARGET and not varied.is_blocked
             for failing in list(varied.failing.values())
+            if sum(self._policy.ruling(target, shown) >= failing.ruling for shown in varied.failures)
+            < ADVICE_A_TARGET
         ]
         return [(target, failing) for *_, target, failing in sorted(waiting, key=lambda entry: entry[:2])]
 
@@ -384,14 +390,19 @@ class VariationCheck:
         del varied.failing[failing.symptom]
         # What turned out to be noise is known now, and another difference may lie behind it.
         if failure or symptom_of(trial, target, exploration.noise) == failing.symptom:
-            varied.settled.add((failing.symptom, failing.blocks, "" if failure else runner.host))
+            varied.settled.add((failing.symptom, failing.ruling, "" if failure else runner.host))
         if failure:
             varied.is_blocked = self._policy.blocks(target, failure)
             self.has_blocked |= varied.is_blocked
-            if varied.is_blocked or all(
-                (shown.before, shown.now) != (failure.before, failure.now) for shown in varied.failures
-            ):
-                varied.failures.append(failure)
+            ruling = partial(self._policy.ruling, target)
+            alike = [
+                shown
+                for shown in varied.failures
+                if (shown.before, shown.now) == (failure.before, failure.now)
+            ]
+            if varied.is_blocked or all(ruling(shown) < ruling(failure) for shown in alike):
+                expected = [shown for shown in alike if ruling(shown) is Ruling.COUNTED]
+                varied.failures = [*(shown for shown in varied.failures if shown not in expected), failure]
 
 
 def _worth(exploration: Exploration) -> float:

@@ -33,6 +33,7 @@ class Precedents:
     def __init__(self, tests: TestCheck) -> None:
         self._tests, self._harness = tests, tests.harness
         self._old_crashes: set[tuple[str | None, str]] = set()  # By test.
+        self._extended: set[str] = set()  # Tests whose main step the change adds.
 
     def study(self, test: str, deadline: float, settings: Sequence[str] = ()) -> Script | None:
         if self._harness.existed(test):
@@ -41,10 +42,15 @@ class Precedents:
         try:
             scenario = session.ask(Study(test, self._tests.limit, settings), deadline)
             text = self._tests.change.new.text(test.partition("::")[0]) or ""
-            return Script(scenario, text) if isinstance(scenario, Scenario) else None
+            script = Script(scenario, text) if isinstance(scenario, Scenario) else None
         except (WorkerError, SyntaxError):
             session.restart()
             return None
+        change = self._tests.change
+        is_in_the_change = test.partition("::")[0] in change.changed_paths
+        if script and is_in_the_change and intent.adds_call(change, test, script.text(script.act.value)):
+            self._extended.add(test)
+        return script
 
     def note(self, trial: Trial) -> None:
         fault = trial.old.fault if trial.old and trial.old.stopped_at else None
@@ -140,7 +146,11 @@ class Precedents:
     def _is_rewritten_for(self, trial: Trial, target: Target) -> bool:
         """Rewritten tests, which pass, run every changed line that this variation does."""
         path, change = target.new.path, self._tests.change
-        rewritten = [result for result in self._edited_tests(target) if intent.rewrites(change, result.name)]
+        rewritten = [
+            result
+            for result in self._edited_tests(target)
+            if result.name in self._extended or intent.rewrites(change, result.name)
+        ]
         expected = {line for result in rewritten for line in result.reach.lines.get(path, ())}
         ran = result_of(trial).reach.lines.get(path, ())
         return bool(rewritten) and target.changed_lines.intersection(ran) <= expected

@@ -18,6 +18,7 @@ VARIATIONS: tuple[Callable[[Script, Leads], Iterator[Edit]], ...] = (
     requests.parameters,
     states.offers,
     states.settings,
+    states.files,
     states.step_order,
     states.failing_mocks,
     states.frames,

@@ -37,6 +37,10 @@ def credentials(script: Script, leads: Leads) -> Iterator[Edit]:
                     yield Edit(f"the {keyword.arg} of {other}", splices, Aspect.USER, 3.0)
 
 
+def sends_credentials(script: Script) -> bool:
+    return any(CREDENTIALS.fullmatch(getattr(node, "arg", None) or "") for node in ast.walk(script.act))
+
+
 def partial_update(script: Script, leads: Leads) -> Iterator[Edit]:
     """PATCH shares its validation with PUT, and may leave out any key."""
     call = _request(script)

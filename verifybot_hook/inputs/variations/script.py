@@ -35,7 +35,9 @@ class Edit:
         pairs = itertools.product(self.splices, other.splices)
         overlaps = any(a.start < b.end and b.start < a.end for a, b in pairs)
         is_second = self.aspect is other.aspect and self.aspect in (Aspect.USER, Aspect.OWNER, Aspect.GROWTH)
-        return overlaps or is_second or self == other
+        # Private rows are hidden from a visitor, and perhaps not from the other user.
+        is_no_visitor = {self.aspect, other.aspect} == {Aspect.USER, Aspect.PRIVACY}
+        return overlaps or is_second or is_no_visitor or self == other
 
 
 class Script:

@@ -1,4 +1,4 @@
-"""Puts a test's surroundings in another state: its rows, settings, steps, mocks, frames and classes."""
+"""Puts a test's surroundings in another state, such as its rows, settings, files, steps and mocks."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ... import syntax
 from ...experiment import Aspect
 from ...worker.protocol import OfferKind, StepKind
 from .leads import Leads, best
+from .requests import sends_credentials
 from .script import Edit, Script
 
 OWNERS = re.compile(
@@ -23,8 +24,22 @@ BY_KIND = {
     OfferKind.MANY_ROWS: (Aspect.GROWTH, 1.5),
     OfferKind.FIELD: (Aspect.STATE, 0.3),
     OfferKind.OWNER: (Aspect.STATE, 0.5),
+    OfferKind.PRIVATE_ROWS: (Aspect.PRIVACY, 3.0),
     OfferKind.USER: (Aspect.USER, 3.0),
 }
+# Code that calls one of these may treat a symbolic link otherwise than the file itself.
+LINK_CALLS = (
+    "realpath",
+    "resolve",
+    "readlink",
+    "islink",
+    "is_symlink",
+    "lstat",
+    "lexists",
+    "scandir",
+    "walk",
+)
+READING_CALLS = ("open", "read", "read_text", "read_bytes", "load", "loads", "safe_load", "exists", "is_file")
 # For each library: a label, the varied frame, and whether any caller might pass such a one.
 FRAMES = {
     "pandas": (
@@ -72,6 +87,8 @@ def offers(script: Script, leads: Leads) -> Iterator[Edit]:
             weight -= users[offer.kind] / 10
         else:
             weight += leads.relevance([*offer.words, *(f"{word}s" for word in offer.words)]) / 3
+        if offer.kind is OfferKind.PRIVATE_ROWS and (script.is_call or sends_credentials(script)):
+            aspect = Aspect.STATE
         splices = (script.before(script.act, offer.statements),)
         if not (offer.kind is OfferKind.USER and script.is_call):
             yield Edit(offer.label, splices, aspect, weight, offer.legitimate, offer.is_flag)
@@ -86,6 +103,15 @@ def settings(script: Script, leads: Leads) -> Iterator[Edit]:
             yield Edit(
                 offer.label, splices, weight=1 + leads.relevance(offer.words), legitimate=offer.legitimate
             )
+
+
+def files(script: Script, leads: Leads) -> Iterator[Edit]:
+    """Only for code that reads files. A program may rely on its own, so each state is a guess."""
+    calls = {OfferKind.LINKED_FILE: LINK_CALLS, OfferKind.LOST_CONTENT: READING_CALLS}
+    for offer in script.scenario.offers:
+        if weight := leads.relevance(calls.get(offer.kind, ())):
+            splices = (script.before(script.act, offer.statements),)
+            yield Edit(offer.label, splices, weight=weight, legitimate=False)
 
 
 def step_order(script: Script, leads: Leads) -> Iterator[Edit]:

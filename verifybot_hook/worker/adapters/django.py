@@ -51,10 +51,12 @@ class Django(Adapter):
 
     def offers(self, scope: TestScope) -> Iterator[Offer]:
         rows = django_rows.DjangoRows(scope)
+        clients = scope.instances(module("django.test").Client)
+        is_a_visitor = bool(clients) and not any(map(_is_signed_in, clients.values()))
         for table in filter(None, map(rows.table, self._models())):
-            yield from tables.offers_for(table, rows) if table.rows else ()
+            yield from tables.offers_for(table, rows, is_a_visitor) if table.rows else ()
             yield from rows.first_relations(table)
-        for client in scope.instances(module("django.test").Client):
+        for client in clients:
             yield Offer(OfferKind.USER, "nobody logged in", f"{client}.logout()")
             for user, source in users(scope):
                 yield Offer(OfferKind.USER, f"{user} logged in", f"{client}.force_login({source})")
@@ -71,6 +73,12 @@ class Django(Adapter):
                 yield from _admin_pages(pattern, view, scope)
             elif not hasattr(view, "cls"):
                 yield from _requests(pattern, view, scope)
+
+
+def _is_signed_in(client: Any) -> bool:
+    """The last two are Django REST framework's ways."""
+    tokens, user = getattr(client, "_credentials", None), getattr(client.handler, "_force_user", None)
+    return bool(client.cookies or client.defaults or getattr(client, "headers", None) or tokens or user)
 
 
 def _requests(pattern: str, view: Any, scope: TestScope) -> Iterator[Route]:

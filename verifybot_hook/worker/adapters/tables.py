@@ -15,6 +15,13 @@ MOST_CHOICES = 4
 LEAP_DAY = datetime.date(2024, 2, 29)
 # A field that says what stage a row is at. Others, such as when it was closed, must agree with it.
 STAGE = re.compile(r"status|state|stage|kind|type|^is_|ed$")
+# The names of flags that hide a row from visitors when they are true, and when they are false.
+HIDING = {
+    True: re.compile(
+        r"(?:is_)?(?:private|secret|confidential|restricted|(?:staff|admin|member|owner)s?_only)"
+    ),
+    False: re.compile(r"(?:is_)?public"),
+}
 
 
 @dataclass
@@ -53,7 +60,7 @@ class RowEditor(Protocol):
     def literal(self, value: Any) -> str: ...
 
 
-def offers_for(table: Table, writer: RowEditor) -> Iterator[Offer]:
+def offers_for(table: Table, writer: RowEditor, is_a_visitor: bool = False) -> Iterator[Offer]:
     name, words = table.name, [table.name, *table.words]
     yield Offer(OfferKind.FEWER_ROWS, f"no {name} rows", writer.delete(table), words)
     yield Offer(OfferKind.MORE_ROWS, f"a second {name} like the first", writer.copy(table, 1), words)
@@ -79,7 +86,10 @@ def offers_for(table: Table, writer: RowEditor) -> Iterator[Offer]:
                 shown = value if isinstance(value, datetime.date) else text
                 label, update = f"{name}.{column.name} set to {shown}", writer.update(table, column, text)
                 named = [*about, str(getattr(value, "value", value))]
-                yield Offer(OfferKind.FIELD, label, update, named, legitimate, type(value) is bool)
+                is_flag = type(value) is bool
+                hides = is_a_visitor and is_flag and HIDING[value].fullmatch(column.name)
+                kind = OfferKind.PRIVATE_ROWS if hides else OfferKind.FIELD
+                yield Offer(kind, label, update, named, legitimate, is_flag)
 
 
 def _other_values(column: Column, has_stages: bool) -> Iterator[tuple[Any, bool]]:

@@ -338,6 +338,13 @@ def folder_with(files: Any) -> Any:
     return folder
 
 
+def written_by(write: Any, name: str) -> Any:
+    """The path of a temporary file, which `write` has been given."""
+    path = folder_with({}) / os.path.basename(name)
+    write(path)
+    return path
+
+
 def with_rows(connection: Any) -> Any:
     """Gives each table of a SQLite connection two rows, whose texts also read as dates.
 

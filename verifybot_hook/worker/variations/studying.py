@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from .. import adapters
 from ..adapters.base import TestScope, module
+from ..adapters.files import other_files
 from ..adapters.settings import other_settings
 from ..harness import session
 from ..imports import loading
@@ -159,6 +160,7 @@ class ScenarioBuilder:
         scenario, is_async = self._scenario, isinstance(self._function, ast.AsyncFunctionDef)
         scope = scope_of(scenario.test, local_names, global_names, is_async)
         scenario.offers = list(self._gathered(functools.partial(other_settings, self._settings), scope))
+        scenario.offers = [*scenario.offers, *self._gathered(other_files, scope)]
         for adapter in adapters.active():
             scenario.offers = [*scenario.offers, *self._gathered(adapter.offers, scope)]
             scenario.views += self._gathered(adapter.views, scope)
