@@ -52,6 +52,6 @@ def test_no_rows_are_tried(repo, library):
     commit_usage(repo, library)
     stage_edit(repo, "usage.py", " if len(data) else None", "")
     result = repo.check()
-    finding = findings(result, "crash")[0]  # From a recipe or a variation, whichever is first.
+    finding = findings(result, "crash")[0]
     assert (result.status, finding["before"], finding["rule"]) == (1, "None", "new-crash")
     assert_replays(repo, finding)

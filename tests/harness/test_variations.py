@@ -22,20 +22,6 @@ MOCKED = {
             assert mean(source) == 3
     """,
 }
-RENEWALS = {
-    "m.py": """
-        def renewal(member):
-            return member.joined.replace(year=member.joined.year + 1, day=1)
-    """,
-    "test_m.py": """
-        from datetime import date
-        from unittest.mock import Mock
-        from m import renewal
-
-        def test_renewal():
-            assert renewal(Mock(joined=date(2021, 5, 1))) == date(2022, 5, 1)
-    """,
-}
 UPDATES = {
     "app.py": """
         from flask import Flask, request
@@ -70,7 +56,6 @@ BUGS = {
     "one more query for each row": (DJANGO, VIEWS, '.select_related("author")', "", "slower", "difference"),
     "Note.text set to None": (API, "app.py", '(row.text or "")', "row.text", *CRASH),
     "another Account": (*FILTER, "", *LEAK),
-    "29 February": (RENEWALS, "m.py", ", day=1", "", "crash", "new-crash"),
     "a PATCH of no keys": (UPDATES, "app.py", '.get("name", "Ann")', '["name"]', *CRASH),
     "an empty list": (MOCKED, "m.py", " if prices else 0", "", "crash", "new-crash"),
 }
@@ -81,9 +66,6 @@ LOOKALIKES = {
         (*OWNER, "filter(owner_id=request.user.pk)"),
     ],
     "a filter": [(*FILTER, ".filter_by(account_id=account)")],
-    "a date": [
-        (RENEWALS, "m.py", "year=member.joined.year + 1, day=1", "day=1, year=1 + member.joined.year")
-    ],
 }
 
 

@@ -24,7 +24,7 @@ class Aspect(Enum):
 
     REQUEST = auto()  # What any client could send. A crash blocks even in a new route.
     VALUE = auto()  # A literal that we made up. A library may be right to reject it.
-    STATE = auto()  # Rows, steps or mocks.
+    STATE = auto()  # Rows, settings, files or steps.
     GROWTH = auto()  # Many more rows. Queries are counted against the run without them.
     OWNER = auto()  # Rows now belong to another owner. Seeing them is a lost guard.
     PRIVACY = auto()  # Rows are now marked as private. If a visitor sees them, that is a lost guard.

@@ -532,8 +532,6 @@ class Scenario(Record):
     steps: Mapping[str, StepKind]
     act: str  # The step that matters most to the change.
     constants: dict[str, str] = field(default_factory=dict)  # Names that hold plain data, as source.
-    # Expressions, with library and columns.
-    frames: dict[str, list[str]] = field(default_factory=dict)
     classes: list[str] = field(default_factory=list)  # The project's classes that it calls.
     names: Sequence[str] = ()  # All that it could use: globals, fixtures and attributes of `self`.
     fixtures: Sequence[str] = ()  # Those that it has through others, and so must ask for to name.

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from ...experiment import Aspect
-from . import dates, requests, states, values
+from . import requests, states, values
 from .leads import Leads
 from .script import Edit, Script
 
 __all__ = ["VARIATIONS", "Aspect", "Edit", "Leads", "Script", "edits_for"]
 
 VARIATIONS: tuple[Callable[[Script, Leads], Iterator[Edit]], ...] = (
-    dates.special_days,
     requests.credentials,
     requests.partial_update,
     requests.parameters,
@@ -20,8 +19,6 @@ VARIATIONS: tuple[Callable[[Script, Leads], Iterator[Edit]], ...] = (
     states.settings,
     states.files,
     states.step_order,
-    states.failing_mocks,
-    states.frames,
     states.subclasses,
     values.scalars,
     values.containers,

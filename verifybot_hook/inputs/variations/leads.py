@@ -20,7 +20,6 @@ SETTING = re.compile(
     r"""(?<![\w.])(\w*(?:settings|config|conf|SETTINGS|CONFIG))\.(\w+)\b(?!\()|\.config(?:\[|\.get\()["'](\w+)"""
 )
 GUARD = re.compile(r"\bif (?:not )?(?:len\()?[\w.]+\)?(?: == 0| is None| is not None)?(?::| else\b)")
-CAUGHT = re.compile(r"(?:except |suppress)\(?([\w., ]+?)\)?(?: as \w+)?:")
 # Code that formats a text gives a meaning to these characters in it.
 FORMATTING = {"%": re.compile(r"[\w)\]] %=? [\w({]"), "{": re.compile(r"\.format(?:_map)?\(")}
 
@@ -36,7 +35,6 @@ class Leads:
         self.marks: dict[str, float] = {}  # Punctuation.
         self.numbers: dict[int, float] = {}
         self.keys: dict[str, float] = {}
-        self.caught: dict[str, float] = {}  # The exceptions that the old code handled.
         self.keys_read_before: set[str] = set()
         self.settings: list[str] = []  # As `Study` takes them.
         self.settings_read_before: set[str] = set()
@@ -60,8 +58,6 @@ class Leads:
                 name or key for _, name, key in SETTING.findall("\n".join(before))
             )
             self.keys_read_before.update(_keys("\n".join(before)))
-            for names in CAUGHT.findall("\n".join(before)):
-                self.caught |= dict.fromkeys(names.split(", "), CHANGED if names in str(changed) else NEARBY)
         for caller in callers:
             self.keys = dict.fromkeys(_keys(caller.source), NEARBY / 2) | self.keys
 

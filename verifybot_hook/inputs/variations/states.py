@@ -1,9 +1,8 @@
-"""Puts a test's surroundings in another state, such as its rows, settings, files, steps and mocks."""
+"""Puts a test's surroundings in another state, such as its rows, settings, files and steps."""
 
 from __future__ import annotations
 
 import ast
-import builtins
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from collections.abc import Iterator
 from ... import syntax
 from ...experiment import Aspect
 from ...worker.protocol import OfferKind, StepKind
-from .leads import Leads, best
+from .leads import Leads
 from .requests import sends_credentials
 from .script import Edit, Script
 
@@ -40,25 +39,6 @@ LINK_CALLS = (
     "walk",
 )
 READING_CALLS = ("open", "read", "read_text", "read_bytes", "load", "loads", "safe_load", "exists", "is_file")
-# For each library: a label, the varied frame, and whether any caller might pass such a one.
-FRAMES = {
-    "pandas": (
-        ("no rows", "{0}.iloc[:0]", True),
-        ("one row", "{0}.iloc[:1]", True),
-        ("its rows reversed", "{0}.iloc[::-1]", False),
-        ("a row twice", "{0}.iloc[[0, *range(len({0}))]]", False),
-        ("another index", "{0}.set_axis(range(100, 100 + len({0})))", False),
-        ("its first row missing", "{0}.iloc[1:]", True),
-        ("NaN in its first row", "{0}.iloc[1:].reindex({0}.index)", False),
-    ),
-    "polars": (
-        ("no rows", "{0}.head(0)", True),
-        ("one row", "{0}.head(1)", True),
-        ("its rows reversed", "{0}.reverse()", False),
-        ("a null row", "{0}.shift(1)", False),
-    ),
-    "numpy": (("no items", "{0}[:0]", True), ("one item", "{0}[:1]", True), ("zeros", "{0} * 0", False)),
-}
 SUBCLASSES = (
     ("a subclass", "pass"),
     ("a subclass with one argument", "def __init__(self, first):\n        super().__init__(first)"),
@@ -132,37 +112,6 @@ def step_order(script: Script, leads: Leads) -> Iterator[Edit]:
         yield Edit(f"{shown} repeated", (again,), weight=1.0, legitimate=is_request)
         early = script.before(step, script.text(act))
         yield Edit(f"its main step also before {shown}", (early,), weight=0.8, legitimate=is_request)
-
-
-def failing_mocks(script: Script, leads: Leads) -> Iterator[Edit]:
-    """A mock raises what the old code was ready for."""
-    for node in script.expressions():
-        keyword = script.parents[node]
-        if isinstance(keyword, ast.keyword) and keyword.arg in ("return_value", "side_effect"):
-            for name, weight in best(leads.caught, 3):
-                package, dot, rest = name.partition(".")
-                if package in script.scenario.names or hasattr(builtins, name) or dot:
-                    known = name if package in script.scenario.names or not dot else ""
-                    text = f"side_effect={known or f'__import__({package!r}).{rest}'}"
-                    splices = (script.replacing(keyword, text),)
-                    yield Edit(f"a mock that raises {name}", splices, weight=weight, legitimate=False)
-
-
-def frames(script: Script, leads: Leads) -> Iterator[Edit]:
-    for node in script.expressions():
-        text, parent = script.text(node), script.parents[node]
-        is_argument = isinstance(parent, ast.keyword) or (
-            isinstance(parent, ast.Call) and node in parent.args
-        )
-        if text in script.scenario.frames and is_argument and script.act in script.ancestors(node):
-            library, *columns = script.scenario.frames[text]
-            for label, form, legitimate in FRAMES[library]:
-                splices = (script.replacing(node, form.format(text)),)
-                yield Edit(f"{label} in {_short(text)}", splices, Aspect.VALUE, 2.0, legitimate)
-            for column in columns[:8] if library == "pandas" else ():
-                varied = f"{text}.assign(**{{{column!r}: {text}[{column!r}].shift()}})"
-                weight = 0.5 + leads.relevance([column])
-                yield Edit(f"NaN in {column}", (script.replacing(node, varied),), Aspect.VALUE, weight, False)
 
 
 def subclasses(script: Script, leads: Leads) -> Iterator[Edit]:

@@ -44,7 +44,7 @@ def study(test: str, limit: float, settings: Sequence[str]) -> Scenario | None:
         function = copy.copy(body.node)
         function.body, function.decorator_list, function.returns = steps.body, [], None
         source = ast.unparse(ast.fix_missing_locations(function))
-        scenario = Scenario(test, source, steps.kinds, steps.act, frames=probe.frames)
+        scenario = Scenario(test, source, steps.kinds, steps.act)
         scenario.status = steps.statuses[steps.act]
         look = f"{HOOK}.look(locals(), globals())"
         if isinstance(function, ast.AsyncFunctionDef):
@@ -69,7 +69,6 @@ class Instrumenter(ast.NodeTransformer):
         self._calls: dict[ast.AST, CallRecord] = {}
         self._open: list[tuple[ast.AST, int, int]] = []
         self._names: dict[str, Any] = {}
-        self.frames: dict[str, list[str]] = {}
         ending = [call_hook("end", "locals(), globals()")]
         self.statements: list[ast.stmt] = [ast.Try([self.visit(node) for node in marked], [], [], ending)]
 
@@ -101,8 +100,6 @@ class Instrumenter(ast.NodeTransformer):
         self._close(depth)
         self._calls[node].kind = kind = kind_of(value)
         self._calls[node].status = getattr(value, "status_code", 0) if kind is StepKind.REQUEST else 0
-        if isinstance(node, ast.Call) and (description := _frame(value)):
-            self.frames[ast.unparse(node)] = description
         return value
 
     def _close(self, depth: int) -> None:
@@ -125,12 +122,6 @@ class Instrumenter(ast.NodeTransformer):
             return False
 
         return Steps(self._original, self._calls, is_ours, set(self._names))
-
-
-def _frame(value: Any) -> list[str] | None:
-    library = comparison.frame_library(value)
-    columns = value.columns if library and hasattr(type(value), "columns") else ()
-    return [library, *(name for name in columns if isinstance(name, str))] if library else None
 
 
 def _stopping_at(block: list[ast.stmt], act: str, look: ast.stmt) -> list[ast.stmt]:
@@ -199,8 +190,7 @@ class ScenarioBuilder:
                 views.append(f"list(map(str, {text}.mock_calls))")
             elif inspect.isclass(value) and loading.from_project(value):
                 scenario.classes.append(text)
-            elif description := _frame(value):
-                scenario.frames[text] = description
+            elif comparison.frame_library(value):
                 views.append(text)
             elif type(value) in PLAIN_DATA and (source := standalone(value)) and "\n" not in source:
                 if text not in stored and text.isidentifier() and len(source) < LONGEST_CONSTANT:
