@@ -245,3 +245,29 @@ def test_a_step_that_the_change_adds_to_a_test_is_expected_and_its_boundary_is_n
     repo.stage({"m.py": source.replace("return 200", limited), "test_m.py": test + added})
     varied = [found["message"] for found in findings(repo.check(), "changed-result") if found["test"]]
     assert len(varied) == 1 and "0 for 1" in varied[0]
+
+
+def test_a_column_behind_a_property_that_a_changed_line_reads_is_varied_first(repo):
+    credit = "@property\n            def credit(self):\n                return self.author_id\n\n            def label"
+    repo.commit(DJANGO | {MODELS: DJANGO[MODELS].replace("def label", credit)})
+    stage_edit(repo, VIEWS, "book.label() for", "book.label()[: 99 + book.credit] for")
+    varied = [line for line in repo.check("--trace").stderr.splitlines() if "(weight" in line]
+    assert "Book.author_id set to None" in " ".join(varied[:2])
+
+
+def test_a_helper_s_assertion_is_shown_though_the_new_code_reads_an_unset_variable(repo):
+    source = "import os\n\ndef status(path):\n    return 200\n"
+    test = """
+        from m import status
+
+        def get(path):
+            assert status(path) == 200
+
+        def test_get():
+            get("/a")
+    """
+    repo.commit({"m.py": source, "test_m.py": test})
+    stage_edit(repo, "m.py", "return 200", 'return 200 if path else os.getenv("NOT_SET_ANYWHERE") or 404')
+    assert [found["blocking"] for found in findings(repo.check(), "new-exception") if found["test"]] == [
+        False
+    ]

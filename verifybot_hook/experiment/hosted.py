@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..changes import is_test_path
 from ..execution import Side, WorkerDied, WorkerError
 from ..worker.protocol import Fault, Observed, RunTests, RunVariations, TestResult, TestStatus, observed
 from .case import Case, Trial
@@ -107,4 +109,11 @@ def _allowed(new: Observed, old: Observed | None) -> Observed:
     """A run shows nothing of the new code if the sandbox withheld something from that side alone."""
     refused = [need for need in new.result.needs if not old or need not in old.result.needs]
     unset = set(new.fault.unset if new.fault and old else ()) - set(old.result.unset if old else ())
+    # A helper of the tests may assert on a response. That is only ever advice, and seldom about a variable.
+    if (
+        new.fault
+        and new.fault.type == "AssertionError"
+        and any(is_test_path(path) for path, _ in new.fault.trace[-1:])
+    ):
+        unset &= os.environ.keys()
     return replace(new, lines=None) if refused or unset or (new.fault and new.fault.need) else new

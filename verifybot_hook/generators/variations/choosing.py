@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ...changes import Change
+from ...changes import Change, Tree
 from ...evidence import Definition, Target
 from ...inputs.variations import Leads
 from ...syntax import test_bodies
@@ -18,6 +19,7 @@ from ..tests.blame import is_edited
 
 TESTS_A_TARGET = 4
 HOSTS = 2
+MOST_PROPERTIES = 20
 LEVELS_OF_CALLERS, MOST_CALLEES = 3, 6
 COMMON = {
     "self",
@@ -50,7 +52,18 @@ def leads_for(tests: TestCheck, targets: Sequence[Target]) -> Leads:
     ]
     related = list(dict.fromkeys([*targets, *beside[:8]]))
     callers = [c for each in related[:3] if each.new.is_function for c in tests.change.callers(each.new)]
-    return Leads(related, callers, tests.change.new.text)
+    leads = Leads(related, callers, tests.change.new.text)
+    leads.note_properties(_properties_read(tests.change.new, "\n".join(each.edited_text for each in related)))
+    return leads
+
+
+@functools.lru_cache(maxsize=16)
+def _properties_read(tree: Tree, source: str) -> list[str]:
+    """The bodies of the project's properties whose names this source reads."""
+    names = sorted(set(re.findall(r"\.(\w+)\b(?!\()", source)))[:MOST_PROPERTIES]
+    body = re.compile(rf"property\n( +)def (?:{'|'.join(names)})\(self.*\n((?:\1 .*\n|\n)+)")
+    paths = tree.mentioning(names, (".py",)) if names else []
+    return [found[2] for path in paths for found in body.finditer(tree.text(path) or "")]
 
 
 def to_vary(tests: TestCheck, targets: Sequence[Target], factor: int = 1) -> list[TestResult]:

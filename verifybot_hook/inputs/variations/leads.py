@@ -61,6 +61,10 @@ class Leads:
         for caller in callers:
             self.keys = dict.fromkeys(_keys(caller.source), NEARBY / 2) | self.keys
 
+    def note_properties(self, sources: Iterable[str]) -> None:
+        """A changed line that reads a property depends on the attributes that the property does."""
+        _raise_to(self.words, re.findall(r"self\.(\w+)", "\n".join(sources).lower()), CHANGED)
+
     def _note(self, source: str, weight: float) -> None:
         texts = []
         for quoted in TEXT.findall(source):
