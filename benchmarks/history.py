@@ -75,14 +75,19 @@ def tally(commit: str, report: dict[str, Any], verbose: bool) -> Counter[str]:
     counts = Counter(function["verdict"] for function in report["functions"])
     counts["blocked commits"] = min(counts["failed"], 1)
     counts["errors"] = bool(report.get("error"))
-    counts["lines of advice"] = len(report.get("notices", []))
+    notices = [notice["message"] for notice in report.get("notices", [])]
+    notices = [message for message in notices if not message.startswith("There was no time for")]
+    counts["lines of advice"] = len(notices)
+    for message in notices if verbose else ():
+        print(commit[:10], "note", message)
     if report.get("error"):
         print(commit[:10], "ERROR", report["error"])
     for function in report["functions"]:
         if verbose and function["reason"]:
             print(commit[:10], "not run", function["qualname"], function["reason"])
-        for finding in function["findings"]:
-            counts["lines of advice"] += not (finding["blocking"] or finding.get("shown_under"))
+        # The text report gives these no line of their own.
+        for finding in (f for f in function["findings"] if not (f.get("expected") or f.get("shown_under"))):
+            counts["lines of advice"] += not finding["blocking"]
             if finding["blocking"] or verbose:
                 label = "BLOCK" if finding["blocking"] else "advice"
                 what = f"{finding['call']!r}: {finding['before']} -> {finding['now']}"
@@ -91,7 +96,7 @@ def tally(commit: str, report: dict[str, Any], verbose: bool) -> Counter[str]:
                     label,
                     function["qualname"],
                     finding["kind"],
-                    finding.get("test"),
+                    finding["message"],
                     what,
                     flush=True,
                 )

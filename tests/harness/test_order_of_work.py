@@ -55,6 +55,18 @@ def test_the_tests_of_a_caller_s_module_run_before_others_that_name_nothing(repo
     assert steps_of(repo, "test_")[0] == "till.py"
 
 
+def test_a_likelier_file_comes_before_one_that_reaches_the_change_only_by_a_fixture(repo, monkeypatch):
+    monkeypatch.setattr("verifybot_hook.execution.pool.CORES", 1)
+    route = "from m import discount\n\n\ndef handle(n):\n    return discount(n)\n"
+    fixture = "import m, pytest\n\n\n@pytest.fixture(autouse=True)\ndef ready():\n    m.discount(1)\n"
+    users = "def test_a():\n    discount = 1\n\n\ndef test_b():\n    assert True\n"
+    till = "# discount, handle\ndef test_it():\n    assert True\n"
+    files = {"conftest.py": fixture, "test_users.py": users, "test_till.py": till}
+    repo.commit({"m.py": DISCOUNT, "till.py": route, **files})
+    stage_edit(repo, "m.py", "n >= 50", "50 <= n")
+    assert steps_of(repo, "test_")[:3] == ["users.py", "till.py", "users.py"]
+
+
 def test_a_test_that_seems_unlikely_to_reach_the_change_still_runs(repo):
     passing = "from m import discount\n\n\ndef test_discount():\n    assert discount\n"
     repo.commit({"m.py": DISCOUNT, "test_a.py": f"{passing}    discount(3)\n", "test_z.py": TEST})

@@ -248,7 +248,11 @@ def test_a_step_that_the_change_adds_to_a_test_is_expected_and_its_boundary_is_n
 
 
 def test_a_column_behind_a_property_that_a_changed_line_reads_is_varied_first(repo):
-    credit = "@property\n            def credit(self):\n                return self.author_id\n\n            def label"
+    credit = """@property
+            def credit(self):
+                return self.author_id
+
+            def label"""
     repo.commit(DJANGO | {MODELS: DJANGO[MODELS].replace("def label", credit)})
     stage_edit(repo, VIEWS, "book.label() for", "book.label()[: 99 + book.credit] for")
     varied = [line for line in repo.check("--trace").stderr.splitlines() if "(weight" in line]

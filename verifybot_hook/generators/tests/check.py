@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import defaultdict
@@ -247,10 +248,16 @@ class TestCheck:
         # Another shard's files are run only while a target of ours has a line that no test has run.
         if self.pool.config.shard and not any(map(self.has_missed_lines, self.own)):
             batches = [batch for batch in batches if batch.file in self.our_files]
-        self._waiting = sorted(batches, key=lambda batch: batch.tier)
+        self._waiting = sorted(batches, key=_order)
+        # A shared fixture may be all that reaches it there, so a likelier file first gets one turn.
+        if self._waiting and (first := self._waiting[0]).file in files and first.tier is Tier.REACHING:
+            self._waiting.sort(key=lambda batch: not (self._is_untried(batch) and batch.rank < first.rank))
         if self.is_planned and not self._has_aimed_again:
             self._aim_at_missed_lines()
         self.lock.notify_all()
+
+    def _is_untried(self, batch: Batch) -> bool:
+        return batch.tier is Tier.LIKELY and not self._current[batch.file]
 
     def _aim_at_missed_lines(self) -> None:
         """After the covering tests come all that may run a line which those missed."""
@@ -327,6 +334,11 @@ class TestCheck:
                 elif result.failed:
                     tested.failed.append(result)
         return names
+
+
+def _order(batch: Batch) -> tuple[Tier, float]:
+    """Whole files that reach the change go by their rank, whichever was first seen to reach it."""
+    return batch.tier, batch.rank if batch.tier is Tier.REACHING and batch.names is None else -math.inf
 
 
 def _among(batch: Batch, names: list[str]) -> list[str]:
