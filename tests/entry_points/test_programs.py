@@ -139,3 +139,57 @@ def test_a_revision_that_fails_on_any_row_blocks_and_on_some_is_advice(shop):
         )
     )
     assert_advises(shop, "migration", "NoneType")
+
+
+LOG = """
+    import csv, pathlib, typer
+
+    main, LOG = typer.Typer(), pathlib.Path("log.txt")
+    chosen = {}
+
+    @main.callback()
+    def choose(miles: bool = False):
+        chosen["unit"] = "mi" if miles else "km"
+
+    @main.command("import")
+    def load(file: str):
+        rows = list(csv.reader(open(file)))
+        LOG.write_text(rows[1][0])
+        print(len(rows))
+
+    @main.command()
+    def show():
+        for distance in LOG.read_text().split() if LOG.exists() else ():
+            print(distance, chosen["unit"])
+"""
+LOGGING = {"cake.py": LOG, "pyproject.toml": PACKAGING, "examples/runs.csv": "distance\n5\n"}
+
+
+def test_a_command_also_runs_after_those_that_give_it_data(repo):
+    repo.commit(LOGGING)
+    stage_edit(repo, "cake.py", "print(distance,", "print(distance * 2,")
+    assert_advises(repo, "changed-result", "cake import runs.csv; cake show")
+    stage_edit(repo, "cake.py", "distance * 2", "str(distance)")
+    assert assert_quiet(repo).verdicts["show"] == "passed"
+
+
+def test_a_traceback_on_the_project_s_own_sample_blocks(repo):
+    repo.commit(LOGGING)
+    stage_edit(repo, "cake.py", "print(len(rows))", "print(len(iter(rows)))")
+    assert_blocks(repo, "crash", "TypeError")
+
+
+def test_an_untested_command_gets_another_test_s_data_and_the_options_before_it(repo):
+    test = """
+        import cake
+        from typer.testing import CliRunner
+
+        def test_import(tmp_path, monkeypatch):
+            monkeypatch.chdir(tmp_path)
+            (tmp_path / "log.txt").write_text("7")
+            (tmp_path / "a.csv").write_text("distance\\n5\\n")
+            assert CliRunner().invoke(cake.main, ["import", "a.csv"]).exit_code == 0
+    """
+    repo.commit({"cake.py": LOG, "test_cake.py": test})
+    stage_edit(repo, "cake.py", 'print(distance, chosen["unit"])', 'print(distance, "km")')
+    assert_advises(repo, "changed-result", "['--miles', 'show']")

@@ -522,6 +522,7 @@ class Route(Record):
     pattern: str = ""  # As the project declares it, with no parameter filled in.
     file: str = ""  # The project's, that holds the handler.
     is_for_staff: bool = False
+    leading: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # Options that come before a command.
 
 
 class Scenario(Record):

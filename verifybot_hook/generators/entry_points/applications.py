@@ -48,6 +48,7 @@ class Application:
     has_rows: bool = False
     has_users: bool = False
     is_django: bool = False
+    sample_files: Sequence[str] = ()
 
 
 MIGRATIONS = (
@@ -212,13 +213,15 @@ def programs(tests: TestCheck) -> Iterator[Application]:
         module = change.module_name(path)
         address = next((address for address in scripts if address.startswith(f"{module}:")), None)
         if address or "__main__" in path + _text(tests, path):
+            samples = sample_files(change.new, _text(tests, path))
             yield Application(
                 (address or module).partition(":")[0],
                 ["program"],
                 path,
                 [Inspection("start_up_errors", "starting it", ANY)],
                 "Program::test_command",
-                {"PROGRAM": address or module, "SAMPLE_FILES": sample_files(change.new, _text(tests, path))},
+                {"PROGRAM": address or module, "SAMPLE_FILES": samples},
+                sample_files=samples,
             )
 
 

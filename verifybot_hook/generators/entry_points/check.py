@@ -152,7 +152,8 @@ class EntryPointCheck:
         """Unless it `is_thorough`, only the ordinary case is run."""
         if not self._is_first(started, route, "thoroughly" if is_thorough else "once"):
             return
-        cases = list(requests.cases_for(started.application, started.test, route))
+        lasting = list(filter(started.had, started.routes())) if route.method == "invoke" else []
+        cases = list(requests.cases_for(started.application, started.test, route, lasting))
         if is_thorough and len(cases) == 1 and not self._is_first(started, route, "once"):
             return
         if started.application.is_django and route.method != "get":

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from posixpath import basename
 
 from ...evidence import Fact, Ground
 from ...experiment import Aspect, Case, Symptom, Trial
@@ -15,22 +18,19 @@ from .applications import Application
 RESPONSE, OUTCOME = "response", "outcome"
 ROWS, BARE_ROWS = "self.add_rows()", "self.add_rows(optional_columns=False)"
 OWNER, STRANGER, ADMINISTRATOR = "self.log_in()", "self.log_in(2)", "self.log_in(is_administrator=True)"
+FILLING, MOST_FILLING = ("init", "import|load|seed", "add|create|new"), 3
 SHARE_OF_GUARDED = 0.8  # Of its siblings, for an open route to stand out. A log-in page is one of them.
 
 
-def cases_for(application: Application, host: str, route: Route) -> Iterator[Case]:
-    """The first is the ordinary one. Each of the others departs from it in one way."""
+def cases_for(application: Application, host: str, route: Route, routes: Sequence[Route]) -> Iterator[Case]:
+    """The first is the ordinary one. Each of the others departs from it in one way.
+
+    `routes` are the commands that both versions have.
+    """
     if route.method == "invoke":
-        words = command_line(route)
-        is_made_up = any(not word.isdigit() and word[:1] != "-" for word in words[len(route.path.split()) :])
-        yield Case(
-            _function(host, [f"{OUTCOME} = self.invoke(args={words!r})"]),
-            host,
-            shown=shlex.join([application.name, *words]),
-            facts=frozenset([Fact.MADE_UP_STATE] if is_made_up else []),
-            steps={OUTCOME: StepKind.COMMAND},
-            act=OUTCOME,
-        )
+        yield _command(application, host, [route])
+        if filling := _filling(routes, route):
+            yield _command(application, host, [*filling, route])
         return
     rows = [ROWS] if application.has_rows else []
     user = [ADMINISTRATOR if route.is_for_staff else OWNER] if application.has_users else []
@@ -70,6 +70,32 @@ def open_to_anyone(nobody: Trial, siblings: Sequence[Trial]) -> Case | None:
         nobody.case.host,
         shown=nobody.case.shown,
         promise=Symptom("entry-point", Ground.SUSPICION, message=message, now="status 200"),
+    )
+
+
+def _filling(routes: Sequence[Route], route: Route) -> list[Route]:
+    """The program's other commands that give it some data, in the order in which a user would run them."""
+    others = [other for other in routes if other.path and other.path != route.path]
+    named = (other for verb in FILLING for other in others if re.match(verb, other.path.split()[-1]))
+    return list(islice(named, MOST_FILLING))
+
+
+def _command(application: Application, host: str, routes: Sequence[Route]) -> Case:
+    """Only the last is observed."""
+    *earlier, last = lines = list(map(command_line, routes))
+    samples = set(map(basename, application.sample_files))
+    arguments = last[len(routes[-1].path.split()) :]
+    is_made_up = earlier or any(
+        not (word.isdigit() or word[:1] == "-" or word in samples) for word in arguments
+    )
+    set_up = [f"self.invoke(args={words!r})" for words in earlier]
+    return Case(
+        _function(host, [*set_up, f"{OUTCOME} = self.invoke(args={last!r})"]),
+        host,
+        shown="; ".join(shlex.join([application.name, *words]) for words in lines),
+        facts=frozenset([Fact.MADE_UP_STATE] if is_made_up else []),
+        steps={OUTCOME: StepKind.COMMAND},
+        act=OUTCOME,
     )
 
 

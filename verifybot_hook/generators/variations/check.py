@@ -11,6 +11,7 @@ from functools import partial
 from ...evidence import Evidence, Failure, Ground, Target, unsettled
 from ...execution import WorkerDied, WorkerError
 from ...experiment import Proof, Symptom, symptom_of
+from ...experiment.case import is_built_in
 from ...experiment.hosted import HostedRunner
 from ...inputs.samples import texts_in_formats
 from ...inputs.variations import Leads, Script, edits_for
@@ -234,7 +235,7 @@ class VariationCheck:
         untested = [
             target
             for target in targets
-            if target.comes_first and not (tests.has_tests(target) or target in self._studied)
+            if target.comes_first and not tests.has_tests(target) and self._hosts_left(target)
         ]
         for position, result in enumerate([*chosen, None]):
             if position == min(1, len(chosen)):
@@ -265,14 +266,21 @@ class VariationCheck:
                 if script := self._precedents.study(result.name, self._deadline):
                     yield self._exploration(script, result, [target], is_varied=False)
 
+    def _hosts_left(self, target: Target) -> list[TestResult]:
+        """The project's tests have better rows, but only our own host gives a command the sample files."""
+        if (target, False) not in self._studied and (hosts := choosing.hosts_for(self._tests, target)):
+            return hosts
+        stand_in = self._tests.stand_ins.get(target)
+        return [stand_in] if stand_in and (target, True) not in self._studied else []
+
     def _through_routes(self, target: Target) -> Iterator[Exploration]:
         """An untested function is reached by its own route or command, or by that of a caller."""
-        if self._varied[target].is_reached_now:
+        varied = self._varied[target]
+        if varied.is_reached_now and target.statements_among(varied.lines) == target.wanted:
             return
         places = [f"::{each.qualname}" for each in choosing.ways_into(self._tests.change, target.new)]
-        stand_in = self._tests.stand_ins.get(target)
-        for host in choosing.hosts_for(self._tests, target) or filter(None, [stand_in]):
-            self._studied.add(target)
+        for host in self._hosts_left(target):
+            self._studied.add((target, is_built_in(host.name)))
             script = self._study(host, [target])
             routes = (
                 [each for each in script.scenario.routes if choosing.answers(each, places)] if script else []

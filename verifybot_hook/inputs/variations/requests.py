@@ -62,14 +62,14 @@ def parameters(script: Script, leads: Leads) -> Iterator[Edit]:
     stored = [text for text in script.scenario.texts if len(text) < 30][:2]
     guessed = {} if is_command else {key: [*ODD_VALUES, *stored] for key, _ in best(leads.keys, 6)}
     route = next((route for route in routes if route.method == method), Route((), method, ""))
-    for in_body, declared in ((False, route.query), (True, route.body)):
+    for in_body, declared in ((False, {**route.leading, **route.query}), (True, route.body)):
         for name, values in {**(guessed if in_body == (method != "get") else {}), **declared}.items():
             weight = 1.2 + max(
                 leads.relevance([name.strip("-").replace("-", "_")]), leads.keys.get(name, 0.0)
             )
             for rank, value in enumerate(values):
                 splice = (
-                    _option(script, call, name, value)
+                    _option(script, call, name, value, name not in route.query)
                     if is_command
                     else _setting(script, call, name, value, in_body)
                 )
@@ -156,11 +156,13 @@ def _setting(script: Script, call: ast.Call, name: str, value: object, in_body: 
     return script.replacing(url, f"{text} + {('&' if '?' in text else '?') + pair!r}")
 
 
-def _option(script: Script, call: ast.Call, name: str, value: object) -> Splice | None:
+def _option(script: Script, call: ast.Call, name: str, value: object, is_leading: bool) -> Splice | None:
     lists = [
         argument
         for argument in (*call.args, *(keyword.value for keyword in call.keywords))
         if isinstance(argument, ast.List)
     ]
-    words = [name] if value is None else [name, str(value)]
-    return script.appending(lists[0], repr(words)[1:-1]) if lists and name[0] == "-" else None
+    if not (lists and name[0] == "-"):
+        return None
+    words, start = repr([name] if value is None else [name, str(value)])[1:-1], script.span(lists[0])[0] + 1
+    return Splice(start, start, f"{words}, ") if is_leading else script.appending(lists[0], words)

@@ -20,8 +20,12 @@ LONG_TEXT = 12
 
 
 def scalars(script: Script, leads: Leads) -> Iterator[Edit]:
+    routes = script.scenario.routes
+    commands = {word for route in routes if route.method == "invoke" for word in route.path.split()}
     for node in script.expressions():
         if not isinstance(node, ast.Constant) or not (place := _Place.of(script, node, leads)):
+            continue
+        if place.is_sent and node.value in commands:
             continue
         value = node.value
         if isinstance(value, str | bytes):

@@ -37,6 +37,7 @@ class TestScope:
     def __init__(self, values: dict[str, Any], test_globals: dict[str, Any], is_async: bool) -> None:
         self.values = values  # By expression: locals, fixtures, and attributes of `self`.
         self.globals, self.is_async = test_globals, is_async
+        self.attributes: list[Any] = []  # Of modules, that the test spells out, such as `cli.app`.
         self.imports: dict[str, str] = {}
         self.texts: list[str] = []  # Values in its rows.
         self.samples: dict[str, Any] = {}  # A value for each name of a field, to fill in a URL with.

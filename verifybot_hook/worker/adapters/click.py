@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..protocol import Route
@@ -14,10 +15,9 @@ BY_TYPE = {"int": ["1", "0", "-1"], "float": ["1", "0", "-1"], "datetime": ["202
 
 class Click(Adapter):
     def routes(self, scope: TestScope) -> Iterator[Route]:
-        click, values = module("click"), list(scope.with_globals().values())
+        click, values = module("click"), [*scope.with_globals().values(), *scope.attributes]
         values += [value.cli for value in values if type(value).__name__ == "Flask"]
         values += [value.app.cli for value in values if type(value).__name__ == "FlaskCliRunner"]
-        values += [value.cli for value in values if type(value).__name__ == "module" and "cli" in vars(value)]
         commands = (value for value in values if issubclass(type(value), click.Command))
         for command in {id(command): command for command in commands if not _is_typers(command)}.values():
             yield from _routes(command, [], scope)
@@ -25,7 +25,9 @@ class Click(Adapter):
 
 class Typer(Adapter):
     def routes(self, scope: TestScope) -> Iterator[Route]:
-        for value in scope.with_globals().values():
+        for value in {
+            id(each): each for each in (*scope.with_globals().values(), *scope.attributes)
+        }.values():
             if type(value) is module("typer").Typer:
                 yield from _routes(module("typer.main").get_command(value), [], scope)
             elif _is_typers(value):
@@ -38,7 +40,8 @@ def _is_typers(value: object) -> bool:
 
 def _routes(command: Any, words: list[str], scope: TestScope) -> Iterator[Route]:
     for name, inner in getattr(command, "commands", {}).items():
-        yield from _routes(inner, [*words, name], scope)
+        for route in _routes(inner, [*words, name], scope):
+            yield route if words else replace(route, leading=_switches(command, scope))
     if not command.callback or hasattr(command, "commands"):
         return
     options: dict[str, list[Any]] = {}
@@ -56,9 +59,23 @@ def _routes(command: Any, words: list[str], scope: TestScope) -> Iterator[Route]
     )
 
 
-def _samples(parameter: Any, scope: TestScope) -> list[Any]:
+def _switches(group: Any, scope: TestScope) -> dict[str, list[Any]]:
+    """Its flags, and its options with choices. Others, such as a database's path, undo the test's set-up."""
+    options = [each for each in group.params if each.expose_value and each.param_type_name == "option"]
+    return {
+        max(option.opts, key=len): [None] if option.is_flag else _samples(option, scope)
+        for option in options
+        if not option.is_eager and (option.is_flag or getattr(_type_of(option), "choices", None))
+    }
+
+
+def _type_of(parameter: Any) -> Any:
     """Typer's own parameters have a description in place of click's type."""
-    kind = getattr(parameter, "type", None) or parameter.type_descriptor
+    return getattr(parameter, "type", None) or parameter.type_descriptor
+
+
+def _samples(parameter: Any, scope: TestScope) -> list[Any]:
+    kind = _type_of(parameter)
     name = getattr(kind, "name", None) or getattr(kind.annotation, "__name__", "")
     limits = [str(value) for limit in ("min", "max") if (value := getattr(kind, limit, None)) is not None]
     choices = [str(getattr(choice, "name", choice)) for choice in getattr(kind, "choices", None) or ()]

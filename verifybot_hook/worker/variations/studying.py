@@ -9,6 +9,7 @@ import functools
 import inspect
 import sys
 import traceback
+import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -150,6 +151,7 @@ class ScenarioBuilder:
     def look(self, local_names: dict[str, Any], global_names: dict[str, Any]) -> None:
         scenario, is_async = self._scenario, isinstance(self._function, ast.AsyncFunctionDef)
         scope = scope_of(scenario.test, local_names, global_names, is_async)
+        scope.attributes = list(_module_attributes(self._function, scope.with_globals()))
         scenario.offers = list(self._gathered(functools.partial(other_settings, self._settings), scope))
         scenario.offers = [*scenario.offers, *self._gathered(other_files, scope)]
         for adapter in adapters.active():
@@ -209,6 +211,13 @@ def scope_of(
         with contextlib.suppress(Exception):
             values[f"self.{name}"] = getattr(local_names["self"], name)
     return TestScope(values, global_names, is_async)
+
+
+def _module_attributes(function: Function, names: dict[str, Any]) -> Iterator[Any]:
+    for node in ast.walk(function):
+        match node:
+            case ast.Attribute(ast.Name(name), attribute) if type(names.get(name)) is types.ModuleType:
+                yield vars(names[name]).get(attribute)
 
 
 def _fixtures(test: str) -> list[str]:
