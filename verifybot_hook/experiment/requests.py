@@ -11,6 +11,7 @@ from .comparison import Difference, Noise, plain
 
 LOG_IN = re.compile(r"log[-_]?in|sign[-_]?in|authenticate", re.IGNORECASE)
 HIDDEN_ROWS = {Aspect.OWNER: "rows of another owner", Aspect.PRIVACY: "private rows to a visitor"}
+USAGE, USAGE_ERROR = re.compile(r"\s*usage: ", re.IGNORECASE), 2
 MORE_QUERIES = 8  # Of the dozen rows that a variation adds.
 
 
@@ -28,6 +29,12 @@ def outcome(observation: Observation, step: str) -> str:
 def is_refusal(observation: Observation, step: str) -> bool:
     status = observation.status(step)
     return status in (401, 403) or (300 <= status < 400 and bool(LOG_IN.search(_location(observation, step))))
+
+
+def shows_usage(observation: Observation, step: str) -> bool:
+    """Whether a command line got no further than its parser."""
+    output = str(observation.seen.get(f"{step}.output", ""))
+    return observation.seen.get(f"{step}.exit_code") == USAGE_ERROR or bool(USAGE.match(output))
 
 
 def size(observation: Observation, step: str) -> int:
@@ -49,12 +56,16 @@ def server_error(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
     else:
         message, check = "The request ends in a server error", f"{step}.status_code < 500"
     had_a_route = old is not None and (old.status(step) not in (404, 405) or bool(old.lines))
+    had_a_route &= not (old and shows_usage(old, step))
     if old and case.has_built_in_host and (is_refusal(old, step) or not old.succeeded(step)):
         had_a_route = False  # The old code may never have got as far as what our set-up lacks.
     line = target.new.line_in(fault)
     # In a new route, it is a fault for certain if it depends only on what any client may send, or on nothing.
     works = trial.parent is not None and trial.parent.new.succeeded(case.act)
-    by_any_client = works and set(case.aspects) == {Aspect.REQUEST} and line and not target.old
+    is_a_request = case.steps[step] is StepKind.REQUEST
+    by_any_client = (
+        is_a_request and works and set(case.aspects) == {Aspect.REQUEST} and line and not target.old
+    )
     on_any_request = fault and fault.is_slip and (line or not (target.old and target.new.is_function))
     # A program may well end in a traceback on an argument that we made up for it.
     is_guess = case.has_built_in_host and case.steps[step] is StepKind.COMMAND

@@ -204,6 +204,8 @@ def changed_value(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
     new, old = trial.new, trial.old
     if not (old and old.entered and (found := next(noise.differences(old, new), None))):
         return None
+    if any(requests.shows_usage(old, step) for step in trial.case.steps):
+        return None  # The command or the option is new, or the help lists one that is.
     before, now = repr(plain(found.before)), repr(plain(found.now))
     if found.counted:
         before, now = (f"{count} of {found.counted!r}" for count in (before, now))

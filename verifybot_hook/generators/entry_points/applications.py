@@ -205,7 +205,9 @@ def programs(tests: TestCheck) -> Iterator[Application]:
     untested = [target.new for target in tests.own if target.comes_first and tests.has_missed_lines(target)]
     paths = dict.fromkeys(way.path for function in untested[:8] for way in ways_into(change, function))
     parsing = [
-        path for path in paths if re.search(rf"(?:import|from) (?:{'|'.join(PARSERS)})\b", _text(tests, path))
+        path
+        for path in paths
+        if re.search(rf"(?:import (?:\w+, )*|from )(?:{'|'.join(PARSERS)})\b", _text(tests, path))
     ]
     files = (path for path in change.new.paths if basename(path) in PACKAGING) if parsing else ()
     scripts = [address for file in files for address in scripts_in(change.new.text(file))]

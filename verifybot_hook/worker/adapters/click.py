@@ -78,6 +78,8 @@ def _samples(parameter: Any, scope: TestScope) -> list[Any]:
     kind = _type_of(parameter)
     name = getattr(kind, "name", None) or getattr(kind.annotation, "__name__", "")
     limits = [str(value) for limit in ("min", "max") if (value := getattr(kind, limit, None)) is not None]
-    choices = [str(getattr(choice, "name", choice)) for choice in getattr(kind, "choices", None) or ()]
+    # An enum's member goes by its name in click, and by its value in typer.
+    word = "value" if type(parameter).__name__.startswith("Typer") else "name"
+    choices = [str(getattr(choice, word, choice)) for choice in getattr(kind, "choices", None) or ()]
     typed = next((values for prefix, values in BY_TYPE.items() if name.startswith(prefix)), None)
     return [*(choices[:4] or typed or scope.texts_for(f"{parameter.name} {name}")), *limits]
