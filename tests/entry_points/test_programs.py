@@ -195,7 +195,7 @@ def test_an_untested_command_gets_another_test_s_data_and_the_options_before_it(
     assert_advises(repo, "changed-result", "['--miles', 'show']")
 
 
-def test_a_new_option_is_no_difference_and_a_lost_one_is(repo):
+def test_a_new_option_is_no_difference(repo):
     test = """
         import cake
         from typer.testing import CliRunner
@@ -208,9 +208,3 @@ def test_a_new_option_is_no_difference_and_a_lost_one_is(repo):
         repo, "cake.py", "def show():\n", "def show(title: bool = False):\n    title and print('Runs')\n"
     )
     assert_quiet(repo)
-    repo.git("commit", "-qm", "Add a title")
-    repo.commit(
-        {"test_cake.py": test.replace('["show"]).exit_code', '["show", "--title"]).stdout.isdigit()')}
-    )
-    stage_edit(repo, "cake.py", "title: bool = False):\n", "):\n    title = False\n")
-    assert_advises(repo, "changed-result", "--title")

@@ -61,6 +61,9 @@ def parameters(script: Script, leads: Leads) -> Iterator[Edit]:
     method = getattr(call.func, "attr", "")
     stored = [text for text in script.scenario.texts if len(text) < 30][:2]
     guessed = {} if is_command else {key: [*ODD_VALUES, *stored] for key, _ in best(leads.keys, 6)}
+    if is_command:  # The test may run other commands first.
+        words = {node.value for node in ast.walk(call) if isinstance(node, ast.Constant)}
+        routes = sorted(routes, key=lambda route: (not words >= set(route.path.split()), -len(route.path)))
     route = next((route for route in routes if route.method == method), Route((), method, ""))
     for in_body, declared in ((False, {**route.leading, **route.query}), (True, route.body)):
         for name, values in {**(guessed if in_body == (method != "get") else {}), **declared}.items():
