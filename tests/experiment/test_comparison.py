@@ -13,8 +13,9 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from verifybot_hook.experiment import Noise
-from verifybot_hook.worker.protocol import FILES, OUTPUT
+from verifybot_hook.worker.protocol import FILES, OUTPUT, Ending, Observation
 from verifybot_hook.worker.values.comparison import alike, describe, files_in
+from verifybot_hook.worker.variations.observer import _as_rows
 
 
 @dataclass
@@ -222,3 +223,12 @@ def test_every_assertion_holds_on_the_old_value_and_fails_on_the_new(old, new, s
     assert assertions(returning(old), returning(old)) == []
     for assertion in assertions(returning(old), returning(new)):
         assert holds(assertion, old) and not holds(assertion, new), assertion
+
+
+def test_a_new_column_is_no_difference_between_the_rows_of_several_tables():
+    def tables(**row):
+        rows = _as_rows(describe({"shelf.Book": [row]}))
+        return Observation(Ending.RETURNED, effects={"self.rows()": rows})
+
+    assert not any(Noise().differences(tables(id=1), tables(id=1, size=2)))
+    assert [found.before for found in Noise().differences(tables(id=1), tables(id=2, size=2))] == [1]

@@ -67,6 +67,12 @@ TRIALS = {
     "a command that hangs": (COMMAND, exiting(0), STUCK, ("hang", Ground.NEW_CRASH)),
     "a command that serves where it refused": (COMMAND, exiting(2), STUCK, None),
     "a command's traceback": (COMMAND, exiting(2), raising(KeyError), SERVER_ERROR),
+    "a new command's traceback": (
+        COMMAND,
+        replace(exiting(2), seen={**exiting(2).seen, f"{COMMAND.act}.output": "No such command 'a'."}),
+        raising(KeyError),
+        SUSPECTED,
+    ),
     "a new 500": (REQUEST, answering(200), answering(500), SERVER_ERROR),
     "an old 500": (REQUEST, answering(500), answering(500), None),
     "a 500 of a new route": (REQUEST, replace(answering(404), lines=[]), answering(500), SUSPECTED),

@@ -12,6 +12,7 @@ from .comparison import Difference, Noise, plain
 LOG_IN = re.compile(r"log[-_]?in|sign[-_]?in|authenticate", re.IGNORECASE)
 HIDDEN_ROWS = {Aspect.OWNER: "rows of another owner", Aspect.PRIVACY: "private rows to a visitor"}
 USAGE, USAGE_ERROR = re.compile(r"\s*usage: ", re.IGNORECASE), 2
+UNKNOWN_WORD = re.compile(r"No such (?:command|option)")  # As click and typer put it.
 MORE_QUERIES = 8  # Of the dozen rows that a variation adds.
 
 
@@ -56,7 +57,7 @@ def server_error(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
     else:
         message, check = "The request ends in a server error", f"{step}.status_code < 500"
     had_a_route = old is not None and (old.status(step) not in (404, 405) or bool(old.lines))
-    had_a_route &= not (old and shows_usage(old, step))
+    had_a_route &= not (old and UNKNOWN_WORD.search(str(old.seen.get(f"{step}.output"))))
     if old and case.has_built_in_host and (is_refusal(old, step) or not old.succeeded(step)):
         had_a_route = False  # The old code may never have got as far as what our set-up lacks.
     line = target.new.line_in(fault)

@@ -170,6 +170,8 @@ def _as_rows(described: Any) -> Any:
     match described:
         case ["list", int(count), *items]:
             return ["list", count, *map(_as_row, items)]
+        case ["dict", *tables] if all(isinstance(table, list) for table in tables):
+            return ["dict", *([name, _as_rows(rows)] for name, rows in tables)]
     return described
 
 
