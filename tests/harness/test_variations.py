@@ -275,3 +275,82 @@ def test_a_helper_s_assertion_is_shown_though_the_new_code_reads_an_unset_variab
     assert [found["blocking"] for found in findings(repo.check(), "new-exception") if found["test"]] == [
         False
     ]
+
+
+def with_dated_rows(framework):
+    """The project, the file of its route, and the order in which the route reads two dated rows."""
+    if framework == "Django":
+        column = "models.DateField(default='2025-03-02')"
+        edits = {
+            MODELS: ("default=100)", f"default=100)\n            created = {column}"),
+            "shelf/migrations/0001_initial.py": ('("pages",', f'("created", {column}), ("pages",'),
+            VIEWS: ('order_by("id")', 'order_by("created", "id")'),
+            "shelf/tests.py": (
+                'self.assertEqual(self.client.get("/books/").json(), {"books": ["Emma by Austen"]})',
+                'Book.objects.create(owner=self.user, title="Kim"); self.client.get("/books/")',
+            ),
+        }
+        files = DJANGO | {path: DJANGO[path].replace(*edit) for path, edit in edits.items()}
+        return files, VIEWS, '"created", "id"', '"id"', '"created", "pk"'
+    model = """
+        import datetime
+        from sqlalchemy import select
+        from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+        class Base(DeclarativeBase):
+            pass
+
+        class Note(Base):
+            __tablename__ = "note"
+            id: Mapped[int] = mapped_column(primary_key=True)
+            created: Mapped[datetime.date] = mapped_column(default=datetime.date(2025, 3, 2))
+
+        def oldest(session):
+            return session.scalars(select(Note.id).order_by(Note.created, Note.id)).first()
+    """
+    test = """
+        from sqlalchemy import create_engine
+        from sqlalchemy.orm import Session
+        from m import Base, Note, oldest
+
+        def test_oldest():
+            session = Session(create_engine("sqlite://"))
+            Base.metadata.create_all(session.bind)
+            session.add_all([Note(), Note()])
+            session.commit()
+            assert oldest(session) == 1
+    """
+    return (
+        {"m.py": model, "test_m.py": test},
+        "m.py",
+        "Note.created, Note.id",
+        "Note.id",
+        "Note.created, 'id'",
+    )
+
+
+@pytest.mark.parametrize("has_bug", [True, False])
+@pytest.mark.parametrize("framework", ["Django", "SQLAlchemy"])
+def test_rows_whose_keys_and_dates_disagree_show_a_lost_order(repo, framework, has_bug):
+    files, path, order, lost, kept = with_dated_rows(framework)
+    repo.commit(files)
+    stage_edit(repo, path, order, lost if has_bug else kept)
+    messages = [found["message"] for found in findings(repo.check(), "changed-result")]
+    assert ["dated before the first" in message for message in messages] == [True] * has_bug
+
+
+def test_a_difference_by_chance_in_one_test_does_not_hide_the_same_in_another(repo):
+    source = "def size(text):\n    return len(text)\n"
+    test = """
+        import os
+        from m import size
+
+        def test_size():
+            assert size("a") == 1
+
+        def test_by_chance():
+            assert size("a" * (os.getpid() % 9973 + 1))
+    """
+    repo.commit({"m.py": source, "test_m.py": test})
+    stage_edit(repo, "m.py", "len(text)", "len(text) or 1")
+    assert "test_m.py::test_size" in [found["test"] for found in findings(repo.check(), "changed-result")]

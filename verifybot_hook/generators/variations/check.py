@@ -51,6 +51,10 @@ class FailingVariation:
         return self.ruling is Ruling.BLOCKS
 
     @property
+    def key(self) -> tuple[Symptom, str]:
+        return self.symptom, self.exploration.runner.host
+
+    @property
     def rank(self) -> tuple[object, ...]:
         guesses = sum(not edit.legitimate for edit in self.run.edits)
         return -self.ruling, self.symptom.kind.startswith("changed"), guesses, len(self.run.edits)
@@ -62,7 +66,8 @@ class VariationRecord:
 
     count: int = 0
     lines: set[int] = field(default_factory=set)
-    failing: dict[Symptom, FailingVariation] = field(default_factory=dict)
+    # By symptom and test, since one test may show by chance what another shows every time.
+    failing: dict[tuple[Symptom, str], FailingVariation] = field(default_factory=dict)
     # Each with its ruling, so that an expected difference hides no other. Each is also with its test if it
     # did not replay there, since it may in another.
     settled: set[tuple[Symptom, Ruling, str]] = field(default_factory=set)
@@ -333,17 +338,13 @@ class VariationCheck:
                 self._precedents.known(symptom.failure(run.case), run, target),
             )
             failing = FailingVariation(exploration, run, symptom, self._policy.ruling(target, failure))
-            known, hosts = varied.failing.get(symptom), ("", exploration.runner.host)
-            is_settled = any((symptom, failing.ruling, host) in varied.settled for host in hosts)
-            is_settled |= (
-                sum(entry[:2] == (symptom, failing.ruling) for entry in varied.settled) >= PROOFS_A_SYMPTOM
-            )
+            known = varied.failing.get(failing.key)
             if (
-                not is_settled
+                not self._is_settled(varied, failing)
                 and self._policy.reports(target, failure)
                 and (not known or failing.rank < known.rank)
             ):
-                varied.failing[symptom] = failing
+                varied.failing[failing.key] = failing
         for target, varied in list(self._varied.items()):
             for failing in [each for each in varied.failing.values() if each.blocks]:
                 self._prove(target, failing)
@@ -351,6 +352,19 @@ class VariationCheck:
         for target, failing in self._unproved_advice():
             if not (failing.run.edits or self._varied[target].settled or self.has_blocked):
                 self._prove(target, failing)
+
+    def _is_settled(self, varied: VariationRecord, failing: FailingVariation) -> bool:
+        """An expected difference adds nothing to the same difference where it is not expected."""
+        symptom, host = failing.key
+        rulings = [(ruling, test) for known, ruling, test in varied.settled if known == symptom]
+        tries = sum(ruling is failing.ruling for ruling, _ in rulings)
+        is_shown = any(ruling >= failing.ruling and not test for ruling, test in rulings)
+        return is_shown or (failing.ruling, host) in rulings or tries >= self._more_proofs * PROOFS_A_SYMPTOM
+
+    @property
+    def _more_proofs(self) -> int:
+        """A factor. A long run compares many more tests, and some of those differ by chance."""
+        return WIDENING if self._tests.pool.config.is_roomy else 1
 
     def _count(self, run: VariationTrial) -> None:
         result = run.new.result
@@ -367,7 +381,7 @@ class VariationCheck:
         waiting = [
             (len(varied.failures), failing.rank, target, failing)
             for target, varied in self._varied.items()
-            if len(varied.settled) < PROOFS_A_TARGET and not varied.is_blocked
+            if len(varied.settled) < self._more_proofs * PROOFS_A_TARGET and not varied.is_blocked
             for failing in list(varied.failing.values())
             if sum(self._policy.ruling(target, shown) >= failing.ruling for shown in varied.failures)
             < ADVICE_A_TARGET
@@ -383,7 +397,7 @@ class VariationCheck:
 
     def _prove(self, target: Target, failing: FailingVariation) -> None:
         varied = self._varied[target]
-        if varied.is_blocked:
+        if varied.is_blocked or failing.key not in varied.failing:
             return
         exploration, runner = failing.exploration, failing.exploration.runner
         runner.deadline = self._tests.pool.overtime() if failing.blocks else self._deadline
@@ -395,10 +409,14 @@ class VariationCheck:
                 failure, trial, failing.symptom, exploration.script, target, runner
             )
         runner.deadline = self._deadline
-        del varied.failing[failing.symptom]
+        del varied.failing[failing.key]
         # What turned out to be noise is known now, and another difference may lie behind it.
         if failure or symptom_of(trial, target, exploration.noise) == failing.symptom:
             varied.settled.add((failing.symptom, failing.ruling, "" if failure else runner.host))
+        # The same symptom in other tests goes too, once it is shown or has had its tries.
+        varied.failing = {
+            key: other for key, other in varied.failing.items() if not self._is_settled(varied, other)
+        }
         if failure:
             varied.is_blocked = self._policy.blocks(target, failure)
             self.has_blocked |= varied.is_blocked

@@ -95,6 +95,10 @@ class DjangoRows:
         ]
         return f"{self._all(table)}.update({column.name}={value}){''.join(held[:3])}"
 
+    def update_last(self, table: Table, column: Column, value: str) -> str:
+        rows = self._all(table)
+        return f"{rows}.filter(pk={rows}.order_by('pk').last().pk).update({column.name}={value})"
+
     def copy(self, table: Table, count: int) -> str:
         lines = [f"row = {self._all(table)}.order_by('pk').first()", "row.pk = None"]
         for column in table.columns:

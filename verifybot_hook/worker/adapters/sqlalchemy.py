@@ -231,6 +231,12 @@ class SQLAlchemyRows:
             f"{self._session}.execute({table.name}.__table__.update().values({column.name}={value}))"
         )
 
+    def update_last(self, table: Table, column: Column, value: str) -> str:
+        stored, key = f"{table.name}.__table__", next(iter(table.handle.primary_key)).name
+        last = f"max(row._asdict()[{key!r}] for row in {self._session}.execute({stored}.select()))"
+        update = f"{stored}.update().where({stored}.c[{key!r}] == {last}).values({column.name}={value})"
+        return self._committed(f"{self._session}.execute({update})")
+
     def copy(self, table: Table, count: int) -> str:
         stored, first = (
             f"{table.name}.__table__",

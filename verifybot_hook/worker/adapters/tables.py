@@ -15,6 +15,8 @@ MOST_CHOICES = 4
 LEAP_DAY = datetime.date(2024, 2, 29)
 # A field that says what stage a row is at. Others, such as when it was closed, must agree with it.
 STAGE = re.compile(r"status|state|stage|kind|type|^is_|ed$")
+# Rows that arrive together, or are imported, have keys in another order than this column.
+CREATION = re.compile(r"(?:date_)?(?:created|added)(?:_at|_on)?|timestamp")
 # The names of flags that hide a row from visitors when they are true, and when they are false.
 HIDING = {
     True: re.compile(
@@ -52,6 +54,9 @@ class RowEditor(Protocol):
     def update(self, table: Table, column: Column, value: str) -> str:
         """`value` is source."""
 
+    def update_last(self, table: Table, column: Column, value: str) -> str:
+        """Only the row with the highest key."""
+
     def copy(self, table: Table, count: int) -> str:
         """More rows like the first. The last one's key is left in `copied`."""
 
@@ -80,6 +85,9 @@ def offers_for(table: Table, writer: RowEditor, is_a_visitor: bool = False) -> I
             yield Offer(
                 OfferKind.FIELD, f"{name}.{about[-1]} set to the first {column.parent.name}", update, about
             )
+        if table.rows > 1 and CREATION.fullmatch(column.name) and isinstance(column.value, datetime.date):
+            update = writer.update_last(table, column, writer.literal(column.value - datetime.timedelta(1)))
+            yield Offer(OfferKind.MORE_ROWS, f"the last {name} dated before the first", update, about)
         for value, legitimate in _other_values(column, has_stages):
             if value != column.value or table.rows > 1:
                 text = writer.literal(value)
