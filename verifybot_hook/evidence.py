@@ -163,6 +163,7 @@ class Fact(Enum):
     OUR_START_UP = auto()  # We started the application, without the tests' fixtures.
     # The input and its neighbours.
     MADE_UP_STATE = auto()  # Its rows, its user or its arguments are ours.
+    ALTERED_ROWS = auto()  # A test's rows were copied, removed or edited.
     ONE_FLAG_GUESSED = auto()  # All that we guessed is a Boolean column, which others may have to agree with.
     WORKS_NEARBY = auto()  # The new code answers the same request without its last edit.
     RULED_OUT = auto()  # By an annotation or a documented limit.

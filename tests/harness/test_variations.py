@@ -354,3 +354,15 @@ def test_a_difference_by_chance_in_one_test_does_not_hide_the_same_in_another(re
     repo.commit({"m.py": source, "test_m.py": test})
     stage_edit(repo, "m.py", "len(text)", "len(text) or 1")
     assert "test_m.py::test_size" in [found["test"] for found in findings(repo.check(), "changed-result")]
+
+
+@pytest.mark.parametrize(
+    ("check", "rule"),
+    [("assert self.author", "asserted-invariant"), ("self.author.name", "broken-request")],
+)
+def test_an_assertion_about_rows_that_we_altered_is_advice_and_a_crash_on_them_blocks(repo, check, rule):
+    repo.commit(DJANGO)
+    stage_edit(repo, MODELS, 'return f"{self.title} by', f'{check}; return f"{{self.title}} by')
+    result = repo.check()
+    rules = {found["rule"] for found in findings(result, "crash") if found["test"]}
+    assert (rules, result.status) == ({rule}, int(rule == "broken-request"))

@@ -136,6 +136,13 @@ IS_THE_INPUT_IN_THE_DOMAIN = [
         "broken-request",
         failure=failure(Fact.MADE_UP_STATE, Fact.WORKS_NEARBY, ground=Ground.REQUEST, **BY_ZERO),
     ),
+    by_fact(
+        "asserted-invariant",
+        Fact.ALTERED_ROWS,
+        "broken-request",
+        ground=Ground.REQUEST,
+        fault=fault(AssertionError),
+    ),
     by_fact("guarded-line", Fact.GUARDED, "always-wrong", **WRONG),
     case(
         "guessed-input",

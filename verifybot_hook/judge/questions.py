@@ -175,6 +175,14 @@ IS_THE_INPUT_IN_THE_DOMAIN = (
         lambda at: at.has(Fact.MADE_UP_STATE) and domain.may_come_from_the_state(at.failure),
     ),
     Rule(
+        "asserted-invariant",
+        ADVICE,
+        "the assertion may rightly rule these rows out",
+        lambda at: (
+            at.has(Fact.ALTERED_ROWS) and at.failure.fault and at.failure.fault.type == "AssertionError"
+        ),
+    ),
+    Rule(
         "guarded-line",
         ADVICE,
         "the line may never run on this platform or version",

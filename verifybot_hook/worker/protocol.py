@@ -487,6 +487,7 @@ class OfferKind(Enum):
     FEWER_ROWS = "fewer rows"
     MORE_ROWS = "more rows"
     MANY_ROWS = "many rows"
+    ROW_ORDER = "row order"
     FIELD = "field"
     OWNER = "owner"
     PRIVATE_ROWS = "private rows"  # They are marked so, and nobody is logged in.

@@ -49,6 +49,7 @@ def _case(script: Script, edits: Sequence[Edit], limit: float) -> Case:
     facts = [Fact.MADE_UP] if script.is_call and Aspect.VALUE in aspects else []
     guesses = [edit for edit in edits if not edit.legitimate]
     facts += [Fact.ONE_FLAG_GUESSED] if [edit.is_flag for edit in guesses] == [True] else []
+    facts += [Fact.ALTERED_ROWS] if any(edit.alters_rows for edit in edits) else []
     case = Case(
         script.render(edits),
         scenario.test,

@@ -30,6 +30,7 @@ class Edit:
     weight: float = 1.0  # How likely it is to matter to the change.
     legitimate: bool = True  # False if the project may never be used so.
     is_flag: bool = False
+    alters_rows: bool = False  # In a way that the schema allows, and that the code may never produce.
 
     def clashes(self, other: Edit) -> bool:
         pairs = itertools.product(self.splices, other.splices)

@@ -21,6 +21,7 @@ BY_KIND = {
     OfferKind.FEWER_ROWS: (Aspect.STATE, 2.5),
     OfferKind.MORE_ROWS: (Aspect.STATE, 1.5),
     OfferKind.MANY_ROWS: (Aspect.GROWTH, 1.5),
+    OfferKind.ROW_ORDER: (Aspect.STATE, 1.5),
     OfferKind.FIELD: (Aspect.STATE, 0.3),
     OfferKind.OWNER: (Aspect.STATE, 0.5),
     OfferKind.PRIVATE_ROWS: (Aspect.PRIVACY, 3.0),
@@ -70,8 +71,9 @@ def offers(script: Script, leads: Leads) -> Iterator[Edit]:
         if offer.kind is OfferKind.PRIVATE_ROWS and (script.is_call or sends_credentials(script)):
             aspect = Aspect.STATE
         splices = (script.before(script.act, offer.statements),)
+        alters_rows = offer.kind not in (OfferKind.USER, OfferKind.ROW_ORDER)
         if not (offer.kind is OfferKind.USER and script.is_call):
-            yield Edit(offer.label, splices, aspect, weight, offer.legitimate, offer.is_flag)
+            yield Edit(offer.label, splices, aspect, weight, offer.legitimate, offer.is_flag, alters_rows)
 
 
 def settings(script: Script, leads: Leads) -> Iterator[Edit]:

@@ -87,7 +87,7 @@ def offers_for(table: Table, writer: RowEditor, is_a_visitor: bool = False) -> I
             )
         if table.rows > 1 and CREATION.fullmatch(column.name) and isinstance(column.value, datetime.date):
             update = writer.update_last(table, column, writer.literal(column.value - datetime.timedelta(1)))
-            yield Offer(OfferKind.MORE_ROWS, f"the last {name} dated before the first", update, about)
+            yield Offer(OfferKind.ROW_ORDER, f"the last {name} dated before the first", update, about)
         for value, legitimate in _other_values(column, has_stages):
             if value != column.value or table.rows > 1:
                 text = writer.literal(value)
