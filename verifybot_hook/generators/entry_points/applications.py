@@ -48,7 +48,7 @@ class Application:
     has_rows: bool = False
     has_users: bool = False
     is_django: bool = False
-    sample_files: Sequence[str] = ()
+    sample_files: Sequence[str] = ()  # The host copies them into its folder.
 
 
 MIGRATIONS = (

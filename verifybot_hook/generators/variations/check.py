@@ -1,80 +1,38 @@
-"""Shares the time among the variations of several tests, and proves the most serious failures."""
+"""Shares the time among the variations of several tests."""
 
 from __future__ import annotations
 
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 
-from ...evidence import Evidence, Failure, Ground, Target, unsettled
+from ...evidence import Evidence, Target, unsettled
 from ...execution import WorkerDied, WorkerError
-from ...experiment import Proof, Symptom, symptom_of
 from ...experiment.case import is_built_in
 from ...experiment.hosted import HostedRunner
 from ...inputs.samples import texts_in_formats
 from ...inputs.variations import Leads, Script, edits_for
 from ...inputs.variations.requests import aimed_at
-from ...judge.questions import Ruling
 from ...records import PropertyResult, Traced
-from ...worker.protocol import Reach, TestResult
+from ...worker.protocol import TestResult
 from ..tests import TestCheck
-from ..tests.blame import blame
 from ..tests.reach import places_in
 from . import choosing
 from .exploration import Exploration
 from .precedents import Precedents
 from .runner import LEAST_LIMIT, LIMIT_FACTOR, VariationTrial
+from .settling import Settler, VariationRecord
 
 PROPERTY = "variations of the project's tests"
 SECONDS_A_TURN = 0.35
 LEAST_SECONDS_TO_PROVE = 1.2
-PROOFS_A_SYMPTOM, PROOFS_A_TARGET, ADVICE_A_TARGET = 3, 6, 2
 MOST_TESTS = 40
 MOST_SETTINGS = 6
 COMPARED_AT_FIRST = 16  # Tests. The rest wait for a deeper round.
 DEEPEST, WIDENING = 3, 4
 # Another test is opened once the best variation of those that are open weighs less than this.
 WORTH_GOING_ON = 2.5
-
-
-@dataclass(frozen=True)
-class FailingVariation:
-    exploration: Exploration
-    run: VariationTrial
-    symptom: Symptom
-    ruling: Ruling
-
-    @property
-    def blocks(self) -> bool:
-        return self.ruling is Ruling.BLOCKS
-
-    @property
-    def key(self) -> tuple[Symptom, str]:
-        return self.symptom, self.exploration.runner.host
-
-    @property
-    def rank(self) -> tuple[object, ...]:
-        guesses = sum(not edit.legitimate for edit in self.run.edits)
-        return -self.ruling, self.symptom.kind.startswith("changed"), guesses, len(self.run.edits)
-
-
-@dataclass
-class VariationRecord:
-    """What the variations showed of one target."""
-
-    count: int = 0
-    lines: set[int] = field(default_factory=set)
-    # By symptom and test, since one test may show by chance what another shows every time.
-    failing: dict[tuple[Symptom, str], FailingVariation] = field(default_factory=dict)
-    # Each with its ruling, so that an expected difference hides no other. Each is also with its test if it
-    # did not replay there, since it may in another.
-    settled: set[tuple[Symptom, Ruling, str]] = field(default_factory=set)
-    failures: list[Failure] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    is_blocked: bool = False
-    is_reached_now: bool = False  # In this run, and not only in the ledger.
 
 
 class VariationCheck:
@@ -87,15 +45,17 @@ class VariationCheck:
             for count, lines in tests.ledger.get("varied", target.address)[-1:]:
                 varied.count, varied.lines = count, set(lines)
         self._covered: set[object] = set()
-        self._precedents, self._policy = Precedents(tests), tests.pool.policy
+        self._precedents = Precedents(tests)
+        self._settler = Settler(tests, self._varied, self._precedents)
         self._lock = threading.RLock()
         self._idle: list[Exploration] = []
         self._waiting: Iterator[Exploration] | None = None
-        self._studied: set[object] = set()
+        self._studied: set[str] = set()
+        self._aimed_at: set[tuple[Target, bool]] = set()  # Each with whether the host was our own.
         self._compared: set[str] = set()
         self._known_tests = 0  # How many reached a target when the tests to vary were last chosen.
         self._turns = 0
-        self._is_opening = self._is_late = self.has_blocked = False
+        self._is_opening = self._is_late = False
         self.depth = 0
 
     def evidence(self, target: Target) -> Evidence:
@@ -122,6 +82,10 @@ class VariationCheck:
         )
 
     @property
+    def has_blocked(self) -> bool:
+        return self._settler.has_blocked
+
+    @property
     def is_running(self) -> bool:
         return self._turns > 0
 
@@ -137,7 +101,7 @@ class VariationCheck:
         may_open = not self._is_opening and (
             self._waiting is not None or self._known_tests != self._reaching_tests
         )
-        may_end_round = not self._turns and (bool(self._unproved_advice()) or self._may_go_deeper)
+        may_end_round = not self._turns and (bool(self._settler.unproved_advice()) or self._may_go_deeper)
         return may_open or may_end_round or any(map(self._is_promising, self._idle))
 
     def take_turn(self, seconds_left: float) -> Callable[[], None]:
@@ -238,20 +202,20 @@ class VariationCheck:
         chosen = choosing.to_vary(tests, targets[: MOST_TESTS * factor], factor)[: MOST_TESTS * factor]
         chosen = [result for result in chosen if result.name not in self._studied]
         untested = [
-            target
+            (target, hosts)
             for target in targets
-            if target.comes_first and not tests.has_tests(target) and self._hosts_left(target)
+            if target.comes_first and not tests.has_tests(target) and (hosts := self._hosts_left(target))
         ]
         for position, result in enumerate([*chosen, None]):
             if position == min(1, len(chosen)):
-                yield from (
-                    each for target in untested[: 8 * factor] for each in self._through_routes(target)
-                )
-            self._studied.add(result and result.name)
+                yield from (each for pair in untested[: 8 * factor] for each in self._through_routes(*pair))
+            if result is None:
+                break
+            self._studied.add(result.name)
             reached = [
                 target for target in targets if any(each is result for each in tests.tested[target].passed)
             ]
-            if result and (script := self._study(result, reached)):
+            if script := self._study(result, reached):
                 routes = [
                     each for each in script.scenario.routes if choosing.answers(each, result.reach.entered)
                 ]
@@ -273,19 +237,19 @@ class VariationCheck:
 
     def _hosts_left(self, target: Target) -> list[TestResult]:
         """The project's tests have better rows, but only our own host gives a command the sample files."""
-        if (target, False) not in self._studied and (hosts := choosing.hosts_for(self._tests, target)):
+        if (target, False) not in self._aimed_at and (hosts := choosing.hosts_for(self._tests, target)):
             return hosts
         stand_in = self._tests.stand_ins.get(target)
-        return [stand_in] if stand_in and (target, True) not in self._studied else []
+        return [stand_in] if stand_in and (target, True) not in self._aimed_at else []
 
-    def _through_routes(self, target: Target) -> Iterator[Exploration]:
+    def _through_routes(self, target: Target, hosts: Sequence[TestResult]) -> Iterator[Exploration]:
         """An untested function is reached by its own route or command, or by that of a caller."""
         varied = self._varied[target]
         if varied.is_reached_now and target.statements_among(varied.lines) == target.wanted:
             return
         places = [f"::{each.qualname}" for each in choosing.ways_into(self._tests.change, target.new)]
-        for host in self._hosts_left(target):
-            self._studied.add((target, is_built_in(host.name)))
+        for host in hosts:
+            self._aimed_at.add((target, is_built_in(host.name)))
             script = self._study(host, [target])
             routes = (
                 [each for each in script.scenario.routes if choosing.answers(each, places)] if script else []
@@ -321,50 +285,12 @@ class VariationCheck:
 
     def _note(self, exploration: Exploration, runs: Sequence[VariationTrial]) -> None:
         with self._lock:
-            self._weigh(exploration, runs)
+            for run in runs:
+                self._precedents.note(run)
+                self._count(run)
+                self._trace(exploration.runner.host, str(run))
+            self._settler.weigh(exploration, runs)
             self._idle.append(exploration)
-
-    def _weigh(self, exploration: Exploration, runs: Sequence[VariationTrial]) -> None:
-        for run in runs:
-            self._precedents.note(run)
-            self._count(run)
-            self._trace(exploration.runner.host, str(run))
-        for run in runs:
-            target = blame(run.new.result, run.old.result if run.old else None, Reach(), self._tests.reach_of)
-            if not (target and (symptom := symptom_of(run, target, exploration.noise))):
-                continue
-            varied, failure = (
-                self._varied[target],
-                self._precedents.known(symptom.failure(run.case), run, target),
-            )
-            failing = FailingVariation(exploration, run, symptom, self._policy.ruling(target, failure))
-            known = varied.failing.get(failing.key)
-            if (
-                not self._is_settled(varied, failing)
-                and self._policy.reports(target, failure)
-                and (not known or failing.rank < known.rank)
-            ):
-                varied.failing[failing.key] = failing
-        for target, varied in list(self._varied.items()):
-            for failing in [each for each in varied.failing.values() if each.blocks]:
-                self._prove(target, failing)
-        # Other advice waits for a simpler variation, but there is none simpler than a test as it is.
-        for target, failing in self._unproved_advice():
-            if not (failing.run.edits or self._varied[target].settled or self.has_blocked):
-                self._prove(target, failing)
-
-    def _is_settled(self, varied: VariationRecord, failing: FailingVariation) -> bool:
-        """An expected difference adds nothing to the same difference where it is not expected."""
-        symptom, host = failing.key
-        rulings = [(ruling, test) for known, ruling, test in varied.settled if known == symptom]
-        tries = sum(ruling is failing.ruling for ruling, _ in rulings)
-        is_shown = any(ruling >= failing.ruling and not test for ruling, test in rulings)
-        return is_shown or (failing.ruling, host) in rulings or tries >= self._more_proofs * PROOFS_A_SYMPTOM
-
-    @property
-    def _more_proofs(self) -> int:
-        """A factor. A long run compares many more tests, and some of those differ by chance."""
-        return WIDENING if self._tests.pool.config.is_roomy else 1
 
     def _count(self, run: VariationTrial) -> None:
         result = run.new.result
@@ -376,59 +302,9 @@ class VariationCheck:
                     varied.count, varied.is_reached_now = varied.count + 1, True
                     varied.lines.update(result.reach.lines.get(each.target.new.path, ()))
 
-    def _unproved_advice(self) -> list[tuple[Target, FailingVariation]]:
-        """One finding for each target comes before any second."""
-        waiting = [
-            (len(varied.failures), failing.rank, target, failing)
-            for target, varied in self._varied.items()
-            if len(varied.settled) < self._more_proofs * PROOFS_A_TARGET and not varied.is_blocked
-            for failing in list(varied.failing.values())
-            if sum(self._policy.ruling(target, shown) >= failing.ruling for shown in varied.failures)
-            < ADVICE_A_TARGET
-        ]
-        return [(target, failing) for *_, target, failing in sorted(waiting, key=lambda entry: entry[:2])]
-
     def _prove_advice(self) -> None:
         with self._lock:
-            while (waiting := self._unproved_advice()) and not (
-                self.has_blocked and self._tests.change.is_commit
-            ):
-                self._prove(*waiting[0])
-
-    def _prove(self, target: Target, failing: FailingVariation) -> None:
-        varied = self._varied[target]
-        if varied.is_blocked or failing.key not in varied.failing:
-            return
-        exploration, runner = failing.exploration, failing.exploration.runner
-        runner.deadline = self._tests.pool.overtime() if failing.blocks else self._deadline
-        trial = exploration.with_fewer_edits(failing.run, target)
-        failure = Proof(self._harness, target, runner.deadline).of_trial(runner, trial, exploration.noise)
-        failure = failure and self._precedents.known(failure, trial, target)
-        if failure and self._policy.blocks(target, failure) and failure.ground is not Ground.CHANGE:
-            failure = self._precedents.tried(
-                failure, trial, failing.symptom, exploration.script, target, runner
-            )
-        runner.deadline = self._deadline
-        del varied.failing[failing.key]
-        # What turned out to be noise is known now, and another difference may lie behind it.
-        if failure or symptom_of(trial, target, exploration.noise) == failing.symptom:
-            varied.settled.add((failing.symptom, failing.ruling, "" if failure else runner.host))
-        # The same symptom in other tests goes too, once it is shown or has had its tries.
-        varied.failing = {
-            key: other for key, other in varied.failing.items() if not self._is_settled(varied, other)
-        }
-        if failure:
-            varied.is_blocked = self._policy.blocks(target, failure)
-            self.has_blocked |= varied.is_blocked
-            ruling = partial(self._policy.ruling, target)
-            alike = [
-                shown
-                for shown in varied.failures
-                if (shown.before, shown.now) == (failure.before, failure.now)
-            ]
-            if varied.is_blocked or all(ruling(shown) < ruling(failure) for shown in alike):
-                expected = [shown for shown in alike if ruling(shown) is Ruling.COUNTED]
-                varied.failures = [*(shown for shown in varied.failures if shown not in expected), failure]
+            self._settler.prove_advice()
 
 
 def _worth(exploration: Exploration) -> float:

@@ -39,9 +39,9 @@ def _is_typers(value: object) -> bool:
 
 
 def _routes(command: Any, words: list[str], scope: TestScope) -> Iterator[Route]:
+    switches = {} if words else _switches(command, scope)
     for name, inner in getattr(command, "commands", {}).items():
-        for route in _routes(inner, [*words, name], scope):
-            yield route if words else replace(route, leading=_switches(command, scope))
+        yield from (replace(route, leading=switches) for route in _routes(inner, [*words, name], scope))
     if not command.callback or hasattr(command, "commands"):
         return
     options: dict[str, list[Any]] = {}
