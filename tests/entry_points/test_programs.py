@@ -1,7 +1,7 @@
 """Commands, console scripts, schedules and Alembic's revisions, in projects with no tests."""
 
 import pytest
-from entry_kit import assert_advises, assert_blocks, assert_quiet
+from entry_kit import all_findings, assert_advises, assert_blocks, assert_quiet
 from harness_kit import stage_edit
 
 PROGRAMS = {
@@ -63,6 +63,28 @@ def test_a_command_that_ends_in_a_traceback_blocks_and_a_rewording_passes(repo, 
     assert_blocks(repo, "crash", "ZeroDivisionError")
     stage_edit(repo, "cake.py", "12 // (people - 1)", "divmod(12, people)[0]")
     assert set(assert_quiet(repo).verdicts.values()) == {"passed"}
+
+
+@pytest.mark.parametrize("library", ["argparse", "click"])
+def test_a_validation_that_is_gone_is_advice(repo, library):
+    refusal = {"argparse": "parser.error('too few')", "click": "raise click.UsageError('too few')"}[library]
+    checked = f"if people < 2:\n                {refusal}\n            print(people)"
+    repo.commit(
+        {"cake.py": PROGRAMS[library].replace("print(12 // people)", checked), "pyproject.toml": PACKAGING}
+    )
+    stage_edit(repo, "cake.py", "people < 2", "people < -9")
+    assert [(found["before"], found["now"]) for found in all_findings(repo.check())][:1] == [("2", "0")]
+
+
+def test_a_new_flag_of_an_untested_program_is_no_difference(repo):
+    repo.commit({"cake.py": PROGRAMS["argparse"], "pyproject.toml": PACKAGING})
+    stage_edit(
+        repo,
+        "cake.py",
+        "    people = ",
+        "    parser.add_argument('--loud', action='store_true')\n    people = ",
+    )
+    assert_quiet(repo)
 
 
 def test_a_command_changes_no_file_of_the_project_even_in_its_reproducer(repo):

@@ -10,7 +10,17 @@ from dataclasses import replace
 
 from ..changes import is_test_path
 from ..execution import Side, WorkerDied, WorkerError
-from ..worker.protocol import Fault, Observed, RunTests, RunVariations, TestResult, TestStatus, observed
+from ..worker.protocol import (
+    Effect,
+    Fault,
+    Need,
+    Observed,
+    RunTests,
+    RunVariations,
+    TestResult,
+    TestStatus,
+    observed,
+)
 from .case import Case, Trial
 from .harness import Harness, on_both
 
@@ -105,15 +115,21 @@ def run_tests(
             return results
 
 
+def withheld(now: TestResult, before: TestResult | None) -> Need | None:
+    """What the sandbox withholds from the new code alone, if that may be why it behaves as it does."""
+    if now.fault and now.fault.need:
+        return now.fault.need
+    refused = [need for need in now.needs if not before or need not in before.needs]
+    unset = [name for name in now.unset if before and name not in before.unset]
+    suspect = [name for name in unset if name in os.environ or (now.fault and name in now.fault.unset)]
+    return refused[0] if refused else Need(Effect.VARIABLE, suspect[0]) if suspect else None
+
+
 def _allowed(new: Observed, old: Observed | None) -> Observed:
     """A run shows nothing of the new code if the sandbox withheld something from that side alone."""
-    refused = [need for need in new.result.needs if not old or need not in old.result.needs]
-    unset = set(new.fault.unset if new.fault and old else ()) - set(old.result.unset if old else ())
-    # A helper of the tests may assert on a response. That is only ever advice, and seldom about a variable.
-    if (
-        new.fault
-        and new.fault.type == "AssertionError"
-        and any(is_test_path(path) for path, _ in new.fault.trace[-1:])
-    ):
-        unset &= os.environ.keys()
-    return replace(new, lines=None) if refused or unset or (new.fault and new.fault.need) else new
+    fault = new.fault
+    # A test helper's assertion is only advice, so a variable that the user lacks too does not excuse it.
+    if fault and fault.type == "AssertionError" and any(is_test_path(path) for path, _ in fault.trace[-1:]):
+        fault = replace(fault, unset=())
+    is_spoilt = withheld(replace(new.result, fault=fault), old.result if old else None)
+    return replace(new, lines=None) if is_spoilt else new

@@ -12,7 +12,10 @@ from .comparison import Difference, Noise, plain
 LOG_IN = re.compile(r"log[-_]?in|sign[-_]?in|authenticate", re.IGNORECASE)
 HIDDEN_ROWS = {Aspect.OWNER: "rows of another owner", Aspect.PRIVACY: "private rows to a visitor"}
 USAGE, USAGE_ERROR = re.compile(r"\s*usage: ", re.IGNORECASE), 2
-UNKNOWN_WORD = re.compile(r"No such (?:command|option)")  # As click and typer put it.
+# As click, typer and argparse put it.
+UNKNOWN_WORD = re.compile(
+    r"No such (?:command|option)|extra argument|is not one of|unrecognized arguments|invalid choice"
+)
 MORE_QUERIES = 8  # Of the dozen rows that a variation adds.
 
 
@@ -38,6 +41,11 @@ def shows_usage(observation: Observation, step: str) -> bool:
     return observation.seen.get(f"{step}.exit_code") == USAGE_ERROR or bool(USAGE.match(output))
 
 
+def is_unknown_word(observation: Observation, step: str) -> bool:
+    """Whether a command line has a command, an option or a choice that this version lacks."""
+    return bool(UNKNOWN_WORD.search(str(observation.seen.get(f"{step}.output"))))
+
+
 def size(observation: Observation, step: str) -> int:
     return sum(len(str(value)) for key, value in observation.seen.items() if key.partition(".")[0] == step)
 
@@ -57,7 +65,7 @@ def server_error(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
     else:
         message, check = "The request ends in a server error", f"{step}.status_code < 500"
     had_a_route = old is not None and (old.status(step) not in (404, 405) or bool(old.lines))
-    had_a_route &= not (old and UNKNOWN_WORD.search(str(old.seen.get(f"{step}.output"))))
+    had_a_route &= not (old and is_unknown_word(old, step))
     if old and case.has_built_in_host and (is_refusal(old, step) or not old.succeeded(step)):
         had_a_route = False  # The old code may never have got as far as what our set-up lacks.
     line = target.new.line_in(fault)

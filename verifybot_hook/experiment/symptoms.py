@@ -202,10 +202,15 @@ def changed_refusal(trial: Trial, target: Target, noise: Noise) -> Symptom | Non
 
 def changed_value(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
     new, old = trial.new, trial.old
-    if not (old and old.entered and (found := next(noise.differences(old, new), None))):
+    if not (old and old.entered) or any(requests.is_unknown_word(old, step) for step in trial.case.steps):
         return None
-    if any(requests.shows_usage(old, step) for step in trial.case.steps):
-        return None  # The command or the option is new, or the help lists one that is.
+    # A usage text changes with every new command or option.
+    usages = [
+        step for step in trial.case.steps if all(requests.shows_usage(side, step) for side in (old, new))
+    ]
+    found = next((found for found in noise.differences(old, new) if found.step not in usages), None)
+    if not found:
+        return None
     before, now = repr(plain(found.before)), repr(plain(found.now))
     if found.counted:
         before, now = (f"{count} of {found.counted!r}" for count in (before, now))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,8 +11,8 @@ from ...evidence import Fact, Failure, Target, Trust
 from ...execution import Side
 from ...experiment import Case, Noise, Proof, Trial
 from ...experiment.harness import Harness, on_both
-from ...experiment.hosted import HostedRunner, run_tests
-from ...worker.protocol import Effect, Need, Reach, TestResult, TestStatus, observed
+from ...experiment.hosted import HostedRunner, run_tests, withheld
+from ...worker.protocol import Need, Reach, TestResult, TestStatus, observed
 from .blame import adds_cases, blame, is_edited
 from .reach import Reaching
 
@@ -178,10 +177,5 @@ def _hang_limit(before: TestResult) -> float:
 
 
 def _lack(now: TestResult, before: TestResult | None, change: Change) -> Need | None:
-    """What the sandbox withholds from the new code, if that may be why the test fails."""
-    if now.fault and now.fault.need:
-        return None if change.lost_file(now.fault) else now.fault.need
-    refused = [need for need in now.needs if not before or need not in before.needs]
-    unset = [name for name in now.unset if before and name not in before.unset]
-    suspect = [name for name in unset if name in os.environ or (now.fault and name in now.fault.unset)]
-    return refused[0] if refused else Need(Effect.VARIABLE, suspect[0]) if suspect else None
+    """A file that the change itself removed is nothing that the sandbox withholds."""
+    return None if now.fault and now.fault.need and change.lost_file(now.fault) else withheld(now, before)

@@ -17,6 +17,7 @@ from .sqlalchemy_rows import use_temporary_server_databases
 
 PROGRAM = "module:function"  # With no function, the module is run as a script.
 SAMPLE_FILES: list[str] = []
+USAGE_ERROR = 2
 
 refuse_lasting_effects(processes=True)
 use_temporary_server_databases()
@@ -60,7 +61,7 @@ class Program(unittest.TestCase):
 
     def invoke(self, args: list[str]) -> Result:
         result, output = Result(), io.TextIOWrapper(io.BytesIO(), "utf-8")
-        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(io.StringIO()):
+        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(io.StringIO()) as errors:
             try:
                 sys.exit(start(args))
             except SystemExit as ending:
@@ -68,7 +69,8 @@ class Program(unittest.TestCase):
             except Exception as error:
                 result.exit_code, result.exception = 1, error
         output.seek(0)
-        result.output = output.read()
+        # The parser says there why it refused. Anything else there is a log, which is not compared.
+        result.output = output.read() + (errors.getvalue() if result.exit_code == USAGE_ERROR else "")
         return result
 
     @property
