@@ -181,6 +181,7 @@ class Fact(Enum):
     )  # A new `return` answers the request that was refused, and shows and changes no row.
     # The change's own tests.
     TEST_EDITED = auto()  # The one that the failure comes from.
+    SET_UP_EDITED = auto()  # A fixture or a helper that the failure's test ran.
     TEST_EXPECTS = auto()  # A new or edited test passes, and shows the same between the two versions.
     # Examples, sentences and laws.
     OLD_KEPT_IT = auto()  # On every input.

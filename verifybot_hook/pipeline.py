@@ -109,9 +109,10 @@ def _examine(
             if report.findings or in_shard(target.address, config):
                 reports.append(report)
                 lines_run |= {} if report.findings or target.stale else {target: evidence.lines_run}
-                unfinished += report.verdict is Verdict.UNVERIFIED and bool(
+                is_late = report.verdict is Verdict.UNVERIFIED and bool(
                     evidence.undecided or evidence.cut_short
                 )
+                unfinished += is_late or evidence.unsettled_advice
                 yield Checked(report)
         opened = pool.sandbox.opened_files()
         uncommitted = list(ignored_sources(change, opened))  # A cached pass would omit these notices.

@@ -91,6 +91,12 @@ def test_symptom(name):
     assert summary(seen(case, old, new)) == expected
 
 
+@pytest.mark.parametrize(("line", "expected"), [(2, SUSPECTED), (3, None)])
+def test_a_new_test_s_traceback_counts_only_in_a_changed_statement(line, expected):
+    target = replace(target_of("def f(x):\n    a = g(x)\n    return h(a)\n"), statements=(range(2, 3),))
+    assert summary(seen(COMMAND, None, raising(ValueError, line=line), target=target)) == expected
+
+
 def test_a_server_error_names_its_exception():
     symptom = seen(REQUEST, answering(200), raising(KeyError, "'name'", step="response"))
     assert symptom.message == "The request ends in a server error: KeyError."
@@ -116,7 +122,9 @@ def test_a_query_for_each_row_counts_only_if_it_is_new(before, expected):
     assert summary(seen(with_edit(Aspect.GROWTH), old, new, parent=(few, few))) == expected
 
 
-@pytest.mark.parametrize(("name", "kind"), [("math", "undefined-name"), ("in_a_text", "crash")])
+@pytest.mark.parametrize(
+    ("name", "kind"), [("math", "undefined-name"), ("in_a_text", "crash"), ("x", "crash")]
+)
 def test_an_undefined_name_is_one_that_the_function_spells(name, kind):
     target = target_of("def f(x):\n    return math.ceil(eval(x))\n")
     assert seen(CALL, ONE, raising(NameError, name=name), target=target).kind == kind

@@ -366,3 +366,21 @@ def test_an_assertion_about_rows_that_we_altered_is_advice_and_a_crash_on_them_b
     result = repo.check()
     rules = {found["rule"] for found in findings(result, "crash") if found["test"]}
     assert (rules, result.status) == ({rule}, int(rule == "broken-request"))
+
+
+def test_a_difference_that_an_edited_fixture_makes_is_no_advice(repo):
+    test = """
+        import pytest
+        from m import total
+
+        @pytest.fixture
+        def prices():
+            return [1, 2]
+
+        def test_total(prices):
+            assert total(prices) > 0
+    """
+    repo.commit({"m.py": "def total(prices):\n    return sum(prices)\n", "test_m.py": test})
+    stage_edit(repo, "m.py", "sum(prices)", "sum(list(prices))")
+    stage_edit(repo, "test_m.py", "[1, 2]", "[1, 2, 3]")
+    assert {found["rule"] for found in findings(repo.check(), "changed-result")} == {"edited-set-up"}

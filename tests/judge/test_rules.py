@@ -27,6 +27,7 @@ SUSPECTED = {"ground": Ground.SUSPICION}
 BY_ZERO = {"fault": fault(ZeroDivisionError, "division by zero")}
 NO_KEY = {"fault": fault(KeyError, "'a'"), "call": "f('a')"}
 NO_NUMBER = {"fault": fault(ValueError, "invalid literal for int() with base 10: 'a'"), "call": "f('a')"}
+CLOSED = {"fault": fault(OSError, "Cannot operate on a closed database.")}
 MISSING_VALUE = {"fault": fault(AttributeError, "'NoneType' object has no attribute 'year'")}
 WRONG_TYPE = {"fault": fault(AttributeError, "'bool' object has no attribute 'year'")}
 
@@ -81,6 +82,13 @@ DOES_IT_BREAK_AN_EXPECTATION = [
         "suspicion",
         "that is documented",
         new=documented(NEW, "Inverts."),
+    ),
+    case(
+        "ordinary-refusal",
+        Scene(failure(**SUSPECTED, **CLOSED, call="obj.close(); f(obj)")),
+        "suspicion",
+        "of an object that the input closed",
+        failure=failure(**SUSPECTED, **CLOSED),
     ),
     case(
         "set-order",
@@ -215,6 +223,7 @@ IS_IT_UNANNOUNCED = [
         fail_on="change",
     ),
     by_fact("explained-difference", Fact.EXPLAINED, "difference", **CHANGED),
+    by_fact("edited-set-up", Fact.SET_UP_EDITED, "difference", **CHANGED),
     by_fact("edited-test", Fact.TEST_EDITED, "broken-promise", **TEST),
     case(
         "test-expects",

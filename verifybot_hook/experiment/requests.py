@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..evidence import Fact, Ground, Target
-from ..worker.protocol import Observation, StepKind
+from ..worker.protocol import Fault, Observation, StepKind
 from .case import Aspect, Symptom, Trial
 from .comparison import Difference, Noise, plain
 
@@ -76,11 +76,14 @@ def server_error(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
         is_a_request and works and set(case.aspects) == {Aspect.REQUEST} and line and not target.old
     )
     on_any_request = fault and fault.is_slip and (line or not (target.old and target.new.is_function))
+    is_certain = had_a_route or by_any_client or on_any_request
+    if old is None and target.old and fault and not (is_certain or _arises_in_the_change(fault, target)):
+        return None  # The test is new, so the old code may well have done the same.
     # A program may well end in a traceback on an argument that we made up for it.
     is_guess = case.has_built_in_host and case.steps[step] is StepKind.COMMAND
     return Symptom(
         "crash",
-        Ground.REQUEST if had_a_route or by_any_client or on_any_request else Ground.SUSPICION,
+        Ground.REQUEST if is_certain else Ground.SUSPICION,
         (fault.type, *map(tuple, fault.trace[-1:])) if fault else 500,
         f"{message}: {fault.type}." if fault else f"{message}.",
         step=step,
@@ -91,6 +94,12 @@ def server_error(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
         fault=fault,
         facts=frozenset([Fact.WORKS_NEARBY] if works and not is_guess else []),
     )
+
+
+def _arises_in_the_change(fault: Fault, target: Target) -> bool:
+    """Whether a changed statement crashes, or itself refuses."""
+    lines = fault.trace[-1:] if fault.deliberate else fault.trace
+    return bool(target.statements_among({line for path, line in lines if path == target.new.path}))
 
 
 def lost_guard(trial: Trial, target: Target, noise: Noise) -> Symptom | None:

@@ -102,7 +102,10 @@ def undefined_name(trial: Trial, target: Target, noise: Noise) -> Symptom | None
     fault = _raised_by(trial, target)
     if not fault or fault.type != "NameError" or fault.deliberate or "free variable" in fault.message:
         return None
-    if fault.name not in names_in(definition_of(target.new.source, target.new.first_line)):
+    function = definition_of(target.new.source, target.new.first_line)
+    if fault.name not in names_in(function) - names_in(function, context=ast.Store) - set(
+        parameters_in(function)
+    ):
         return None  # It is in a text that the function evaluates.
     worked = bool(trial.old and trial.old.finished(trial.new.stopped_at))
     message = f"Uses the undefined name {fault.name}."

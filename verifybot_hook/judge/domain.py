@@ -18,6 +18,7 @@ EXPECTED_OF = {
 REJECTIONS = {"ValueError", "KeyError", "DecimalException", "error"}  # The last is struct's and re's.
 NO_REJECTION = re.compile("math domain|expected a|empty|to unpack .*got 0")
 OUT_OF_RANGE = re.compile("date value out of range|string formatting|too large|maxsize|overflow")
+ALREADY_CLOSED = re.compile(r"on (?:a )?closed \w+")  # As files and sqlite3 put it.
 # Calls that go on where a lookup or a conversion would raise.
 FALLBACKS = re.compile(
     r"get|setdefault|r?find|r?partition|is[a-z]+|[lr]?strip|lower|upper|"
@@ -51,6 +52,7 @@ def is_ordinary_refusal(target: Target, failure: Failure) -> bool:
         or (is_mismatch and (Fact.LOOSELY_TYPED in facts or bool(failure.test)))
         or (is_rejection and Fact.NEW_KIND_OF_INPUT not in facts and not _leaves_the_range(target, failure))
         or bool(OUT_OF_RANGE.search(fault.message))
+        or (bool(ALREADY_CLOSED.search(fault.message)) and ".close()" in failure.call)
     )
 
 

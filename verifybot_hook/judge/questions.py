@@ -226,6 +226,12 @@ IS_IT_UNANNOUNCED = (
         "explained by {remark}",
         lambda at: at.merely_differs and at.has(Fact.EXPLAINED),
     ),
+    Rule(
+        "edited-set-up",
+        COUNTED,
+        "this change edits the test's set-up",
+        lambda at: at.breaks(Ground.CHANGE) and at.has(Fact.SET_UP_EDITED),
+    ),
     Rule("edited-test", ADVICE, "this change edits the test", lambda at: at.has(Fact.TEST_EDITED)),
     Rule(
         "test-expects",

@@ -28,7 +28,6 @@ from .testing import EntryPoints, OldSide, Slots, Tests, Variations
 
 SECONDS_A_LOOK = 0.25
 LEFT_OUT = "Variations and generated tests were left out where they need {}."
-UNPROVED_ADVICE = "{} may behave otherwise than before. There was no time to prove it."
 
 
 class Checks:
@@ -85,18 +84,8 @@ class Checks:
 
     @property
     def notices(self) -> list[Notice]:
-        unproved = [
-            Notice(
-                message=UNPROVED_ADVICE.format(target.new.qualname),
-                path=target.new.path,
-                line=target.new.line,
-            )
-            for target in self.targets
-            if (group := self._group_of[target]).evidence(target).unsettled_advice and not group.is_refused()
-        ]
         left_out = [Notice(message=LEFT_OUT.format(need)) for need in self.pool.sandbox.refusals()]
         return [
-            *unproved,
             *(notice for group in self._groups for notice in summary.notices(group.tests)),
             *left_out,
         ]

@@ -46,14 +46,16 @@ def blame(
     return chosen[0].target if chosen else None
 
 
+def place_of(test: str) -> str:
+    """Its function, as `Reach.entered` names it."""
+    file, _, name = test.partition("::")
+    return f"{file}::{name.partition('[')[0].replace('::', '.')}"
+
+
 def is_edited(result: TestResult, edits: Collection[str]) -> bool:
     """Whether the change touches the test, a fixture or helper that it ran, or a data file that it opened."""
     file, _, name = result.name.partition("::")
-    places = [
-        f"{file}::{name.partition('[')[0].replace('::', '.')}",
-        *result.reach.entered,
-        *result.reach.opened,
-    ]
+    places = [place_of(result.name), *result.reach.entered, *result.reach.opened]
     files = {place.partition("::")[0] for place in places}
     set_up = (each for each in edits if basename(each) == "conftest.py" and file.startswith(dirname(each)))
     if not name:

@@ -76,7 +76,8 @@ class VariationCheck:
             and not self.depth
             and (self._is_late or self.has_work),
             undecided=doubts[0] if doubts else None,
-            unsettled_advice=bool(varied.failing) and not varied.failures,
+            unsettled_advice=not varied.failures
+            and any(waiting is target for waiting, _ in self._settler.unproved_advice()),
             tests=varied.count,
             notes=tuple(varied.notes[:1]),
         )
@@ -124,13 +125,10 @@ class VariationCheck:
     def _next_work(self, seconds_left: float) -> Callable[[], None]:
         for_a_proof = max(LEAST_SECONDS_TO_PROVE, 2 * self._harness.start_up_seconds)
         # Overtime settles what would block, so then only advice needs time kept back.
-        reserve = (
-            3 * for_a_proof
-            if self.has_failing
-            else 0
-            if self._tests.pool.config.has_default_budget
-            else for_a_proof
-        )
+        config = self._tests.pool.config
+        reserve = 0 if config.has_default_budget else for_a_proof
+        if waiting := len(self._settler.unproved_advice()):
+            reserve = max(3 * for_a_proof, min(2 * waiting * for_a_proof, config.budget / 4))
         if (spare := seconds_left - reserve) < 0:
             self._is_late = True
             return self._prove_advice

@@ -21,7 +21,7 @@ from ...worker.protocol import Scenario, StepKind, Study, TestResult
 from ...worker.recipes.doc_domains import states_a_condition
 from .. import lookups
 from ..tests import TestCheck
-from ..tests.blame import is_edited
+from ..tests.blame import is_edited, place_of
 from .runner import VariationTrial, play
 
 MOST_EDITED_TESTS = 6
@@ -76,6 +76,14 @@ class Precedents:
             and (case.host, str(failure.fault)) in self._old_crashes
             and Fact.OLD_FAILS_NEARBY,
             failure.ground is Ground.CHANGE and self._is_rewritten_for(trial, target) and Fact.TEST_EXPECTS,
+            failure.ground is Ground.CHANGE and self._ran_edited_set_up(trial) and Fact.SET_UP_EDITED,
+        )
+
+    def _ran_edited_set_up(self, trial: Trial) -> bool:
+        """The test's own body is the same on both sides, but its fixtures and helpers are not."""
+        result = result_of(trial)
+        return any(
+            place in self._tests.edits and place != place_of(result.name) for place in result.reach.entered
         )
 
     def tried(
