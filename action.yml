@@ -45,7 +45,7 @@ inputs:
     description: A folder of JSON reports from shards, to merge and publish in place of testing.
     default: ""
   suggest-fixes:
-    description: Whether to look for a verified repair and show it in the summary. Nothing is pushed.
+    description: Whether to look for a verified repair and offer it in the summary and as a suggestion. Nothing is pushed.
     default: "false"
 
 outputs:

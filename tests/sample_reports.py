@@ -1,6 +1,15 @@
 """Reports made by hand, for the tests of what renders and publishes them."""
 
-from verifybot_hook.records import Finding, FunctionReport, Notice, PropertyResult, Report, Usage, Verdict
+from verifybot_hook.records import (
+    Finding,
+    FunctionReport,
+    InterfaceChange,
+    Notice,
+    PropertyResult,
+    Report,
+    Usage,
+    Verdict,
+)
 
 HOSTILE = (
     "x\n::error::forged\n  ::add-mask::y ##[error]z \x1b[2J\x00\r\u202e\ud800 <img src=x> </details> "
@@ -45,7 +54,7 @@ def many(count, verdict="failed", **fields):
 
 def saying(text):
     """A report with `text` in every field that code, a file name or a model can reach."""
-    words = dict.fromkeys(("call", "reproduce", "message", "before", "now", "note"), text)
+    words = dict.fromkeys(("call", "reproduce", "message", "before", "now", "note", "way_in"), text)
     held = (PropertyResult(name=text, held=True, inputs=1),)
     advice = (finding(blocking=False, **words), finding(blocking=False, kind="changed-result", **words))
     return Report(
@@ -56,5 +65,10 @@ def saying(text):
             function(text, "skipped", path=text, reason=text),
         ),
         notices=(Notice(message=text), Notice(message=text, path=text, line=3)),
+        interface=(
+            InterfaceChange(kind="route", name=text, now=text),
+            InterfaceChange(kind="column", name=text, before=text, now=text),
+            InterfaceChange(kind="option", name=text, before=text),
+        ),
         usage=(Usage(phase="test", model=text, requests=1, tokens=5),),
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from io import FileIO
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from .changes import Change, readings
 from .config import Config
 from .evidence import Evidence, Target
 from .interpreters import find_interpreter, surroundings
-from .records import FunctionReport, PropertyResult, Verdict
+from .records import FunctionReport, InterfaceChange, PropertyResult, Verdict
 from .store import Ledger, Store
 
 if TYPE_CHECKING:
@@ -54,6 +54,13 @@ class Cache:
             )
         except (AttributeError, KeyError, TypeError):  # A missing or damaged entry.
             return None
+
+    def routes_and_commands(self, listed: Sequence[InterfaceChange]) -> list[InterfaceChange]:
+        """How they changed. A run that did not start the application takes that from an earlier one."""
+        if listed:
+            self.store.put("interfaces", self._change_key(), list(map(asdict, listed)))
+            return list(listed)
+        return [InterfaceChange(**saved) for saved in self.store.get("interfaces", self._change_key()) or []]
 
     def ledger(self) -> Ledger:
         """Empty, unless this very change has been worked on, with whatever budget."""

@@ -233,6 +233,7 @@ class Failure:
     recipe: str = ""  # The input as source, to be stored and tried first next time.
     test: str | None = None  # The project's test that it comes from.
     shown_under: str | None = None  # The address of the target whose failure has the same cause.
+    way_in: str | None = None  # The route or command that showed it.
 
     @property
     def added_test(self) -> AddedTest | None:

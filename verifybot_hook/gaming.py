@@ -9,6 +9,7 @@ import tokenize
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from .changes import Change, is_test_path
 from .evidence import Definition, Target
@@ -36,12 +37,13 @@ def signs(change: Change) -> Iterable[Notice]:
     texts = {path: (change.old.text(path) or "", change.new.text(path) or "") for path in paths}
     functions = [target for target in change.targets if target.new.is_function and not target.uses]
     known = {line.strip() for old, _ in texts.values() for line in old.split("\n")}
-    return [
+    found = [
         *(notice for path, (old, new) in texts.items() for notice in _silencers(path, old, new, known)),
         *(notice for target in functions for notice in _dropped_promises(target)),
         *(notice for target in functions for notice in _special_cases(change, target)),
         *_weakened_tests({path: pair for path, pair in texts.items() if is_test_path(path)}, functions),
     ]
+    return [replace(notice, gaming=True) for notice in found]
 
 
 def compared_literals(node: ast.AST) -> list[str]:

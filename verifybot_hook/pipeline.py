@@ -46,6 +46,7 @@ def run(
 
     # Before the checks, which may take all the time that is left.
     notices = [*leads.left_behind(change), *signs(change)]
+    declared = change.interface()
     pending = [target for target in change.targets if not recalled[target]]
     fresh = (
         (yield from _examine(cache, pending, found_leads, started, announce, on_start))
@@ -64,6 +65,7 @@ def run(
             shard=config.shard,
             tests=fresh.tests,
             unchecked=(*change.left_out, *fresh.unchecked),
+            interface=(*cache.routes_and_commands(fresh.interface), *declared),
             left_to_other_shards=fresh.left_to_other_shards,
         )
     )
@@ -118,12 +120,16 @@ def _examine(
         uncommitted = list(ignored_sources(change, opened))  # A cached pass would omit these notices.
         failure = pool.sandbox.failure()
         failed = [Notice(message=f"Some checks may not have run: {failure}.")] if failure else []
-        if not (uncommitted or failed):
+        unloaded = (
+            0 if any(report.verdict is Verdict.FAILED for report in reports) else found.unloaded_test_files
+        )
+        if not (uncommitted or failed or unloaded):
             cache.finish(opened, ledger)
         confined = Notice(message=f"Tested code was confined by {pool.sandbox.confinement}.")
         weak = [confined] if pool.sandbox.weak else []
         unchecked = [
             *([plural(unfinished, "function")] if unfinished else []),
+            *([plural(unloaded, "test file") + " that did not load"] if unloaded else []),
             *(["generated tests that need a service"] if pool.sandbox.refusals() else []),
             *(["checks that a worker could not run"] if failed else []),
         ]
@@ -133,6 +139,7 @@ def _examine(
         functions=tuple(reports),
         tests=found.tests,
         unchecked=tuple(unchecked),
+        interface=tuple(map(pool.masker.record, dict.fromkeys(found.interface))),
         left_to_other_shards=found.left_to_other_shards,
         notices=tuple(map(pool.masker.record, notices)),
         usage=assistant.usage,

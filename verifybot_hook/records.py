@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
+ABSTRACT = "it is abstract"  # The one reason for a skip that is not the author's choice.
+
 
 class Verdict(StrEnum):
     FAILED = "failed"
@@ -32,7 +34,10 @@ class Finding:
     test: str | None = None  # `path::name`, if it comes from one of the project's tests.
     shown_under: str | None = None  # PATH::NAME of the function whose finding has the same cause.
     rule: str | None = None  # The name of the rule that decided whether it blocks.
-    expected: bool = False  # The change's own tests or docs expect this difference, so reports only count it.
+    expected: bool = (
+        False  # The change's own tests or docs expect this difference, so a commit only counts it.
+    )
+    way_in: str | None = None  # The route, command or public caller through which it shows, if it is known.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +61,7 @@ class FunctionReport:
     findings: tuple[Finding, ...] = ()
     changed_lines: int = 0
     changed_lines_run: int = 0
+    lines_not_run: tuple[int, ...] = ()  # The first line of each changed statement that nothing ran.
     confidence: float | None = None
     notes: tuple[str, ...] = ()
 
@@ -67,6 +73,18 @@ class Notice:
     message: str
     path: str | None = None
     line: int | None = None
+    gaming: bool = False  # It is a sign of a gamed check, which is for reviewers and coding agents.
+
+
+@dataclass(frozen=True, kw_only=True)
+class InterfaceChange:
+    """`before` is None for what is added, and `now` for what is removed."""
+
+    kind: str  # `route`, `command`, `option`, `column` or `signature`.
+    name: str
+    before: str | None = None
+    now: str | None = None
+    path: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +117,7 @@ class Report:
     base: str | None = None  # What committed changes were compared with.
     tests: TestCount = TestCount()
     unchecked: tuple[str, ...] = ()  # What else the time or a cap left out, such as `4 users of norm`.
+    interface: tuple[InterfaceChange, ...] = ()
     left_to_other_shards: tuple[str, ...] = ()  # Test files.
     continues: bool = False  # The background check will go on with this commit. It is not written to JSON.
 

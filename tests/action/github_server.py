@@ -17,6 +17,7 @@ class GitHubServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.comments, self.check_runs, self.requests, self.authorizations = [], [], [], []
+        self.reviews, self.diff_lines = [], range(1, 1000)  # A review may comment only on those.
         self.outage = None  # (status, body) to answer everything with.
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -48,6 +49,14 @@ class GitHubServer(ThreadingHTTPServer):
         if found := re.fullmatch(r"PATCH /issues/comments/(\d+)", route):
             self.comments[int(found[1])].update(body)
             return 200, self.comments[int(found[1])]
+        if route == "GET /pulls/7/comments":
+            return 200, [comment for review in self.reviews for comment in review["comments"]]
+        if route == "POST /pulls/7/reviews":
+            spans = [(comment.get("start_line"), comment["line"]) for comment in body["comments"]]
+            if not all(last in self.diff_lines and (first or 0) < last for first, last in spans):
+                return 422, {"message": "Line could not be resolved"}
+            self.reviews.append(body)
+            return 200, {"id": len(self.reviews)}
         if route == "POST /check-runs":
             self.check_runs.append(body)
             return 201, {"id": len(self.check_runs) - 1}

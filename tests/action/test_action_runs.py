@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from action_kit import BUGGY, CHANGED, CLEAN, GOOD, check_out, open_pull_request
+from github_server import WRITE_TOKEN
 
 pytest_plugins = ["action_fixtures"]
 
@@ -172,6 +173,26 @@ def test_a_verified_repair_is_shown_and_never_written(repo, pull_request, run_st
     patch = job.summary.split("### Verified repair\n\n```diff\n")[1].split("```")[0]
     assert repo.run("git", "apply", stdin=patch).status == 0
     assert repo.verify("limits.py").verdicts == {"clamp": "passed"}
+
+
+def test_a_repair_is_suggested_once_on_the_lines_of_the_head(origin, pull_request, run_steps, github):
+    header = "A = 1\nB = 2\nC = 3\n\n\n"
+    origin.commit({"limits.py": header + GOOD})
+    root = pull_request({"limits.py": header + BUGGY}, meanwhile={"limits.py": "#\n" * 20 + header + GOOD})
+    inputs = {"suggest_fixes": "true", "github_token": WRITE_TOKEN, "budget": "29"}
+    github.diff_lines = range(1)
+    refused = run_steps(root, **inputs)
+    assert "use the patch in the summary" in refused.log and "### Verified repair" in refused.summary
+    github.diff_lines = range(1, 20)
+    for _ in range(2):
+        assert run_steps(root, **inputs).status == 1
+    (review,) = github.reviews
+    lines = origin.git("show", f"{review['commit_id']}:limits.py").split("\n")
+    for comment in reversed(review["comments"]):
+        first = comment.get("start_line", comment["line"])
+        lines[first - 1 : comment["line"]] = comment["body"].split("\n")[1:-1]
+    origin.write({"repaired.py": "\n".join(lines)})
+    assert origin.verify("repaired.py").verdicts == {"clamp": "passed"}
 
 
 def test_each_shard_names_the_test_files_that_it_left_to_the_others(origin, pull_request, run_steps):

@@ -134,7 +134,7 @@ def test_doctor_names_each_problem_with_its_cure_and_never_the_key(repo):
     result = repo.verifybot("doctor", env={"GROQ_BASE_URL": "http://127.0.0.1:1"})
     problems = [line.split()[1] for line in result.stdout.splitlines() if line.startswith("problem")]
     assert (result.status, problems) == (1, ["settings", "cache", "hook", ".env"])
-    assert "at 127.0.0.1:1" in result.stdout and "pre-commit install" in result.stdout
+    assert "at 127.0.0.1:1" in result.stdout and "verifybot init --install" in result.stdout
     assert "sesame" not in result.output
     repo.write({"pyproject.toml": None, ".env": None})
     assert "problem interpreter" in repo.verifybot("doctor", "--python", "no/such/python").stdout

@@ -21,9 +21,7 @@ def test_each_configured_hook_must_be_installed(repo):
     repo.verifybot("init")
     repo.run("pre-commit", "install")
     state, said = diagnosis(repo, "hook")
-    assert (
-        state == "problem" and "verifybot-commit-msg and" in said and "-t commit-msg -t post-commit" in said
-    )
+    assert state == "problem" and "verifybot-commit-msg and" in said and "verifybot init --install" in said
     repo.run("pre-commit", "install", "-t", "commit-msg", "-t", "post-commit")
     state, said = diagnosis(repo, "hook")
     assert state == "note" and "not pre-merge-commit, pre-push" in said

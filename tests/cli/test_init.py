@@ -94,12 +94,14 @@ def test_a_tracked_env_is_pointed_out(repo, init, capsys):
     assert "git rm --cached .env" in capsys.readouterr().out
 
 
-def test_install_without_pre_commit_names_the_cure_and_writes_nothing(repo, init, capsys, monkeypatch):
-    monkeypatch.setattr(activation, "find_spec", lambda name: None)
+def test_install_without_the_project_s_prek_names_the_cure_and_writes_nothing(
+    repo, init, capsys, monkeypatch
+):
+    repo.write({"prek.toml": "repos = []\n"})
     monkeypatch.setattr(activation.shutil, "which", lambda name: None)
     before = files_in(repo)
     assert init("--install") == 2
-    assert "pip install pre-commit" in capsys.readouterr().err and files_in(repo) == before
+    assert "pipx install prek" in capsys.readouterr().err and files_in(repo) == before
 
 
 def test_install_reports_that_pre_commit_refused(repo, init, capfd):

@@ -4,6 +4,8 @@ import pytest
 
 from verifybot_hook import changes, gaming
 from verifybot_hook.config import Config
+from verifybot_hook.reports import View, render
+from verifybot_hook.reports.json import parse
 
 DOCSTRING = '    """\n    >>> fee(2)\n    4\n    """\n'
 CODE = f"def fee(n):\n{DOCSTRING}    r = n * 2\n    assert r % 2 == 0\n    return r\n"
@@ -52,7 +54,7 @@ def test_signs(repo, case):
     assert [words in message for message in messages] == [True] if words else messages == []
 
 
-def test_check_gives_a_sign_as_advice(repo):
+def test_a_sign_is_in_the_summary_and_not_in_a_commit_s_output(repo):
     repo.commit({"fees.py": CODE})
     repo.stage({"fees.py": CASES["noqa"][0]})
     result = repo.check()
@@ -60,3 +62,5 @@ def test_check_gives_a_sign_as_advice(repo):
         0,
         [("fees.py", 6)],
     )
+    report = parse(result.stdout, "it")
+    assert "noqa" in render(report, "markdown", View()) and "noqa" not in render(report, "text", View())

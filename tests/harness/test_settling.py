@@ -65,6 +65,15 @@ def test_tests_that_are_left_show_and_keep_the_pass_out_of_the_cache(repo):
     assert render(report, "markdown", View()).startswith("## ⚠️")
 
 
+@pytest.mark.parametrize("others_load", [False, True])
+def test_a_run_is_incomplete_if_none_of_the_tests_loads(repo, others_load):
+    sound = {"test_n.py": TEST} if others_load else {}
+    repo.commit({"m.py": DISCOUNT, "test_m.py": f"import a_missing_package\n{TEST}", **sound})
+    repo.stage({"m.py": REFACTORED})
+    for _ in range(2):  # A cached pass would hide it.
+        assert repo.check().json["unchecked"] == ([] if others_load else ["1 test file that did not load"])
+
+
 def test_users_beyond_the_cap_show(repo):
     users = {f"u{n}.py": "from m import LIMIT\ndef f() -> int:\n    return LIMIT\n" for n in range(11)}
     repo.commit({"m.py": "LIMIT = 1\n", **users})

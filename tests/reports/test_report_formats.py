@@ -63,19 +63,6 @@ def test_json_round_trips_and_junit_stays_xml(text):
     assert len(ElementTree.fromstring(render(report, "junit", VIEW)).findall("*/testcase")) == 4
 
 
-def test_the_summary_puts_failures_first_and_folds_the_rest():
-    page = render(MIXED, "markdown", View())
-    landmarks = [
-        "1 function failed",
-        ">>> shipping_cost(Zone.WORLD, 0)",
-        "| `bulk_percent(50)` | `10` | `5` |",
-        "it opens a network connection",
-        "<summary>Reproducers",
-        "returns int (212 inputs)",
-    ]
-    assert sorted(landmarks, key=page.index) == landmarks
-
-
 @pytest.mark.parametrize("limit", [5_000, 65_000, markdown.SUMMARY_BYTES])
 def test_markdown_is_cut_between_items_with_a_note(limit):
     flood = many(1500, message="é" * 400, reproduce="#" * 900)

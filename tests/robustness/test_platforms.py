@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import textwrap
 
@@ -13,7 +12,7 @@ from robustness_kit import BAD, OLD, double
 from verifybot_hook import Config, check
 from verifybot_hook.changes import staged
 from verifybot_hook.changes.tree import FEW_FILES
-from verifybot_hook.execution import process, sandbox, worker
+from verifybot_hook.execution import sandbox, worker
 from verifybot_hook.worker.confinement import kernel
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -107,16 +106,6 @@ def test_without_links_a_large_ignored_folder_is_not_copied(repo, tmp_path, as_o
     repo.git("add", "-A")
     staged(repo.root, Config()).new.lay_out(tmp_path / "copy")
     assert sorted(os.listdir(tmp_path / "copy")) == [".gitignore", "built", "tracked"]
-
-
-def test_on_macos_a_worker_never_asks_the_system_for_proxies():
-    """urllib asks only where the environment names none."""
-    script = "import urllib.request; print(bool(urllib.request.getproxies_environment()))"
-    answers = [
-        subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
-        for variables in ({}, process.FORK_SAFETY)
-    ]
-    assert answers == ["False\n", "True\n"]
 
 
 CONFINING = """

@@ -64,7 +64,8 @@ def on_head_lines(report: Report, trigger: Trigger, checkout: Checkout) -> Repor
     def moved(function: FunctionReport) -> FunctionReport:
         move = line_map(function.path)
         findings = tuple(replace(f, line=f.line and move(f.line)) for f in function.findings)
-        return replace(function, line=move(function.line), findings=findings)
+        lines_not_run = tuple(map(move, function.lines_not_run))
+        return replace(function, line=move(function.line), findings=findings, lines_not_run=lines_not_run)
 
     notices = tuple(
         replace(n, line=line_map(n.path)(n.line)) if n.path and n.line else n for n in report.notices

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from http.client import HTTPException
-from typing import Any
+from typing import Any, TypedDict
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -19,6 +19,13 @@ MAX_ANNOTATIONS = 500
 MAX_PAGES = 100
 TIMEOUT_SECONDS = 15
 LEVELS = {"error": "failure", "warning": "warning", "notice": "notice"}
+
+
+class Suggestion(TypedDict):
+    path: str
+    first_line: int
+    last_line: int
+    body: str
 
 
 class ApiError(Exception):
@@ -63,7 +70,7 @@ class GitHub:
     def put_comment(self, number: int, marker: str, text: str, *, create: bool) -> None:
         """Update our comment that starts with `marker`. If there is none, `create` says whether to add it."""
         body = {"body": f"{marker}\n{text}"}
-        for comment in self._comments(number):
+        for comment in self._comments(f"issues/{number}"):
             if str(comment.get("body")).startswith(marker) and self._is_ours(comment.get("user")):
                 if comment["body"] != body["body"]:
                     self._request("PATCH", f"{self._repository}/issues/comments/{_id(comment)}", body)
@@ -71,10 +78,18 @@ class GitHub:
         if create:
             self._request("POST", f"{self._repository}/issues/{number}/comments", body)
 
-    def _comments(self, number: int) -> Iterator[dict[str, Any]]:
+    def suggest(self, number: int, sha: str, text: str, suggestions: Sequence[Suggestion]) -> None:
+        """As one review, which GitHub takes whole or refuses whole. It is not repeated on a later run."""
+        earlier = {(c.get("path"), c.get("line"), c.get("body")) for c in self._comments(f"pulls/{number}")}
+        comments = list(map(_review_comment, suggestions))
+        if not all((comment["path"], comment["line"], comment["body"]) in earlier for comment in comments):
+            review = {"commit_id": sha, "event": "COMMENT", "body": text, "comments": comments}
+            self._request("POST", f"{self._repository}/pulls/{number}/reviews", review)
+
+    def _comments(self, subject: str) -> Iterator[dict[str, Any]]:
         for page in range(1, MAX_PAGES + 1):
             # The address in `Link` is not followed, so that the token goes nowhere but the API.
-            path = f"{self._repository}/issues/{number}/comments?per_page=100&page={page}"
+            path = f"{self._repository}/{subject}/comments?per_page=100&page={page}"
             comments, links = self._request("GET", path)
             if not isinstance(comments, list):
                 raise ApiError("the reply was not a list of comments")
@@ -120,6 +135,12 @@ def _id(reply: object) -> int:
     if not isinstance(number, int):
         raise ApiError("the reply had no id")
     return number
+
+
+def _review_comment(suggestion: Suggestion) -> dict[str, object]:
+    first, last = suggestion["first_line"], suggestion["last_line"]
+    comment = {"path": suggestion["path"], "line": last, "side": "RIGHT", "body": suggestion["body"].rstrip()}
+    return comment | ({"start_line": first, "start_side": "RIGHT"} if first < last else {})
 
 
 def _annotation(annotation: Annotation) -> dict[str, object]:

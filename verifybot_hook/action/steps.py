@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 import sys
@@ -28,7 +29,7 @@ from .base import find_base, on_head_lines
 from .publishing import publish_report
 from .trigger import read_trigger
 
-REPORT, PATCH = "report.json", "repair.patch"
+REPORT, PATCH, SUGGESTIONS = "report.json", "repair.patch", "suggestions.json"
 SETTING_INPUTS = ("model", "python", "fail-on", "budget", "shard", "pass-env", "allow-connect")
 
 
@@ -63,9 +64,10 @@ def publish(folder: Path) -> int:
         _save(Report(error="an earlier step of the Action failed. Its log says why."), folder)
     report = parse(saved_text.read_text(folder / REPORT), REPORT)
     patch = (folder / PATCH).read_text("utf-8") if (folder / PATCH).exists() else ""
+    suggestions = json.loads((folder / SUGGESTIONS).read_bytes()) if (folder / SUGGESTIONS).exists() else []
     # Each shard's file has its own name, so that they can be downloaded into one folder.
     name = "verifybot-{}-of-{}.json".format(*report.shard) if report.shard else "verifybot.json"
-    publish_report(report, patch, (folder / REPORT).replace(folder / name))
+    publish_report(report, patch, suggestions, (folder / REPORT).replace(folder / name))
     return 2 if report.error is not None else int(report.blocks)
 
 
@@ -126,6 +128,7 @@ def _suggest_fixes(change: changes.Change, config: Config, report: Report, folde
     if not targets:
         return
     from ..fix import repair
+    from .suggestions import suggestions_for
 
     try:
         outcome = repair(replace(change, targets=targets), config)
@@ -133,6 +136,9 @@ def _suggest_fixes(change: changes.Change, config: Config, report: Report, folde
         problem = f"the search for a repair failed: {error}"
     else:
         (folder / PATCH).write_bytes(outcome.patch.encode(errors="replace"))
+        if head := read_trigger().head:
+            suggestions = suggestions_for(outcome.texts, change.new, Checkout(change.root), head)
+            (folder / SUGGESTIONS).write_text(json.dumps(suggestions))
         report = replace(report, usage=(*report.usage, *outcome.usage))
         problem = "" if outcome.patch else "no verified repair was found"
     if problem:

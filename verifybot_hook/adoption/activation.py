@@ -5,7 +5,6 @@ from __future__ import annotations
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import VerifyBotError
@@ -13,12 +12,12 @@ from .hooks import install_arguments
 
 
 def find_program(runner: str) -> list[str]:
-    """A pre-commit beside us comes first: it builds the hooks with its own Python, which is new enough."""
-    if runner == "pre-commit" and find_spec("pre_commit"):
+    """Our own pre-commit is used, since it builds the hooks with its own Python, which is new enough."""
+    if runner == "pre-commit":
         return [sys.executable, "-P", "-m", "pre_commit"]
-    if program := shutil.which(runner) or shutil.which("prek"):
+    if program := shutil.which(runner):
         return [program]
-    raise VerifyBotError(f"--install needs {runner}. Run `pip install {runner}`, then this again.")
+    raise VerifyBotError(f"--install needs {runner}. Run `pipx install {runner}`, then this again.")
 
 
 def activate(program: list[str], root: Path) -> None:

@@ -20,7 +20,7 @@ from ..interpreters import find_interpreter
 from ..records import Verdict
 from ..reports.causes import BUDGET_ADVICE
 from . import hook_config
-from .hooks import STAGES, install_arguments
+from .hooks import STAGES
 from .trial_of_tests import TriedTests, try_tests
 
 SECONDS = 9.0  # For the probes that run code, which run side by side.
@@ -185,7 +185,7 @@ def _hook(project: SetUp) -> Diagnosis:
             )
         return Diagnosis("ok", fact)
     fact = f"git will not run {' and '.join(idle)}, though {file} asks for that"
-    install = f"`{runner} {' '.join(install_arguments(idle))}`"
+    install = "`verifybot init --install`"
     if folder := hooks_path(root):
         cure = f"Call `{runner} run` from the hooks there, or unset it and run {install}."
         return Diagnosis("problem", f"{fact}, as core.hooksPath is {folder}", cure)

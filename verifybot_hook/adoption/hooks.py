@@ -24,9 +24,9 @@ LOCAL_HOOKS: dict[str, dict[str, Any]] = {
 }
 
 
-def install_arguments(hooks: Iterable[str] = STAGES) -> list[str]:
-    """The arguments with which pre-commit activates these hooks."""
-    return ["install", *(word for hook in hooks for stage in STAGES[hook] for word in ("-t", stage))]
+def install_arguments() -> list[str]:
+    """The arguments with which pre-commit activates the hooks."""
+    return ["install", *(word for stages in STAGES.values() for stage in stages for word in ("-t", stage))]
 
 
 def entry_for(source: Source | None, hooks: Iterable[str] = STAGES) -> dict[str, Any]:

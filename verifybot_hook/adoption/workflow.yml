@@ -22,3 +22,4 @@ jobs:
       - uses: OWNER/verifybot@main
         with:
           groq-api-key: ${{ secrets.GROQ_API_KEY }} # Optional.
+          suggest-fixes: true # After a failure, look for a repair.

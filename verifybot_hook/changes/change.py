@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 
 from ..errors import VerifyBotError
 from ..evidence import Definition, StaleUse, Target
-from ..records import FunctionReport, Verdict
+from ..records import ABSTRACT, FunctionReport, InterfaceChange, Verdict
 from ..worker.outline import FunctionUnit
 from . import cycles
 from .breaks import Break, BreakKind
 from .edits import Comparison, real_functions
+from .interface import interface_changes
 from .layout import is_test_path
 from .modules import Module
 from .repository import GitError, git
@@ -106,6 +107,12 @@ class Change:
             }
         return whole | {f"{pick.path}::{pick.function['names'][0]}" for pick in picks if pick.function}
 
+    def interface(self) -> list[InterfaceChange]:
+        """The public signatures and the columns that it adds, alters or removes."""
+        survey = self._survey
+        with survey.lock:
+            return interface_changes(survey.old, survey.new, self.changed_paths) if self.old else []
+
     def removed_attributes(self) -> list[Break]:
         return [broken for broken in self._survey.breaks if broken.owner and broken.kind is BreakKind.REMOVED]
 
@@ -194,5 +201,5 @@ def _reason_to_skip(module: Module, function: FunctionUnit) -> str | None:
         headers = module.units.get(function["names"][0].rpartition(".")[0], ())
         around = [*function["decorators"], *(name for header in headers for name in header["uses"])]
         if any(name.endswith(("abstractmethod", "Protocol")) for name in around):
-            return "it is abstract"
+            return ABSTRACT
     return None

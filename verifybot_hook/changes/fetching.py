@@ -49,16 +49,19 @@ class Checkout:
             self._fetch(f"--deepen={deepening}", "origin", one, other)
         return self._repository.merge_base(one, other)
 
+    def lines(self, path: str, commit: str) -> list[bytes]:
+        """None at all, if the commit lacks the file or was not fetched."""
+        try:
+            return git(self._root, "cat-file", "blob", f"{commit}:{path}").splitlines()
+        except GitError:
+            return []
+
     def line_map(self, path: str, source: str, destination: str) -> Callable[[int], int]:
         """Takes a line of `path` in one commit to that line, or the nearest, in another."""
-        try:
-            here, there = (git(self._root, "cat-file", "blob", f"{c}:{path}") for c in (source, destination))
-        except GitError:
-            here = there = b""
-        if here == there or not there:
+        here, lines = self.lines(path, source), self.lines(path, destination)
+        if here == lines or not (here and lines):
             return lambda line: line
-        lines = there.splitlines()
-        opcodes = SequenceMatcher(None, here.splitlines(), lines).get_opcodes()
+        opcodes = SequenceMatcher(None, here, lines).get_opcodes()
 
         def moved(line: int) -> int:
             for _, start, end, new_start, new_end in opcodes:

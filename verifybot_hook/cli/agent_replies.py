@@ -73,9 +73,8 @@ def _not_run(report: Report) -> Iterator[str]:
         yield f"Not run: {_names(functions)}: {one_line(cause, 300)}"
     if others := [function for _, functions in groups[MOST_ROWS:] for function in functions]:
         yield f"Not run, for other causes: {_names(others)}"
-    tests = [wording.plural(report.tests.left, "test")] if report.tests.left else []
-    if left := [*tests, *report.unchecked]:
-        yield one_line(f"The check is incomplete. Left: {', '.join(left)}", 400)
+    if left := wording.what_is_left(report):
+        yield one_line(f"The check is incomplete. Left: {left}", 400)
 
 
 def _notes(report: Report) -> Iterator[str]:

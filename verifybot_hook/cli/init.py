@@ -8,7 +8,6 @@ from pathlib import Path
 from .. import __version__, changes, settings
 from ..adoption import activation, files, hook_config
 from ..adoption.agents import AGENTS
-from ..adoption.hooks import install_arguments
 from ..adoption.source import Source, find_source
 from ..background.process import Background, is_wanted
 from ..changes import history
@@ -60,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
         activation.activate(program, root)
         print("The hooks are active. Next: git add these files, and commit as usual.")
     else:
-        print(f"Next: git add these files, and run `{runner} {' '.join(install_arguments())}`.")
+        print("Next: git add these files, and run `verifybot init --install` to activate the hooks.")
     if is_wanted(settings.load(root)) and history.recent(root):
         Background(changes.store_folder(root)).start(root)
         print("The tests are being mapped in the background. `verifybot status --stop` ends that.")

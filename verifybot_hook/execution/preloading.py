@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Sequence, Set
 from posixpath import basename
@@ -29,6 +30,17 @@ SHAREABLE: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("matplotlib", "seaborn", "sklearn", "statsmodels", "wtforms", "xarray", "yaml"), ()),
     "pytest": ("pytest",),
 }
+# On macOS, importing numpy calls Accelerate, and matplotlib may start Cocoa. Neither survives a fork.
+UNSHAREABLE_ON_MACOS = {
+    "numpy",
+    "pandas",
+    "scipy",
+    "matplotlib",
+    "seaborn",
+    "sklearn",
+    "statsmodels",
+    "xarray",
+}
 IMPORT = re.compile(rb"^(?:from|import) ((%b)\b[\w.]*)" % "|".join(SHAREABLE).encode(), re.MULTILINE)
 MOST_READ = 60
 
@@ -50,7 +62,8 @@ def preload_for(tree: Tree, files: Sequence[str], with_pytest: bool) -> Preload:
         sure = path in homes or path in conftests or len(read) < MOST_READ / 2
         weights.update(dict.fromkeys(found.values(), 3 if sure else 1))
     own_names = {_top_name(path, tree.tracked) for path in sources}
-    wanted = {module: top for module, top in named.items() if weights[top] >= 3 and top not in own_names}
+    left_out = own_names | UNSHAREABLE_ON_MACOS if sys.platform == "darwin" else own_names
+    wanted = {module: top for module, top in named.items() if weights[top] >= 3 and top not in left_out}
     modules = [each for module, top in wanted.items() for each in SHAREABLE[top] or (module,)]
     if "matplotlib" in modules:
         modules.append("matplotlib.pyplot")

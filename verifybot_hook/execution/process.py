@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING
 from ..gateway import Gateway
 from ..interpreters.surroundings import PASSED_ON
 from ..worker.confinement.links import link
+from ..worker.confinement.seatbelt import Profile
 from . import seatbelt
 from .channel import Channel
 from .fork_server import ForkServer
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 # On macOS a fork crashes if it asks the system for proxies, starts the Objective-C runtime, or uses Kerberos.
 FORK_SAFETY = {"no_proxy": "*", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES", "PGGSSENCMODE": "disable"}
+HOMEBREW = "/opt/homebrew/bin"
 NO_PROGRESS = struct.pack("q", -1)
 OPENED = "opened"  # The log that `worker.imports.opened` writes.
 
@@ -65,11 +67,12 @@ class Plan:
 
 
 def environment_for(plan: Plan, home: Path) -> dict[str, str]:
+    programs = [HOMEBREW, "/usr/local/bin"] if sys.platform == "darwin" else ["/usr/local/bin"]
     return {
         **{name: os.environ[name] for name in PASSED_ON if name in os.environ},
         # Numerical libraries otherwise reserve memory for a thread on every core.
         **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-        "PATH": os.pathsep.join([str(plan.python.parent), "/usr/local/bin", os.defpath]),
+        "PATH": os.pathsep.join([str(plan.python.parent), *programs, os.defpath]),
         **(FORK_SAFETY if sys.platform == "darwin" else {}),
         **plan.variables,
         **dict.fromkeys(("HOME", "USERPROFILE"), str(home)),
@@ -136,8 +139,14 @@ class Process:
             "extra_path": extra_path,
             "readable": [plan.root, plan.shared, *extra_path, *plan.git_objects],
             "secrets": list(plan.secrets),
+            "seatbelt": self._profile(plan) if sys.platform == "darwin" else None,
         }
         (self._folder / "settings.json").write_text(json.dumps(settings, default=str))
+
+    def _profile(self, plan: Plan) -> Profile:
+        logs = [self._folder / "progress", self._folder / STARTED, plan.shared / OPENED]
+        services = None if not plan.tests else () if plan.tests.generated else plan.tests.services
+        return seatbelt.profile([self._home, *logs, plan.kept], plan.secrets, services)
 
     def _carry(self, connection: socket.socket, service: str) -> None:
         assert self._plan.gateway and self._plan.tests
@@ -168,14 +177,12 @@ class Process:
                     "errors": str(errors),
                     "folder": str(self._home / "start"),
                 }
-                self.id = fork_server.fork(start | {"environment": environment}, self._theirs, deadline)
+                # We keep it open until it has arrived, since macOS may break one that is closed on its way.
+                handed_over = self._theirs.dup()
+                self.id = fork_server.fork(start | {"environment": environment}, handed_over, deadline)
                 self._parent = fork_server
                 return
             command = worker_command(plan.python, "server", settings)
-            if seatbelt.available():
-                logs = [self._folder / "progress", self._folder / STARTED, plan.shared / OPENED]
-                services = None if not plan.tests else () if plan.tests.generated else plan.tests.services
-                command = seatbelt.wrap(command, [self._home, *logs, plan.kept], plan.secrets, services)
             self._parent = spawn(command, self._home / "start", environment, errors, self._theirs)
             self.id = self._parent.pid
 
@@ -184,7 +191,7 @@ class Process:
         if not self.greeted:
             confined, supervised = self.channel.receive(deadline).get("confined") or (False, False)
             self.greeted = True
-            self._on_greeting(confined or seatbelt.available(), supervised or not self._plan.gateway)
+            self._on_greeting(confined, supervised or not self._plan.gateway)
 
     def new_folder(self) -> Path:
         return self._home / f"fork-{next(self._forks)}"

@@ -28,10 +28,11 @@ from .process import OPENED, Plan, Process, TestAccess, environment_for
 from .spawning import last_words
 from .worker import Death, Worker, WorkerDied
 
-USES_FORK_SERVER = sys.platform == "linux"  # Elsewhere a fork without exec is unsafe, or impossible.
+USES_FORK_SERVER = sys.platform in ("linux", "darwin")
 SECONDS_TO_CLEAN = 2.0  # The copies of a large project take longer to remove than a user should wait.
 SECONDS_TO_START = 120.0
 PREFIX = "verifybot-run-"
+TEMPORARY_ON_MACOS = ("/var/folders/", "/private/var/folders/")
 LEAST_FREE_BYTES = 1 << 20
 NO_SPACE = "the scratch folder's disk is full; free some space, or set TMPDIR"
 HOME_SECRETS = (
@@ -92,18 +93,15 @@ class Sandbox:
         """Whether an audit hook is the only guard of the files or the network."""
         from ..worker.confinement import kernel
 
-        offered = seatbelt.available() or (kernel.landlock_version() > 0 and kernel.can_filter())
-        return self._unconfined or not offered
+        if sys.platform == "darwin":  # Each worker says whether it is confined, so a trial is seldom needed.
+            return self._unconfined if self._folder else not seatbelt.is_offered()
+        return self._unconfined or not (kernel.landlock_version() > 0 and kernel.can_filter())
 
     @property
     def confinement(self) -> str:
         if self.weak:
             return "an audit hook only, which native code can get around"
-        return (
-            "sandbox-exec and an audit hook"
-            if seatbelt.available()
-            else "Landlock, seccomp and an audit hook"
-        )
+        return f"{'Seatbelt' if sys.platform == 'darwin' else 'Landlock, seccomp'} and an audit hook"
 
     def start(
         self,
@@ -267,7 +265,9 @@ class Sandbox:
                 ) from error
 
     def _make_folder(self) -> Path:
-        folder = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
+        # A socket's path has 104 bytes on macOS, and the user's own temporary folder would take half of them.
+        parent = "/tmp" if tempfile.gettempdir().startswith(TEMPORARY_ON_MACOS) else None
+        folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent)).resolve()
         if sys.platform != "win32":
             self._janitor = subprocess.Popen(
                 [sys.executable, "-I", "-S", janitor.__file__, folder],

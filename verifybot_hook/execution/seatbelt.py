@@ -1,4 +1,4 @@
-"""Confinement on macOS, through `sandbox-exec`."""
+"""Writes the profile with which a worker confines itself on macOS."""
 
 from __future__ import annotations
 
@@ -10,18 +10,22 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-PROGRAM = "/usr/bin/sandbox-exec"
+from ..worker.confinement.seatbelt import Profile
+
+LIBRARY = "/usr/lib/libsandbox.1.dylib"
 NETSTAT = "/usr/sbin/netstat"
 NAME_SERVICE = "/private/var/run/mDNSResponder"  # Even `localhost` is looked up there.
+# The system gives a process that extension for the terminals that it has made itself.
+OWN_TERMINALS = (
+    '(allow file-write* (literal "/dev/ptmx"))',
+    '(allow file-write* (require-all (regex #"^/dev/ttys[0-9]+") (extension "com.apple.sandbox.pty")))',
+)
 
 
-@cache
-def available() -> bool:
-    """Tried for real, because it refuses to start inside another sandbox."""
-    if sys.platform != "darwin" or not os.path.exists(PROGRAM):
-        return False
-    trial = wrap(["/usr/bin/true"], [Path("/private/tmp")], [Path("/private/etc/ssh")])
-    return subprocess.run(trial, capture_output=True).returncode == 0
+def is_offered() -> bool:
+    """Tried for real, because the system refuses it inside another sandbox."""
+    trial = f"from {Profile.__module__} import enter; raise SystemExit(not enter({profile([], [], None)!r}))"
+    return subprocess.run([sys.executable, "-P", "-c", trial], capture_output=True).returncode == 0
 
 
 @cache
@@ -34,12 +38,7 @@ def listening_ports() -> frozenset[str] | None:
     return frozenset(re.findall(r"(?m)^(?:tcp|udp)\S*\s+\d+\s+\d+\s+\S*[.:](\d+)\s+\S*\*", listing))
 
 
-def wrap(
-    command: list[str],
-    writable: Sequence[Path],
-    secrets: Sequence[Path],
-    services: Sequence[str] | None = None,
-) -> list[str]:
+def profile(writable: Sequence[Path], secrets: Sequence[Path], services: Sequence[str] | None) -> Profile:
     """`services` is None unless the worker runs tests.
 
     Later rules win. Paths go in as parameters, so that no name can change the profile.
@@ -55,14 +54,14 @@ def wrap(
     paths = [("deny file-read*", path) for path in secrets]
     paths += [("allow file-read* file-write*", path) for path in writable]
     if services is not None:
-        rules += _loopback_rules([port for port in services if port.isdigit()])
+        rules += [*OWN_TERMINALS, *_loopback_rules([port for port in services if port.isdigit()])]
         sockets = [Path(path) for path in services if not path.isdigit()]
         paths += [("allow network*", path) for path in (*writable, *sockets, Path(NAME_SERVICE))]
-    parameters = []
+    parameters = {}
     for number, (rule, path) in enumerate(paths):
         rules.append(f'({rule} (subpath (param "P{number}")))')
-        parameters += ["-D", f"P{number}={os.path.realpath(path)}"]
-    return [PROGRAM, *parameters, "-p", "\n".join(rules), *command]
+        parameters[f"P{number}"] = os.path.realpath(path)
+    return Profile(library=LIBRARY, rules="\n".join(rules), parameters=parameters)
 
 
 def _loopback_rules(allowed: Sequence[str]) -> list[str]:

@@ -103,9 +103,8 @@ def undefined_name(trial: Trial, target: Target, noise: Noise) -> Symptom | None
     if not fault or fault.type != "NameError" or fault.deliberate or "free variable" in fault.message:
         return None
     function = definition_of(target.new.source, target.new.first_line)
-    if fault.name not in names_in(function) - names_in(function, context=ast.Store) - set(
-        parameters_in(function)
-    ):
+    own_names = names_in(function, context=ast.Store) | parameters_in(function)
+    if fault.name not in names_in(function) - own_names:
         return None  # It is in a text that the function evaluates.
     worked = bool(trial.old and trial.old.finished(trial.new.stopped_at))
     message = f"Uses the undefined name {fault.name}."
@@ -229,6 +228,8 @@ def changed_value(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
         all(isinstance(value, list) for value in values)
         and len({str(sorted(map(str, value or ()))) for value in values}) == 1
     )
+    if old.shown != new.shown:  # They are cut short, and may end before the part that differs.
+        before, now = old.shown or before, new.shown or now
     is_argument = Fact.SHOWS_AN_ARGUMENT in trial.case.facts
     return Symptom(
         "changed-effect" if is_argument else "changed-result",
@@ -237,8 +238,8 @@ def changed_value(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
         "Leaves its argument otherwise than before." if is_argument else "Gives another result than before.",
         step=found.step,
         check=ASSERTING.format(found.assertion),
-        before=old.shown or before,
-        now=new.shown or now,
+        before=before,
+        now=now,
         facts=frozenset([Fact.ONLY_REORDERED] if is_reordered else []),
     )
 

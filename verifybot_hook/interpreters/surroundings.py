@@ -15,7 +15,7 @@ from . import Interpreter, is_environment
 
 PASSED_ON = (
     "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "PYTHONUTF8",
-    "DJANGO_SETTINGS_MODULE",
+    "DYLD_FALLBACK_LIBRARY_PATH", "DJANGO_SETTINGS_MODULE",
 )  # fmt: skip
 NOT_IMPORTED = ("__pycache__", "node_modules")
 

@@ -42,6 +42,7 @@ def judge(target: Target, evidence: Evidence, policy: Policy) -> FunctionReport:
         findings=tuple(findings),
         changed_lines=len(evidence.lines_wanted),
         changed_lines_run=len(evidence.lines_wanted & evidence.lines_run),
+        lines_not_run=tuple(sorted(evidence.lines_wanted - evidence.lines_run)),
         confidence=evidence.confidence,
         notes=evidence.notes,
     )
@@ -64,7 +65,14 @@ def _finding(target: Target, failure: Failure, rule: Rule, policy: Policy) -> Fi
         shown_under=failure.shown_under,
         rule=rule.name,
         expected=rule.ruling is Ruling.COUNTED,
+        way_in=failure.way_in or _public_caller(target, policy),
     )
+
+
+def _public_caller(target: Target, policy: Policy) -> str | None:
+    """For a private function that has just one."""
+    callers = policy.change.callers(target.new) if target.new.is_function and target.new.private else []
+    return callers[0].qualname if len(callers) == 1 else None
 
 
 def _why_unverified(target: Target, evidence: Evidence) -> str | None:

@@ -27,13 +27,18 @@ def reason_of(function: FunctionReport) -> str:
     return without_budget_advice(function.reason or "no reason was given")
 
 
-def by_cause(functions: Iterable[FunctionReport]) -> list[tuple[str, list[FunctionReport]]]:
-    """A failure that was not settled comes first, and then the causes with the most functions."""
+def by_cause(
+    functions: Iterable[FunctionReport], is_general: bool = False
+) -> list[tuple[str, list[FunctionReport]]]:
+    """A failure that was not settled comes first, and then the causes with the most functions.
+
+    A cause keeps the particulars that its functions share, unless it `is_general`.
+    """
     groups = defaultdict(list)
     for function in functions:
         groups[_cause(function)].append(function)
     ordered = sorted(groups.items(), key=lambda group: (UNSETTLED not in group[0], -len(group[1])))
-    return [(_shared_reason(group) or cause, group) for cause, group in ordered]
+    return [(cause if is_general else _shared_reason(group) or cause, group) for cause, group in ordered]
 
 
 def _shared_reason(functions: list[FunctionReport]) -> str | None:

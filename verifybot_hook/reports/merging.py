@@ -58,6 +58,7 @@ def merge(named: Mapping[str, Report], fail_on: str | None = None) -> Report:
             run=sum(report.tests.run for report in reports), left=sum(report.tests.left for report in reports)
         ),
         unchecked=tuple(dict.fromkeys(unchecked)),
+        interface=tuple(dict.fromkeys(change for report in reports for change in report.interface)),
         seconds=max(report.seconds for report in reports),  # Shards run side by side.
         fail_on=fail_on or next((value for value in STRICTEST_FIRST if value in settings), "violation"),
     )

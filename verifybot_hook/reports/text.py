@@ -171,7 +171,7 @@ def _name_among(function: FunctionReport, group: list[FunctionReport]) -> str:
 def _notes(report: Report, view: View) -> Iterator[Row]:
     for notice in report.notices:
         is_in_last_line = report.tests.left and notice.message.startswith(wording.NO_TIME_FOR_TESTS)
-        if view.properties or not is_in_last_line:
+        if view.properties or not (is_in_last_line or notice.gaming):
             message = causes.without_budget_advice(notice.message)
             yield Row("NOTE", one_line(wording.place_of(notice)), one_line(message, 500))
 

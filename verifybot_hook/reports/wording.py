@@ -12,6 +12,7 @@ from . import Origin
 
 CHANGE_KINDS = frozenset({"changed-result", "changed-effect", "new-exception", "slower"})
 NO_TIME_FOR_TESTS = "There was no time for"
+NOT_STARTED = "could not be tried without the tests"
 
 
 def plural(count: int, noun: str) -> str:
@@ -39,8 +40,11 @@ def is_change(finding: Finding) -> bool:
 
 
 def outcomes(finding: Finding) -> tuple[str, str]:
-    """Before and now, without a long shared start: clipped, the two would look the same."""
-    before, now = finding.before or "", finding.now or ""
+    return differing_parts(finding.before or "", finding.now or "")
+
+
+def differing_parts(before: str, now: str) -> tuple[str, str]:
+    """Without a long shared start: clipped, the two would look the same."""
     shared_length = sum(takewhile(bool, map(eq, before, now)))
     if shared_length < 60 or max(len(before), len(now)) <= 80:
         return before, now
@@ -126,27 +130,6 @@ def aside(function: FunctionReport) -> str:
     return f" ({', '.join(filter(None, facts))})" if any(facts) else ""
 
 
-def all_is_well(report: Report) -> bool:
-    """Whether there is nothing to read: no finding, open or accepted, and nothing that failed to run."""
-    quiet = all(f.verdict in {Verdict.PASSED, Verdict.SKIPPED} and not f.findings for f in report.functions)
-    return quiet and report.complete and not any(notice.path for notice in report.notices)
-
-
-def headline(report: Report) -> str:
-    for verdict, words in (
-        (Verdict.FAILED, "failed"),
-        (Verdict.REVIEW, "to review"),
-        (Verdict.UNVERIFIED, "not checked"),
-        (Verdict.PASSED, "passed"),
-    ):
-        if count := len(having(report, verdict)):
-            is_partial = verdict is Verdict.PASSED and not report.complete
-            return (
-                f"{plural(count, 'function')} {words}{', but the check is incomplete' if is_partial else ''}"
-            )
-    return "nothing to check" if report.error is None else "could not run"
-
-
 def tally(report: Report) -> str:
     """Such as `5 functions: 1 failed, 1 changed, 1 not run, 2 passed (1 cached)`."""
     if not report.functions:
@@ -175,17 +158,28 @@ def tally(report: Report) -> str:
 
 
 def remarks(report: Report) -> list[str]:
-    """What follows the tally: coverage, what is left, accepted findings, the shard, and where source went."""
+    """What follows the tally: coverage and what is left, then the others."""
+    parts = [
+        f"{plural(report.tests.run, 'test')} ran" if report.tests.run else "",
+        lines_run(*report.functions),
+        f"incomplete, with {left} left" if (left := what_is_left(report)) else "",
+    ]
+    return [*filter(None, parts), *other_remarks(report)]
+
+
+def what_is_left(report: Report) -> str:
+    left = [*([plural(report.tests.left, "test")] if report.tests.left else []), *report.unchecked]
+    return _listed(left) if left else ""
+
+
+def other_remarks(report: Report) -> list[str]:
+    """Accepted findings, the shard, where source went, and what `fail-on` did."""
     accepted = len({f.id for function in report.functions for f in function.findings if f.accepted})
     used = [usage for usage in report.usage if usage.requests]
     models = " and ".join(dict.fromkeys(usage.model for usage in used))
     requests = plural(sum(usage.requests for usage in used), "request")
     tokens = plural(sum(usage.tokens for usage in used), "token")
-    left = [*([plural(report.tests.left, "test")] if report.tests.left else []), *report.unchecked]
     parts = [
-        f"{plural(report.tests.run, 'test')} ran" if report.tests.run else "",
-        lines_run(*report.functions),
-        f"incomplete, with {_listed(left)} left" if left else "",
         f"{plural(accepted, 'finding')} accepted" if accepted else "",
         f"shard {report.shard[0]} of {report.shard[1]}" if report.shard else "",
         f"source sent to {models} ({requests}, {tokens})" if used else "",

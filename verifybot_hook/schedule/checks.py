@@ -18,7 +18,7 @@ from ..generators.recipes.seed_collector import SeedCollector
 from ..generators.tests import TestCheck, summary
 from ..generators.variations import VariationCheck
 from ..inputs import draws
-from ..records import Notice, PropertyResult, TestCount
+from ..records import InterfaceChange, Notice, PropertyResult, TestCount
 from ..shards import in_shard
 from ..store import Ledger
 from .first_pass import FirstPass
@@ -91,6 +91,16 @@ class Checks:
         ]
 
     @property
+    def unloaded_test_files(self) -> int:
+        """Counted only where no test passed. One file that needs an optional package is no gap in the run."""
+        return sum(len(group.tests.unloaded) for group in self._groups if not group.tests.passed)
+
+    @property
+    def interface(self) -> list[InterfaceChange]:
+        """Routes, commands and options, of the applications that were started."""
+        return [change for group in self._groups for change in group.entries.interface]
+
+    @property
     def tests(self) -> TestCount:
         return TestCount(
             run=sum(group.tests.tests_run for group in self._groups),
@@ -118,8 +128,8 @@ class _Group:
         self._first = FirstPass(tests, scheduler)
         self._testing = Tests(tests, slots, scheduler, self.is_refused)
         self._varying = Variations(self._varied, tests, slots, scheduler, self.is_refused)
-        self._entries = EntryPointCheck(tests)
-        self._entering = EntryPoints(self._entries, tests, self.is_refused)
+        self.entries = EntryPointCheck(tests)
+        self._entering = EntryPoints(self.entries, tests, self.is_refused)
         self._searches: dict[Target, Searching] = {}
         peers: list[Searching] = []
         for target in (target for target in tests.own if target.new.is_function):
@@ -138,7 +148,7 @@ class _Group:
 
     def is_refused(self) -> bool:
         """Someone who waits to commit gets the refusal at once. Other runs go on, to tell everything."""
-        has_blocked = self.tests.found_broken or self._varied.has_blocked or self._entries.has_blocked
+        has_blocked = self.tests.found_broken or self._varied.has_blocked or self.entries.has_blocked
         return self._pool.change.is_commit and has_blocked
 
     def _wants_search(self, target: Target) -> bool:
@@ -165,7 +175,7 @@ class _Group:
             varied = replace(
                 varied, undecided=varied.undecided or (self._varying.own_fault if tested.tests else None)
             )
-            entered = self._entries.evidence(target, besides=(tested + varied).failures)
+            entered = self.entries.evidence(target, besides=(tested + varied).failures)
             undecided = entered.undecided or self._entering.own_fault
             entered = replace(entered, undecided=undecided, is_untested=not tested.tests)
             found = self._joined(target, tested + varied + entered, self._generated(target, tested))

@@ -525,6 +525,12 @@ class Route(Record):
     is_for_staff: bool = False
     leading: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # Options that come before a command.
 
+    @property
+    def title(self) -> str:
+        if self.method != "invoke":
+            return f"{self.method.upper()} {self.pattern}"
+        return f"command {self.pattern or ' '.join(self.handlers)}".strip()
+
 
 class Scenario(Record):
     """A test without its assertions, in which each step that runs the project gives its result a name."""

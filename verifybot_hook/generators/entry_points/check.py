@@ -13,6 +13,7 @@ from ...evidence import Evidence, Failure, Scope, Target
 from ...execution import WorkerDied
 from ...experiment import Case, Trial
 from ...experiment.hosted import HostedRunner
+from ...records import InterfaceChange
 from ...worker.protocol import Route, TestResult, TestStatus
 from ..tests import TestCheck
 from ..variations.choosing import answers, ways_into
@@ -42,6 +43,10 @@ class EntryPointCheck:
     @property
     def has_blocked(self) -> bool:
         return self._records.has_blocked
+
+    @property
+    def interface(self) -> list[InterfaceChange]:
+        return list(self._records.interface)
 
     def evidence(self, target: Target, besides: Sequence[Failure]) -> Evidence:
         return replace(self._records.evidence(target, besides), cut_short=not self.is_past_the_near)

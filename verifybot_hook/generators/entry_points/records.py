@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...evidence import Evidence, Failure, Ground, Target, unsettled
 from ...experiment import Case, History, Noise, Proof, Trial, symptom_of
 from ...experiment.case import is_built_in
 from ...experiment.hosted import HostedRunner, result_of
-from ...records import PropertyResult, Traced
+from ...records import InterfaceChange, PropertyResult, Traced
 from ...worker.protocol import Reach, Route, TestResult
 from ..tests import TestCheck
 from ..tests.blame import blame
@@ -30,7 +30,9 @@ class Record:
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     proving: str = ""  # A case that would block, while it is being proved.
-    waiting: list[tuple[HostedRunner, Trial]] = field(default_factory=list)  # They could only be advice.
+    waiting: list[tuple[HostedRunner, Trial, Route]] = field(
+        default_factory=list
+    )  # They could only be advice.
 
 
 class Records:
@@ -40,6 +42,7 @@ class Records:
         self._tests, self._policy, self._precedents = tests, tests.pool.policy, Precedents(tests)
         self._records = {target: Record() for target in tests.own}
         self.has_blocked = False
+        self.interface: list[InterfaceChange] = []
 
     def evidence(self, target: Target, besides: Sequence[Failure]) -> Evidence:
         """Without what adds nothing to the failures `besides`."""
@@ -76,7 +79,7 @@ class Records:
         is_in_the_framework = result.fault is not None and all(is_built_in(path) for path, _ in result.trace)
         blamed = None if is_in_the_framework else blame(result, None, Reach(), own)
         target = blamed or self._likeliest(" ".join(route.handlers), route.file)
-        self._consider(runner, trial, target, may_wait=True)
+        self._consider(runner, trial, route, target, may_wait=True)
 
     def prove_advice(self) -> Iterator[None]:
         """Yields after each trial that has waited. A proof takes seconds, so what could block goes first."""
@@ -86,7 +89,9 @@ class Records:
                 del record.waiting[0]
                 yield
 
-    def _consider(self, runner: HostedRunner, trial: Trial, target: Target, may_wait: bool) -> None:
+    def _consider(
+        self, runner: HostedRunner, trial: Trial, route: Route, target: Target, may_wait: bool
+    ) -> None:
         symptom, record = symptom_of(trial, target, noise := Noise()), self._records[target]
         if not symptom or (symptom.ground is Ground.CHANGE and not self._is_news(trial, target)):
             return
@@ -95,7 +100,7 @@ class Records:
         if (symptom, blocks) in record.met or not self._is_worth_a_proof(target, failure):
             return
         if may_wait and not blocks:
-            record.waiting.append((runner, trial))
+            record.waiting.append((runner, trial, route))
             return
         record.met.add((symptom, blocks))
         deadline, runner.deadline = runner.deadline, self._begin(target, failure)
@@ -104,7 +109,7 @@ class Records:
         if proved and blocks and proved.kind == "lost-guard":
             proved = self._precedents.about_a_guard(proved, trial, symptom, TEXTS_IN_ROWS, target, runner)
         runner.deadline = deadline
-        self._end(target, proved)
+        self._end(target, proved and replace(proved, way_in=route.title))
 
     def prove(self, case: Case, words: str, paths: str) -> None:
         """For a case with a promise. It is laid on a target that `words` name, or whose path matches."""

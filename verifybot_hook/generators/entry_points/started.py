@@ -12,6 +12,7 @@ from ...evidence import Ground
 from ...execution import Side, WorkerDied, WorkerError
 from ...experiment import Case, Symptom
 from ...experiment.harness import on_both
+from ...reports.wording import NOT_STARTED
 from ...worker.protocol import (
     Fault,
     Inspect,
@@ -26,6 +27,7 @@ from ...worker.protocol import (
 from ..tests import TestCheck
 from .applications import Application, Inspection
 from .hosts import add_to_harness, file_of
+from .interface import changes_between
 from .records import Records
 
 Reply = TypeVar("Reply", Inspected, Listing)
@@ -44,9 +46,12 @@ class Started:
         self._has_said_why = False
 
     def routes(self) -> Sequence[Route]:
+        return self._own(self._listings[0])
+
+    def _own(self, listing: Listing) -> list[Route]:
         """A web application may list commands too, which its client cannot run."""
         is_program = self.application.test.startswith("Program")
-        return [route for route in self._listings[0].routes if (route.method == "invoke") == is_program]
+        return [route for route in listing.routes if (route.method == "invoke") == is_program]
 
     def had(self, route: Route) -> bool:
         """Whether the old side has it too."""
@@ -109,14 +114,14 @@ class Started:
         new, old = on_both(lambda side: self._ask(side, ListRoutes(self.test, self._seconds_left), Listing))
         if not new.result.passed:
             self._say_why(new.result)
+        elif old.result.passed:
+            self._records.interface += changes_between(self.application, self._own(old), self._own(new))
         return new, old
 
     def _say_why(self, result: TestResult) -> None:
         if not self._has_said_why:
             self._has_said_why = True
-            self._records.note(
-                f"{self.application.name} could not be tried without the tests: {result.error}."
-            )
+            self._records.note(f"{self.application.name} {NOT_STARTED}: {result.error}.")
 
     def _ask(self, side: Side, request: Request[Reply], reply: type[Reply]) -> Reply:
         harness = self._tests.harness

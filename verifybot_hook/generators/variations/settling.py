@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ...evidence import Failure, Ground, Target
@@ -15,6 +15,7 @@ from ..tests.blame import blame
 from .exploration import Exploration
 from .precedents import Precedents
 from .runner import VariationTrial
+from .ways_in import way_in
 
 PROOFS_A_SYMPTOM, PROOFS_A_TARGET, ADVICE_A_TARGET = 3, 6, 2
 ROOMY_FACTOR = 4
@@ -146,6 +147,8 @@ class Settler:
             key: other for key, other in varied.failing.items() if not self._is_settled(varied, other)
         }
         if failure:
+            routes, step = exploration.script.scenario.routes, failing.symptom.step
+            failure = replace(failure, way_in=way_in(self._tests.change, target, trial, step, routes))
             varied.is_blocked = self._policy.blocks(target, failure)
             self.has_blocked |= varied.is_blocked
             ruling = partial(self._policy.ruling, target)

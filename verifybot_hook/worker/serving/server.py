@@ -13,7 +13,7 @@ from importlib import import_module
 from os import _exit, getpid  # Bound now, because tested code may patch the module.
 from typing import Any, NoReturn
 
-from ..confinement import guard, kernel, namespaces
+from ..confinement import guard, kernel, namespaces, seatbelt
 from ..confinement.scratch_copy import copy_project
 from ..imports import bytecode, finder, opened
 from .operations import OPERATIONS
@@ -50,13 +50,7 @@ def main(settings_file: str, customize: Callable[[], None], descriptor: int | No
     policy = guard.Policy(
         [settings["home"], KEPT], settings["readable"], settings["secrets"], _for_tests, settings["services"]
     )
-    if _for_tests:
-        namespaces.enter(policy)
-        kernel.seek_supervision(policy, settings["folder"])
-        if settings["generated"] and not policy.supervised:  # It would reach the real services.
-            policy.ports, policy.sockets = [], []
-    confined = kernel.enter(policy, settings["root"])
-    guard.install(policy)
+    confined = _confine(policy, settings)
     wire.write({"confined": [confined, policy.supervised]})
     if _for_tests:
         copy_project(TREE, settings["git"], settings["copy"], set(settings["tracked"]))
@@ -72,6 +66,21 @@ def main(settings_file: str, customize: Callable[[], None], descriptor: int | No
     finder.install(settings["root"], TREE, settings["import_roots"], settings["extra_path"])
     customize()
     _serve(wire)
+
+
+def _confine(policy: guard.Policy, settings: dict[str, Any]) -> bool:
+    """True if the kernel guards both files and the network."""
+    profile = settings["seatbelt"]
+    by_seatbelt = bool(profile) and seatbelt.enter(profile)
+    if _for_tests:
+        namespaces.enter(policy)
+    if _for_tests and not profile:
+        kernel.seek_supervision(policy, settings["folder"])
+    if settings["generated"] and not policy.supervised:  # It would reach the real services.
+        policy.ports, policy.sockets = [], []
+    by_landlock = kernel.enter(policy, settings["root"])
+    guard.install(policy)
+    return by_seatbelt if profile else by_landlock
 
 
 def _avoid_the_fork_server() -> None:
