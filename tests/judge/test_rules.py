@@ -324,7 +324,7 @@ def test_every_rule_has_a_case():
 
 
 def test_the_manual_lists_each_rule_once_with_its_outcome():
-    manual = (ROOT / "docs/what-blocks.md").read_text("utf-8").partition("\n## Rules\n")[2]
+    manual = (ROOT / "docs/rules.md").read_text("utf-8")
     listed = re.findall(r"(?m)^\| `([a-z-]+)` \| (Blocks|Advice|Counted|Not run|Dropped) \|", manual)
     words = {ruling: ruling.name.capitalize().replace("_", " ") for ruling in Ruling}
     words[Ruling.UNSETTLED] = "Not run"

@@ -48,7 +48,8 @@ def differing_parts(before: str, now: str) -> tuple[str, str]:
     shared_length = sum(takewhile(bool, map(eq, before, now)))
     if shared_length < 60 or max(len(before), len(now)) <= 80:
         return before, now
-    return "..." + before[shared_length - 20 :], "..." + now[shared_length - 20 :]
+    start = before.rfind(" ", shared_length - 40, shared_length - 10) + 1 or shared_length - 20
+    return "..." + before[start:], "..." + now[start:]
 
 
 def place_of(notice: Notice) -> str:
