@@ -1,5 +1,6 @@
 """No report, reproducer, log or prompt shows a value that only this machine has."""
 
+import base64
 import json
 import pickle
 
@@ -64,6 +65,10 @@ def test_a_value_is_masked_in_any_format_and_however_it_is_escaped(repo, path, c
         (f"assert '{TOKEN[:7]}...{TOKEN[-5:]}' == 'x'", "assert '***...***' == 'x'"),
         (f"cut at {TOKEN[:18]}", "cut at ***"),
         (f"prefix{TOKEN}suffix", "prefix***suffix"),
+        (f"Basic {base64.b64encode(b'app:hunter').decode()}", "Basic ***"),
+        (f"Basic {base64.b64encode(b'app:guest').decode()}", "Basic YXBwOmd1ZXN0"),
+        (f"key_{base64.urlsafe_b64encode(f'id:{TOKEN}'.encode()).decode()[:20]}...", "***..."),
+        (f"as hex: {TOKEN.encode().hex()}", "as hex: ***"),
         ("login as app with hunter", "login as app with ***"),
         ("the hunters wait...", "the hunters wait..."),
         ("see http://localhost", "see http://localhost"),  # A tracked file has it too.

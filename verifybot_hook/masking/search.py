@@ -1,7 +1,8 @@
-"""Finds where a text shows one of many values: whole, escaped, or cut short."""
+"""Finds where a text shows one of many values: whole, escaped, encoded, or cut short."""
 
 from __future__ import annotations
 
+import base64
 import json
 import re
 from collections import defaultdict
@@ -12,6 +13,8 @@ from urllib.parse import quote
 from .values import SHORTEST_SECRET, WORD, is_token
 
 ELLIPSIS = re.compile(r"\n\[\.\.\. cut \.\.\.\]\n|\.\.\.|…")
+ENCODED = re.compile(r"[A-Za-z0-9+/_-]{8,}={0,2}")
+HEX = re.compile(r"(?:[0-9A-Fa-f]{2}){4,}")
 LONGEST_PIECE = 400
 
 
@@ -35,7 +38,18 @@ class ValueIndex:
             self._lengths[form[:SHORTEST_SECRET]].add(len(form))
 
     def matches(self, text: str) -> list[Match]:
-        return [*self._whole(text), *self._cut(text), *self._tokens(text)] if self._values else []
+        return [*self._plain(text), *self._encoded(text)] if self._values else []
+
+    def _plain(self, text: str) -> list[Match]:
+        return [*self._whole(text), *self._cut(text), *self._tokens(text)]
+
+    def _encoded(self, text: str) -> Iterator[Match]:
+        """A whole run of Base64 or hex that holds a value, as the header of Basic authentication does."""
+        for run in ENCODED.finditer(text):
+            ending = "..." if ELLIPSIS.match(text, run.end()) else ""
+            for decoded in _decoded(run[0]):
+                found = self._plain(decoded.decode(errors="replace") + ending)
+                yield from (Match(*run.span(), match.value) for match in found)
 
     def _whole(self, text: str) -> Iterator[Match]:
         for start in range(len(text)):
@@ -66,6 +80,14 @@ class ValueIndex:
         for word in WORD.finditer(text):
             if is_token(word[0]) and word[0] in self._joined:
                 yield Match(*word.span(), word[0])
+
+
+def _decoded(run: str) -> Iterator[bytes]:
+    """The run may begin in the middle of a group of four, after a cut or a prefix."""
+    for start in range(4):
+        letters = run[start:].rstrip("=")
+        yield base64.urlsafe_b64decode(f"{letters[:-1] if len(letters) % 4 == 1 else letters}==")
+    yield from map(bytes.fromhex, HEX.findall(run))
 
 
 def _forms(value: str) -> set[str]:
