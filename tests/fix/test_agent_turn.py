@@ -101,6 +101,17 @@ def test_each_agent_is_told_in_its_own_form(gate, event, form):
         assert words in reason
 
 
+def test_every_repository_of_a_workspace_is_checked(gate, make_repo):
+    clean = make_repo("clean")
+    clean.commit({"README.md": "Nothing is uncommitted."})
+    event = CURSOR | {"workspace_roots": [str(clean.root), str(gate.repo.root)]}
+    assert f"changes in {gate.repo.root}, and they fail" in gate.edit().stop(event)["followup_message"]
+    clean.write({"other.py": TOTAL})
+    gate.report = Report()
+    assert gate.edit().stop(event) == {}
+    assert [config.budget for config in gate.configs] == [25, 12.5, 12.5]
+
+
 def test_the_same_tree_is_not_checked_again(gate):
     assert gate.edit().stop()["decision"] == "block"
     gate.repo.git("add", "-A")

@@ -38,7 +38,7 @@ class Edited(NamedTuple):
 class TurnEnd(NamedTuple):
     name: str
     dialect: Dialect
-    folder: Path
+    folders: list[Path]  # A workspace may have several.
     conversation: str
     times_held: int  # At least so often, by any hook. Most agents say only whether it was held at all.
 
@@ -60,7 +60,7 @@ def read_event(data: bytes) -> Edited | TurnEnd | None:
         return _turn_end(name, event)
     if name and name not in AFTER_TOOL:
         return None
-    named = [os.path.join(_folder(event), path) for path in _edited_paths(event) if path.endswith(".py")]
+    named = [os.path.join(_folders(event)[0], path) for path in _edited_paths(event) if path.endswith(".py")]
     files = list(dict.fromkeys(Path(file).resolve() for file in named if os.path.isfile(file)))
     return Edited(files) if files else None
 
@@ -68,15 +68,15 @@ def read_event(data: bytes) -> Edited | TurnEnd | None:
 def _turn_end(name: str, event: Json) -> TurnEnd | None:
     was_interrupted = event.get("status") in ("aborted", "error")
     cannot_edit = event.get("permission_mode") == "plan"
-    folder = _folder(event) or "."
-    if was_interrupted or cannot_edit or not os.path.isdir(folder):
+    folders = [Path(folder).resolve() for folder in _folders(event) if os.path.isdir(folder)]
+    if was_interrupted or cannot_edit or not folders:
         return None
     ids = (event.get(key) for key in ("session_id", "sessionId", "conversation_id", "agent_id"))
     loops = event.get("loop_count")
     return TurnEnd(
         name=name,
         dialect=_dialect(name, event),
-        folder=Path(folder).resolve(),
+        folders=folders,
         conversation=" ".join(str(part) for part in ids if part),
         times_held=loops if isinstance(loops, int) else int(bool(event.get("stop_hook_active"))),
     )
@@ -111,10 +111,10 @@ def _paths_in(value: object) -> list[str]:
     return []
 
 
-def _folder(event: Json) -> str:
+def _folders(event: Json) -> list[str]:
     match event:
         case {"cwd": str(folder)} if folder:
-            return folder
-        case {"workspace_roots": [str(folder), *_]}:
-            return folder
-    return ""
+            return [folder]
+        case {"workspace_roots": [str(), *_] as folders}:
+            return list(map(str, folders))
+    return ["."]

@@ -20,10 +20,10 @@ HOW_TO_REPAIR = (
 )
 
 
-def holding(event: TurnEnd, report: Report, scripts: Mapping[str, Path]) -> Json:
+def holding(event: TurnEnd, report: Report, scripts: Mapping[str, Path], root: Path | None) -> Json:
     """The reply that sends the agent back to work. `scripts` has the saved reproducers, by finding."""
     lines = [
-        "VerifyBot ran the uncommitted changes, and they fail.",
+        f"VerifyBot ran {_changes_in(root)}, and they fail.",
         *failures(wording.having(report, Verdict.FAILED), scripts),
         *_not_run(report),
         *_notes(report),
@@ -43,15 +43,13 @@ def holding(event: TurnEnd, report: Report, scripts: Mapping[str, Path]) -> Json
             return block
 
 
-def for_the_user(report: Report) -> str:
+def for_the_user(report: Report, root: Path | None) -> str:
     """For a turn that ends. Empty if nothing failed, everything ran and no line has a note."""
     failed = wording.having(report, Verdict.FAILED)
     lines = [*([f"Still failing: {_names(failed)}"] if failed else []), *_not_run(report)]
     if not lines and not any(notice.path for notice in report.notices):
         return ""
-    return "\n".join(
-        ["VerifyBot checked the uncommitted changes.", *lines, *_notes(report), f"See: {COMMAND}"]
-    )
+    return "\n".join([f"VerifyBot checked {_changes_in(root)}.", *lines, *_notes(report), f"See: {COMMAND}"])
 
 
 def failures(failed: Sequence[FunctionReport], scripts: Mapping[str, Path]) -> Iterator[str]:
@@ -65,6 +63,11 @@ def failures(failed: Sequence[FunctionReport], scripts: Mapping[str, Path]) -> I
                 yield f"Reproducer, from the repository's root: python - < {shlex.quote(str(script))}"
     if others := failed[MOST_FUNCTIONS:]:
         yield f"These fail too: {_names(others)}"
+
+
+def _changes_in(root: Path | None) -> str:
+    """The repository is named only where a workspace has several."""
+    return "the uncommitted changes" + (f" in {one_line(str(root), 400)}" if root else "")
 
 
 def _not_run(report: Report) -> Iterator[str]:
