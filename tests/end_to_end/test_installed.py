@@ -137,6 +137,13 @@ def test_a_change_of_behaviour_blocks_only_a_declared_refactor(hooked):
     assert taken.status == 0 and "CHANGED limits.py:4  clamp(0): 0 -> 1" in taken.output
 
 
+def test_a_file_that_pre_commit_excludes_does_not_block_a_refactor(hooked):
+    file = ".pre-commit-config.yaml"
+    hooked.stage({file: f"{hooked.read(file)}exclude: ^limits\n", "limits.py": CHANGED})
+    taken = hooked.run("git", "commit", "-m", "refactor: tidy up")
+    assert taken.status == 0 and "clamp" not in taken.output, taken.output
+
+
 def blocks_a_bug_in_desk(repo, *init):
     """`desk` is a Django application, and this commit drops the login check of a view."""
     shutil.copytree(DESK / "base", repo.root, dirs_exist_ok=True)

@@ -20,7 +20,7 @@ SNIPPET = "snippet.py"
 Files = Iterable[str | os.PathLike[str]]
 
 
-def staged(cwd: Path, config: Config, files: Files | None = None) -> Change:
+def staged(cwd: Path, config: Config, files: Files | None = None, excluded: Iterable[str] = ()) -> Change:
     """The index against HEAD, or the range that pre-commit names before a push."""
     repository = _open(cwd)
     start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
@@ -34,10 +34,10 @@ def staged(cwd: Path, config: Config, files: Files | None = None) -> Change:
     # A merge without conflicts has no MERGE_HEAD yet when its hook runs.
     incoming = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
     if incoming and len(parents) == 1:
-        excluded = set(history.staged_paths(repository.root)) - only if only is not None else set()
+        unnamed = set(history.staged_paths(repository.root)) - only if only is not None else set()
         request = _whole_merge(repository, config, None, [*parents, *incoming])
-        return replace(build(_without(request, excluded)), is_commit=True)
-    request = _compare(repository, config, None, parents, only)
+        return replace(build(_without(request, unnamed.union(excluded))), is_commit=True)
+    request = _without(_compare(repository, config, None, parents, only), excluded)
     # In a merge, pre-commit also names files that were taken whole from one side.
     unstaged = set(request.only or ()) - set(request.changed) if len(parents) < 2 else set()
     whole = {path: () for path in sorted(unstaged) if is_wanted(path, config)}
@@ -49,12 +49,12 @@ def staged(cwd: Path, config: Config, files: Files | None = None) -> Change:
     return replace(build(replace(request, whole=whole)), is_commit=True)
 
 
-def amended(cwd: Path, config: Config) -> Change | None:
+def amended(cwd: Path, config: Config, excluded: Iterable[str] = ()) -> Change | None:
     """The index against HEAD's parent, with HEAD's message. None if HEAD has no parent."""
     repository = _open(cwd)
     if not (parent := repository.commit("HEAD^")):
         return None
-    request = _compare(repository, config, None, [parent], None)
+    request = _without(_compare(repository, config, None, [parent], None), excluded)
     return replace(build(replace(request, description=repository.messages(parent, "HEAD"))), is_commit=True)
 
 

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import api, changes, saved_text
+from ..background.jobs import Queue
 from ..config import Config
 from ..judge import declares_refactor
 from ..reports import Origin
@@ -48,11 +49,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _change(config: Config, message: str) -> changes.Change:
-    is_amending = _is_amending()
-    amended = None if is_amending is False else changes.amended(Path.cwd(), config)
+    is_amending, root = _is_amending(), changes.find_root(Path.cwd())
+    # pre-commit applies its own `exclude` only by naming files to the hook before this one.
+    excluded = Queue(changes.store_folder(root)).hand_over.excluded if root else []
+    amended = None if is_amending is False else changes.amended(Path.cwd(), config, excluded)
     if amended and not (is_amending or declares_refactor(amended.description)):
         amended = None  # Outside git's own hook, a refactor may only redo the refactor before it.
-    return replace(amended or changes.staged(Path.cwd(), config), description=message)
+    return replace(amended or changes.staged(Path.cwd(), config, excluded=excluded), description=message)
 
 
 def _is_amending() -> bool | None:
