@@ -49,6 +49,7 @@ class Replay:
     entered: bool = False
     fault: Fault | None = None
     death: Death | None = None
+    uses_folders: bool = False  # The working folder or the home folder.
 
     @property
     def timed_out(self) -> bool:
@@ -311,7 +312,7 @@ class Pool:
             if time.monotonic() >= self.sandbox.deadline:  # The budget ran out; the script did not hang.
                 raise
             return _fatal(death)
-        return Replay(bool(answer.fault), answer.entered, answer.fault)
+        return Replay(bool(answer.fault), answer.entered, answer.fault, uses_folders=answer.uses_folders)
 
     def replay_test(
         self, script: str, side: Side, suite: Suite | None, home: str, deadline: float, *, generated: bool

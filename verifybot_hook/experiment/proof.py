@@ -100,6 +100,8 @@ class Proof:
                 return None
             if before and before.failed and history is History.PASSES:
                 return None
+        if not case.host and (now.uses_folders or (before and before.uses_folders)):
+            script = reproducers.script(self._harness, self._target, case, in_empty_folder=True)
         is_inherited = bool(before and before.failed and before.entered and _ending(before) == _ending(now))
         return Proven(script, now.fault, is_inherited)
 

@@ -20,6 +20,16 @@ from .shrinking import position_of, statements_of
 
 HELPER_IMPORT = re.compile(rf"(?m)^ *from {HELPERS} import (.*)\n")
 FUTURE_IMPORT = re.compile(r"(?m)^from __future__ import .*\n")
+TO_AN_EMPTY_FOLDER = """\
+import os, sys, tempfile
+
+# This call uses the working folder or the home folder, so it gets an empty one in place of yours.
+sys.path[:] = map(os.path.abspath, sys.path)
+os.chdir(tempfile.mkdtemp())
+for variable in ("HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+    os.environ[variable] = os.getcwd()
+
+"""
 LONGEST_NAME = 60
 EXPECTATIONS = {
     "assertion": "keeps_its_assertion",
@@ -85,12 +95,13 @@ def titled(case: Case, target: Target, symptom: Symptom) -> str:
     return source.replace(f"def {bare_name(case.host or '')}(", f"def {whole if words else name}(", 1)
 
 
-def script(harness: Harness, target: Target, case: Case) -> str:
+def script(harness: Harness, target: Target, case: Case, in_empty_folder: bool = False) -> str:
     if case.host and case.has_built_in_host:
         return built_in_scripts.running(harness, case.host, _with_helpers(case.source), case.limit)
     if case.host:
         return runner_scripts.running(harness, case.host, _with_helpers(case.source), case.limit)
-    return standalone(case.source, harness.pool.startup(target.new.path), case.limit)
+    start_up = harness.pool.startup(target.new.path) + (TO_AN_EMPTY_FOLDER if in_empty_folder else "")
+    return standalone(case.source, start_up, case.limit)
 
 
 def standalone(source: str, start_up: str = "", limit: float = 0) -> str:

@@ -51,11 +51,10 @@ with redirect_stdout(StringIO()) as printed_text:
     SET_UP
     STEP
 {}"""
-WRITING = "import os, tempfile\nfolder = tempfile.TemporaryDirectory()\nos.chdir(folder.name)\n" + ASSERTING
 # How to watch an effect that no expression shows by itself, and what to say of it.
 EFFECTS = {
     OUTPUT: (PRINTING, "Prints something else than before."),
-    FILES: (WRITING, "Writes other files than before."),
+    FILES: (ASSERTING, "Writes other files than before."),
 }
 
 

@@ -20,6 +20,7 @@ from ..errors import VerifyBotError
 from ..evidence import Evidence, Target
 from ..execution import WorkerDied, WorkerError
 from ..experiment.plain import SEEN_STEPS, PlainRunner
+from ..experiment.reproducers import TO_AN_EMPTY_FOLDER
 from ..fix.workspace import CaseSet, OutOfTime, Workspace
 from ..store import Store
 from ..syntax import syntax
@@ -29,6 +30,11 @@ from .style import Style, style_of
 from .tests import Test
 
 NEEDS_FIXTURES = "some of its tests need the project's fixtures; leave out --output to add those"
+USES_FOLDERS = (
+    "it uses the working folder or the home folder, where a test could overwrite your files; "
+    "write one that gives it a temporary folder"
+)
+MOST_CALLS_WATCHED = 12  # Of each kind.
 
 
 def remembered(change: Change, config: Config, *, everything: bool) -> Iterator[Target]:
@@ -82,6 +88,8 @@ def _exported(
     ]
     if not (any(wanted) or everything):
         return None
+    if _uses_folders(workspace, target, evidence, everything):
+        return Exported(address=target.address, path=path, text="", reason=USES_FOLDERS)
     made: list[Test] = []
     for test in filter(None, wanted):
         if styled := test if style.uses_pytest else for_unittest.as_method(test):
@@ -105,6 +113,25 @@ def _exported(
         return Exported(address=target.address, path=path, text="", reason=reason)
     failing = sum(result.failed and test.may_fail for test, result in fates)
     return Exported(address=target.address, path=path, text=text_of(kept), tests=len(kept), failing=failing)
+
+
+def _uses_folders(workspace: Workspace, target: Target, evidence: Evidence, everything: bool) -> bool:
+    """Checks gave it empty ones, and an exported test would not."""
+    store = workspace.store
+    refuted = [*(each.reproduce for each in evidence.failures), *keeping.counterexamples(store, target)]
+    covering = [test for test in keeping.covering_tests(store, target) if not test.host]
+    kinds = (
+        store.get(_inputs_section(everything), target.address) or [],
+        [script for test in covering for script in test.examples],
+        evidence.checks if everything else (),
+    )
+    calls = (script for kind in kinds for script in kind[:MOST_CALLS_WATCHED])
+    try:
+        return any(TO_AN_EMPTY_FOLDER in script for script in refuted) or any(
+            workspace.pool.replay(target, script, "new").uses_folders for script in calls
+        )
+    except WorkerDied:
+        raise OutOfTime from None
 
 
 def _counterexamples(

@@ -14,7 +14,7 @@ NO_DIFFERENCE = "edited-set-up"
 SCAFFOLDING = re.compile(r"(assert|async|def|else|except|from|import|raise|try|with)\b")
 # Such a script would mean something else inside a function.
 ONLY_AT_TOP_LEVEL = re.compile(
-    r"""import \*|__future__|\bglobal |globals\(|exec\(|eval\(|faulthandler|'''|\"\"\""""
+    r"""import \*|__future__|\bglobal |globals\(|exec\(|eval\(|faulthandler|os\.chdir|'''|\"\"\""""
 )
 LONGEST_STEP = 95  # Characters.
 LONGEST_TEST = 25  # Lines.

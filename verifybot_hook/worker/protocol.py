@@ -255,6 +255,7 @@ class RunRecipes(Request[list[Outcome]]):
 class Replayed(Record):
     entered: bool
     fault: Fault | None
+    uses_folders: bool  # The working folder or the home folder.
 
 
 class ReplayScript(Request[Replayed]):

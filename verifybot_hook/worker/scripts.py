@@ -13,6 +13,7 @@ from . import adapters
 from .causes import environment
 from .causes.faults import RECIPE, explain
 from .confinement import guard
+from .folders import FolderWatch
 from .protocol import HELPERS, PYTEST_OPTIONS, Place, Replayed
 from .timer import time_limit
 from .tracer import Tracer
@@ -38,6 +39,7 @@ def replay(script: str, place: Place | None, role: str) -> Replayed:
     environment.watch()
     random.seed()
     sys.modules.pop(HELPERS, None)
+    watch = FolderWatch() if place else None
     if place:
         tracer.start(in_threads=True)
     else:
@@ -47,9 +49,10 @@ def replay(script: str, place: Place | None, role: str) -> Replayed:
         execute(script)
     except BaseException as error:
         tracer.stop()
-        return Replayed(tracer.entered, explain(error))
+        uses_folders = bool(watch and watch.is_used)
+        return Replayed(tracer.entered, explain(error), uses_folders)
     tracer.stop()
-    return Replayed(tracer.entered, None)
+    return Replayed(tracer.entered, None, bool(watch and watch.is_used))
 
 
 def passes(script: str, seconds: float) -> bool:

@@ -6,6 +6,7 @@ import contextlib
 import faulthandler
 import functools
 import importlib
+import os
 import sys
 import time
 import zlib
@@ -113,10 +114,12 @@ def _require(loaded: TestResult) -> None:
 def _script(source: str, names: dict[str, Any] | None = None) -> Case:
     def execute() -> None:
         pins.reset()
+        folder = os.getcwd()
         try:
             with guard.as_for_recipes():
                 scripts.execute(source, names)
         finally:
+            os.chdir(folder)  # A reproducer may move to an empty one.
             faulthandler.cancel_dump_traceback_later()  # A hang's reproducer starts that clock.
 
     return execute
