@@ -111,10 +111,7 @@ def _examine(
             if report.findings or in_shard(target.address, config):
                 reports.append(report)
                 lines_run |= {} if report.findings or target.stale else {target: evidence.lines_run}
-                is_late = report.verdict is Verdict.UNVERIFIED and bool(
-                    evidence.undecided or evidence.cut_short
-                )
-                unfinished += is_late or evidence.unsettled_advice
+                unfinished += _is_unfinished(target, evidence, report.verdict)
                 yield Checked(report)
         opened = pool.sandbox.opened_files()
         uncommitted = list(ignored_sources(change, opened))  # A cached pass would omit these notices.
@@ -144,6 +141,16 @@ def _examine(
         notices=tuple(map(pool.masker.record, notices)),
         usage=assistant.usage,
     )
+
+
+def _is_unfinished(target: Target, evidence: Evidence, verdict: Verdict) -> bool:
+    """An edit that only the project's tests have run is unfinished too, as nothing has compared it."""
+    from .generators.tests.summary import PROPERTY
+
+    if verdict is Verdict.UNVERIFIED and (evidence.undecided or evidence.cut_short):
+        return True
+    is_only_tested = verdict is Verdict.PASSED and all(each.name == PROPERTY for each in evidence.properties)
+    return evidence.unsettled_advice or (is_only_tested and target.comes_first and evidence.cut_short)
 
 
 def _surviving_own_faults(

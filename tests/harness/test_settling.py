@@ -14,6 +14,8 @@ from verifybot_hook.generators.tests.settling import Settler
 from verifybot_hook.generators.variations import VariationCheck
 from verifybot_hook.reports import View, render
 from verifybot_hook.schedule import first_pass
+from verifybot_hook.schedule.searching import Searching
+from verifybot_hook.schedule.testing import Variations
 
 REFACTORED = "def discount(n):\n    return 0 if n < 50 else 10\n"
 # Only the old side sleeps, and so the failure is in hand long before it can be compared.
@@ -72,6 +74,17 @@ def test_a_run_is_incomplete_if_none_of_the_tests_loads(repo, others_load):
     repo.stage({"m.py": REFACTORED})
     for _ in range(2):  # A cached pass would hide it.
         assert repo.check().json["unchecked"] == ([] if others_load else ["1 test file that did not load"])
+
+
+def test_an_edit_that_only_its_tests_had_time_to_run_is_unfinished(repo, monkeypatch):
+    monkeypatch.setattr(Searching, "priority", lambda _: None)
+    monkeypatch.setattr(Variations, "priority", lambda _: None)
+    repo.commit({"m.py": DISCOUNT, "test_m.py": TEST})
+    repo.stage({"m.py": REFACTORED})
+    report = check(cwd=repo.root, config=Config(model="off", budget=120))
+    assert report.functions[0].verdict == "passed" and report.unchecked == ("1 function",)
+    monkeypatch.undo()
+    assert repo.check().json["complete"]
 
 
 def test_users_beyond_the_cap_show(repo):
