@@ -1,6 +1,7 @@
-"""What release 0.1.0 printed and stored. `report.json` and `accepted` are its own output on CASES."""
+"""What release 0.1.0 printed and stored. The files beside this one are its own output."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,12 @@ CASES = {
         "def square(n: int) -> int:\n    return n**2\n",
     ),
 }
+SPLIT = '''\
+def split(total: int, n: int) -> list[int]:
+    """The instalments add up to the total."""
+    n = min(max(n, 1), 9)
+    return [total // n + (i < total % n) for i in range(n)]
+'''
 
 
 @pytest.fixture
@@ -86,3 +93,10 @@ def test_a_released_report_opens_whole(repo):
     assert result.status == 1
     assert conclusions(result.json) == conclusions(released())
     assert fields(result.json) >= fields(released())
+
+
+def test_a_released_property_of_the_model_still_finds_a_bug(repo):
+    repo.commit({"pay.py": SPLIT})
+    shutil.copytree(HERE / "properties", repo.root / ".git/verifybot/v1/properties")
+    repo.stage({"pay.py": SPLIT.replace("i < total", "i + 1 < total")})
+    assert "model-property" in [finding["kind"] for finding in repo.check().functions["split"]["findings"]]
