@@ -111,6 +111,13 @@ def test_an_announced_difference_is_shown_by_its_route():
     assert "99" not in page and page.startswith("## ✅")
 
 
+def test_an_error_that_went_away_is_one_row_whatever_took_its_place():
+    outcomes = [("raises KeyError", "1"), ("raises KeyError", "2"), ("3", "4"), ("3", "5")]
+    findings = tuple(replace(CHANGE, before=before, now=now) for before, now in outcomes)
+    found = review.differences(Report(functions=(function("total", "review", findings=findings),)))
+    assert [difference.finding.now for difference in found] == ["1", "4", "5"]
+
+
 @pytest.mark.parametrize(
     ("changes", "is_green"),
     [

@@ -102,10 +102,21 @@ def plain(described: Any) -> Any:
         case ["set" | "list" | "tuple" as kind, int(count), *items]:
             return Shown(f"<{kind} of {count}: {', '.join(repr(plain(item)) for item in items[:20])}>")
         case [str(kind), dict(parts)]:
-            return Shown(f"<{kind} {' '.join(repr(plain(part)) for part in parts.values())}>")
+            attributes = (_attribute(name, part) for name, part in parts.items() if part != UNREAD)
+            return Shown(f"<{' '.join([kind, *attributes])}>")
         case list():
             return Shown(f"<{' '.join(map(str, described))}>")
     return described
+
+
+def _attribute(name: str, described: Any) -> str:
+    """An object inside another is only named, or the outer one's own values would be clipped away."""
+    match described:
+        case [str(kind), dict()]:
+            text = f"<{kind}>"
+        case _:
+            text = repr(plain(described))
+    return f"{name}={text}" if name.isidentifier() else text
 
 
 def _is_literal(value: Any) -> bool:

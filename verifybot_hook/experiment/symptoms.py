@@ -214,7 +214,7 @@ def changed_value(trial: Trial, target: Target, noise: Noise) -> Symptom | None:
         return None
     before, now = repr(plain(found.before)), repr(plain(found.now))
     if found.counted:
-        before, now = (f"{count} of {found.counted!r}" for count in (before, now))
+        before, now = (f"{_having(count)} {found.counted!r}" for count in (found.before, found.now))
     if not found.step:
         watched = (pair for effect, pair in EFFECTS.items() if found.expression.startswith(effect))
         check, message = next(watched, (ASSERTING, "Has another effect than before."))
@@ -311,3 +311,8 @@ def _asserts_its_result(target: Target, line: int) -> bool:
         elif isinstance(node, ast.Assert) and node.lineno <= line <= (node.end_lineno or 0):
             asserted |= names_in(node.test)
     return bool((returned & asserted) - parameters_in(function))
+
+
+def _having(count: int) -> str:
+    """Begins a phrase about a part of a long text."""
+    return {0: "text without", 1: "text with"}.get(count, f"text with {count} of")

@@ -27,7 +27,7 @@ class Difference(NamedTuple):
 
 
 def differences(report: Report) -> list[Difference]:
-    """Those that nothing announces come first. The same outcomes through the same way in are given once."""
+    """Those that nothing announces come first. Each way in gives the same outcomes, or error, once."""
     found: dict[tuple[object, ...], Difference] = {}
     for function in report.functions:
         for finding in sorted(function.findings, key=lambda finding: (finding.expected, len(finding.call))):
@@ -36,7 +36,10 @@ def differences(report: Report) -> list[Difference]:
                 way_in = finding.way_in or (
                     function.path if function.qualname[:1] == "<" else function.qualname
                 )
-                found.setdefault((way_in, finding.before, finding.now), Difference(way_in, function, finding))
+                outcomes = finding.before or "", finding.now or ""
+                raised = tuple(outcome if outcome.startswith("raises ") else "" for outcome in outcomes)
+                key = way_in, *(raised if any(raised) else outcomes)
+                found.setdefault(key, Difference(way_in, function, finding))
     return sorted(found.values(), key=lambda difference: difference.finding.expected)
 
 
