@@ -111,6 +111,21 @@ def test_an_announced_difference_is_shown_by_its_route():
     assert "99" not in page and page.startswith("## ✅")
 
 
+@pytest.mark.parametrize(
+    ("rule", "section"), [("guessed-input", "Behaves differently"), ("old-fault", "Worth")]
+)
+def test_a_crash_on_a_guessed_input_is_only_a_difference(rule, section):
+    crash = finding(kind="crash", blocking=False, rule=rule, before="1", now="raises TypeError")
+    page = summary(Report(functions=(function("total", "review", findings=(crash,)),)))
+    assert re.findall("### (.*)", page)[0].startswith(section) and page.startswith("## ⚠️")
+
+
+def test_a_difference_in_a_part_of_a_result_names_the_part():
+    part = replace(CHANGE, before="2", now="3", reproduce="result = cart()\nassert result.count == 2\n")
+    assert review.observed_in(part) == "result.count"
+    assert review.observed_in(replace(part, before="<Cart of two>")) == ""
+
+
 def test_an_error_that_went_away_is_one_row_whatever_took_its_place():
     outcomes = [("raises KeyError", "1"), ("raises KeyError", "2"), ("3", "4"), ("3", "5")]
     findings = tuple(replace(CHANGE, before=before, now=now) for before, now in outcomes)

@@ -11,11 +11,14 @@ from . import wording
 
 # The two versions started from different data, so this says nothing of their behaviour.
 NO_DIFFERENCE = "edited-set-up"
+# A new crash on an input that may be invalid. It is a difference, and too doubtful to lead with.
+DOUBTED_INPUT = ("guessed-input", "unread-precondition")
 SCAFFOLDING = re.compile(r"(assert|async|def|else|except|from|import|raise|try|with)\b")
 # Such a script would mean something else inside a function.
 ONLY_AT_TOP_LEVEL = re.compile(
     r"""import \*|__future__|\bglobal |globals\(|exec\(|eval\(|faulthandler|os\.chdir|'''|\"\"\""""
 )
+LAST_ASSERTION = r"assert (?:alike\(describe\((.*?)\), |abs\((.*?) - |(.*?) (?:==|is) ).*$"
 LONGEST_STEP = 95  # Characters.
 LONGEST_TEST = 25  # Lines.
 
@@ -32,7 +35,7 @@ def differences(report: Report) -> list[Difference]:
     for function in report.functions:
         for finding in sorted(function.findings, key=lambda finding: (finding.expected, len(finding.call))):
             is_shown_elsewhere = finding.blocking or finding.accepted or finding.shown_under
-            if wording.is_change(finding) and not is_shown_elsewhere and finding.rule != NO_DIFFERENCE:
+            if _is_a_difference(finding) and not is_shown_elsewhere and finding.rule != NO_DIFFERENCE:
                 way_in = finding.way_in or (
                     function.path if function.qualname[:1] == "<" else function.qualname
                 )
@@ -40,7 +43,17 @@ def differences(report: Report) -> list[Difference]:
                 raised = tuple(outcome if outcome.startswith("raises ") else "" for outcome in outcomes)
                 key = way_in, *(raised if any(raised) else outcomes)
                 found.setdefault(key, Difference(way_in, function, finding))
-    return sorted(found.values(), key=lambda difference: difference.finding.expected)
+    return sorted(found.values(), key=lambda difference: _rank(difference.finding))
+
+
+def _is_a_difference(finding: Finding) -> bool:
+    has_outcomes = finding.before is not None and finding.now is not None
+    return wording.is_change(finding) or (finding.rule in DOUBTED_INPUT and has_outcomes)
+
+
+def _rank(finding: Finding) -> tuple[bool, bool, bool]:
+    """A case from the project's tests has data that a reviewer knows."""
+    return finding.rule in DOUBTED_INPUT, finding.expected, finding.test is None
 
 
 def suspicions(report: Report) -> list[tuple[FunctionReport, Finding]]:
@@ -48,7 +61,7 @@ def suspicions(report: Report) -> list[tuple[FunctionReport, Finding]]:
         (function, finding)
         for function in report.functions
         for finding in wording.open_findings(function)
-        if not finding.blocking and not wording.is_change(finding)
+        if not finding.blocking and not _is_a_difference(finding)
     ]
 
 
@@ -98,11 +111,15 @@ def step_of(finding: Finding) -> str:
 
 
 def observed_in(finding: Finding) -> str:
-    """For a whole test, the expression that its last assertion is about, such as `response.status_code`."""
-    found = re.search(
-        r"\n    assert (?:alike\(describe\((.*?)\), |abs\((.*?) - |(.*?) (?:==|is) ).*$", finding.call
-    )
-    return next(filter(None, found.groups())) if found and wording.is_variation(finding) else ""
+    """The expression that its last assertion is about, such as `response.status_code`."""
+    if wording.is_variation(finding):
+        found = re.search(rf"\n    {LAST_ASSERTION}", finding.call)
+    else:
+        found = re.search(rf"\n{LAST_ASSERTION}", finding.reproduce)
+    observed = next(filter(None, found.groups())) if found else ""
+    # Otherwise the two outcomes are those of the whole call, or say what they count.
+    is_a_part = wording.is_variation(finding) or (found and f"{finding.before}" in found[0])
+    return observed if is_a_part else ""
 
 
 def test_to_paste(function: FunctionReport, finding: Finding) -> str | None:

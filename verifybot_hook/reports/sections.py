@@ -56,15 +56,16 @@ def worth_a_look(report: Report) -> list[Section]:
 
 
 def behaviour(report: Report) -> list[Section]:
-    """Each way in has one row in sight."""
+    """Each way in gets a row before any gets a second."""
     first: dict[str, str] = {}
     others = []
     for difference in review.differences(report):
-        if difference.way_in in first or len(first) == ROWS_SHOWN:
+        if difference.way_in in first:
             others.append(_difference(difference))
         else:
             first[difference.way_in] = _difference(difference)
-    return _shown_and_folded("Behaves differently", DIFFERENCES, list(first.values()), others)
+    rows = [*first.values(), *others]
+    return _shown_and_folded("Behaves differently", DIFFERENCES, rows[:ROWS_SHOWN], rows[ROWS_SHOWN:])
 
 
 def interface(report: Report) -> list[Section]:
@@ -186,7 +187,10 @@ def _difference(difference: review.Difference) -> str:
         case.append(f"with {code(edits.removesuffix('.'), 80)}")
     elif finding.kind == "slower" or (finding.kind == "changed-effect" and not observed):
         case.append(code(finding.message.partition(" Seen in ")[0], 80))
-    through = code(difference.way_in, 80) + ("<br>announced" if finding.expected else "")
+    remark = (
+        "announced" if finding.expected else "doubtful input" if finding.rule in review.DOUBTED_INPUT else ""
+    )
+    through = code(difference.way_in, 80) + (f"<br>{remark}" if remark else "")
     return row(through, "<br>".join(case), *(code(outcome, 80) for outcome in wording.outcomes(finding)))
 
 
