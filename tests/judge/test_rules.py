@@ -84,13 +84,6 @@ DOES_IT_BREAK_AN_EXPECTATION = [
         new=documented(NEW, "Inverts."),
     ),
     case(
-        "ordinary-refusal",
-        Scene(failure(**SUSPECTED, **CLOSED, call="obj.close(); f(obj)")),
-        "suspicion",
-        "of an object that the input closed",
-        failure=failure(**SUSPECTED, **CLOSED),
-    ),
-    case(
         "set-order",
         Scene(failure(Fact.ONLY_REORDERED, **CHANGED), old="def f(x):\n    return list(set(x))\n"),
         "difference",
@@ -129,6 +122,12 @@ DOES_IT_BREAK_AN_EXPECTATION = [
 IS_THE_INPUT_IN_THE_DOMAIN = [
     case(
         "ruled-out", Scene(failure(Fact.RULED_OUT)), "always-wrong", failure=failure(Fact.RULED_OUT, **WRONG)
+    ),
+    case(
+        "after-close",
+        Scene(failure(**CLOSED, call="obj.close(); f(obj)")),
+        "new-crash",
+        failure=failure(**CLOSED),
     ),
     by_fact("not-started", Fact.NOT_STARTED, "broken-request", ground=Ground.REQUEST),
     by_fact(

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 
 from ..changes import Change
-from ..evidence import Definition, Fact, Failure, Ground, Target
+from ..evidence import Definition, Fact, Failure, Ground, Target, Trust
 from ..syntax import constants_in, definition_of, last_name, names_in, syntax
 
 # Exceptions that are a method's ordinary answer.
@@ -52,8 +52,14 @@ def is_ordinary_refusal(target: Target, failure: Failure) -> bool:
         or (is_mismatch and (Fact.LOOSELY_TYPED in facts or bool(failure.test)))
         or (is_rejection and Fact.NEW_KIND_OF_INPUT not in facts and not _leaves_the_range(target, failure))
         or bool(OUT_OF_RANGE.search(fault.message))
-        or (bool(ALREADY_CLOSED.search(fault.message)) and ".close()" in failure.call)
     )
+
+
+def uses_what_it_closed(target: Target, failure: Failure) -> bool:
+    """Closing something a second time is meant to work, and so is whatever the project's own calls do."""
+    is_made_up = failure.trust is not Trust.SEEN and ".close()" in failure.call
+    is_refused = failure.fault is not None and bool(ALREADY_CLOSED.search(failure.fault.message))
+    return is_made_up and is_refused and target.new.name not in ("close", "__exit__", "__del__")
 
 
 def lacks_preparation(change: Change, failure: Failure) -> bool:

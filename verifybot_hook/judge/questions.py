@@ -161,6 +161,7 @@ DOES_IT_BREAK_AN_EXPECTATION = (
 )
 IS_THE_INPUT_IN_THE_DOMAIN = (
     Rule("ruled-out", DROPPED, "", lambda at: at.has(Fact.RULED_OUT) and not at.breaks(Ground.ALWAYS_WRONG)),
+    Rule("after-close", DROPPED, "", lambda at: domain.uses_what_it_closed(at.target, at.failure)),
     Rule("not-started", DROPPED, "", lambda at: at.has(Fact.NOT_STARTED)),
     Rule(
         "not-prepared",
