@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness_kit import API, DJANGO, assert_replays, findings, stage_edit
+from harness_kit import API, DJANGO, assert_replays, findings, other_pytest, stage_edit
 
 VIEWS, MODELS = "shelf/views.py", "shelf/models.py"
 MOCKED = {
@@ -384,3 +384,30 @@ def test_a_difference_that_an_edited_fixture_makes_is_no_advice(repo):
     stage_edit(repo, "m.py", "sum(prices)", "sum(list(prices))")
     stage_edit(repo, "test_m.py", "[1, 2]", "[1, 2, 3]")
     assert {found["rule"] for found in findings(repo.check(), "changed-result")} == {"edited-set-up"}
+
+
+MEAN = "def mean(values):\n    return sum(values) / len(values) if values else 0\n"
+IN_A_TEST_CASE = """
+    import time, unittest
+    from m import mean
+    class Means(unittest.TestCase):
+        def setUp(self):
+            SET_UP
+        def test_mean(self):
+            self.assertEqual(mean([1, 3]), 2)
+"""
+
+
+@pytest.mark.parametrize("python", [other_pytest(7), other_pytest("8.2"), other_pytest(8)])
+def test_a_test_case_is_varied_under_every_pytest(repo, python):
+    repo.commit({"m.py": MEAN, "test_m.py": IN_A_TEST_CASE.replace("SET_UP", "pass")})
+    stage_edit(repo, "m.py", "if values", "if len(values)")
+    assert "test_mean with no edit: passed -> passed" in repo.check("--python", python, "--trace").stderr
+
+
+def test_a_test_whose_set_up_fails_for_its_variations_is_named(repo):
+    needs_the_real_clock = "assert time.sleep.__module__ == 'time'"
+    repo.commit({"m.py": MEAN, "test_m.py": IN_A_TEST_CASE.replace("SET_UP", needs_the_real_clock)})
+    stage_edit(repo, "m.py", "if values", "if len(values)")
+    (function,) = repo.check().json["functions"]
+    assert any("test_mean was not varied. It did not run" in note for note in function["notes"])

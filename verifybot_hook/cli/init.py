@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 from pathlib import Path
 
 from .. import __version__, changes, settings
@@ -45,9 +46,8 @@ def run(args: argparse.Namespace) -> int:
     runner = hook_config.runner_for(root)
     program = activation.find_program(runner) if args.install else None
     agents = [AGENTS[name] for name in dict.fromkeys(args.agent)]
-    for edit in list(
-        files.planned(root, _source(args.repo, args.rev), workflow=args.workflow, agents=agents)
-    ):
+    edits = list(files.planned(root, _source(args.repo, args.rev), workflow=args.workflow, agents=agents))
+    for edit in edits:
         if edit.content is not None:
             files.write(root / edit.path, edit.content)
         print(one_line(f"{edit.path}: {edit.outcome}"), flush=True)
@@ -55,11 +55,13 @@ def run(args: argparse.Namespace) -> int:
         print("The agent runs `verifybot agent-hook`, so `verifybot` must be on its PATH.")
     if is_tracked(root, ".env"):
         print(".env is already tracked. Run `git rm --cached .env`, and replace any key in it.")
+    written = shlex.join(str(edit.path) for edit in edits if edit.content is not None)
+    adding = f"run `git add {written}`, and " if written else ""
     if program:
         activation.activate(program, root)
-        print("The hooks are active. Next: git add these files, and commit as usual.")
+        print(f"The hooks are active. Next: {adding}commit as usual.")
     else:
-        print("Next: git add these files, and run `verifybot init --install` to activate the hooks.")
+        print(f"Next: {adding}activate the hooks with `verifybot init --install`.")
     if is_wanted(settings.load(root)) and history.recent(root):
         Background(changes.store_folder(root)).start(root)
         print("The tests are being mapped in the background. `verifybot status --stop` ends that.")

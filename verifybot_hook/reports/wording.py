@@ -134,7 +134,7 @@ def aside(function: FunctionReport) -> str:
 def tally(report: Report) -> str:
     """Such as `5 functions: 1 failed, 1 changed, 1 not run, 2 passed (1 cached)`."""
     if not report.functions:
-        return "No functions to check"
+        return "No function was checked" if report.unchecked else "No functions to check"
     review, passed = having(report, Verdict.REVIEW), having(report, Verdict.PASSED)
     quiet = [function for function in review if not open_findings(function)]
     expected = sum(any(finding.expected for finding in function.findings) for function in quiet)

@@ -79,6 +79,12 @@ class Exploration:
             self.runner.old_host, runs = None, [replace(run, old=None) for run in runs]
         first, last = runs[0], runs[-1]
         if first.new.result.status not in (TestStatus.PASSED, TestStatus.FAILED):
+            if (
+                first.new.result.status is TestStatus.SKIPPED
+                and self._edits
+                and not first.case.has_built_in_host
+            ):
+                self.departure = f"{self.runner.host} was not varied. It did not run when it was repeated."
             return []
         expected, status = self.script.scenario.status, first.new.status(first.case.act)
         if expected and status != expected:

@@ -178,6 +178,8 @@ class PytestDriver:
         self.errors.clear()
         self._timeout = math.inf
         item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+        if vars(item).get("_instance", True) is None:
+            del item._instance  # pytest 8.2.2 leaves this after a TestCase's run, and then cannot repeat it.
         if self.errors and isinstance(self.errors[0], pytest.FixtureLookupError):
             raise LookupError(f"there is no fixture {self.errors[0].argname!r}")
         raise_gravest(self.errors)
