@@ -42,6 +42,27 @@ UPDATES = {
             assert client.put("/me", json={"name": "Bo"}).json == {"name": "Bo"}
     """,
 }
+LOOKUP = {
+    "app.py": """
+        from flask import Flask, abort
+
+        app = Flask(__name__)
+        NAMES = {1: "ann"}
+
+        @app.route("/users/<int:key>/name")
+        def name(key):
+            found = NAMES.get(key) or abort(404)
+            return {"name": found.title()}
+    """,
+    "test_app.py": """
+        from app import NAMES, app
+
+        def test_name():
+            client = app.test_client()
+            assert client.get(f"/users/{min(NAMES)}/name").json == {"name": "Ann"}
+    """,
+}
+NOT_FOUND = LOOKUP, "app.py", "NAMES.get(key) or abort(404)"
 GUARD = API, "app.py", ", dependencies=[Depends(signed_in)]"
 FILTER = API, "app.py", ".where(Note.account_id == account)"
 OWNER = DJANGO, VIEWS, "filter(owner=request.user)"
@@ -57,6 +78,7 @@ BUGS = {
     "Note.text set to None": (API, "app.py", '(row.text or "")', "row.text", *CRASH),
     "another Account": (*FILTER, "", *LEAK),
     "a PATCH of no keys": (UPDATES, "app.py", '.get("name", "Ann")', '["name"]', *CRASH),
+    "an unknown id": (*NOT_FOUND, "NAMES.get(key)", *CRASH),
     "an empty list": (MOCKED, "m.py", " if prices else 0", "", "crash", "new-crash"),
 }
 # The edits of each project share a commit.
@@ -66,6 +88,7 @@ LOOKALIKES = {
         (*OWNER, "filter(owner_id=request.user.pk)"),
     ],
     "a filter": [(*FILTER, ".filter_by(account_id=account)")],
+    "a lookup": [(*NOT_FOUND, "NAMES[key] if key in NAMES else abort(404)")],
 }
 
 

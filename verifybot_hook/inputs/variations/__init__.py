@@ -14,6 +14,7 @@ __all__ = ["VARIATIONS", "Aspect", "Edit", "Leads", "Script", "edits_for"]
 VARIATIONS: tuple[Callable[[Script, Leads], Iterator[Edit]], ...] = (
     requests.credentials,
     requests.partial_update,
+    requests.unknown_ids,
     requests.parameters,
     states.offers,
     states.settings,

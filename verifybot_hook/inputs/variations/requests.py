@@ -18,6 +18,9 @@ METHODS = ("get", "post", "put", "patch", "delete")
 CREDENTIALS = re.compile(r"headers|auth|cookies|HTTP_\w*(?:AUTH|KEY|TOKEN)\w*")
 QUERY, BODY = ("params", "query_string", "query_params"), ("json", "data")
 ODD_VALUES = ("a", "-1", "0", "", "1")
+# A whole part of a path that is a number, or a field of an f-string.
+ID_IN_ADDRESS = re.compile(r"""(?<=/)(?:\d+|\{[^{}]+\})(?=[/?'"])""")
+UNKNOWN_ID = 9876
 
 
 def credentials(script: Script, leads: Leads) -> Iterator[Edit]:
@@ -50,6 +53,16 @@ def partial_update(script: Script, leads: Leads) -> Iterator[Edit]:
         arguments = ", ".join([script.text(call.args[0]), f"{body}={{}}", *map(script.text, kept)])
         splice = script.replacing(call, f"{script.text(call.func.value)}.patch({arguments})")
         yield Edit("a PATCH of no keys", (splice,), Aspect.REQUEST, 2.5)
+
+
+def unknown_ids(script: Script, leads: Leads) -> Iterator[Edit]:
+    """Any client can ask for a row that is not there."""
+    call = _request(script)
+    if call and call.args and isinstance(url := call.args[0], ast.Constant | ast.JoinedStr):
+        text = script.text(url)
+        for found in ID_IN_ADDRESS.finditer(text):
+            splice = script.replacing(url, f"{text[: found.start()]}{UNKNOWN_ID}{text[found.end() :]}")
+            yield Edit("an unknown id", (splice,), Aspect.REQUEST, 2.2)
 
 
 def parameters(script: Script, leads: Leads) -> Iterator[Edit]:
