@@ -40,6 +40,8 @@ class Cache:
     def recall(self, target: Target) -> FunctionReport | None:
         saved = self.store.get("passes", self._key(target)) or {}
         try:
+            if saved["budget"] < self.config.budget:  # More time may find more.
+                return None
             edits = self._edits_since(saved["reading"])
             if edits is None or target.new.name in edits:
                 return None
@@ -118,9 +120,8 @@ class Cache:
                 each: getattr(report, each) for each in ("changed_lines", "changed_lines_run", "confidence")
             }
             properties = [asdict(each) for each in report.properties]
-            self.store.put(
-                "passes", self._key(target), {"facts": facts, "properties": properties, "reading": name}
-            )
+            saved = {"facts": facts, "properties": properties, "reading": name, "budget": self.config.budget}
+            self.store.put("passes", self._key(target), saved)
 
     def _edits_since(self, name: str) -> set[str] | None:
         if name not in self._edits:
@@ -136,7 +137,7 @@ class Cache:
         )
 
     def _key(self, target: Target) -> str:
-        text = f"{self._environment(target)} {self.config.budget} {target.address} {target.closure_hash}"
+        text = f"{self._environment(target)} {target.address} {target.closure_hash}"
         return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
     def _environment(self, target: Target) -> str:

@@ -66,6 +66,12 @@ def test_an_accepted_finding_stops_blocking_until_the_next_edit(repo, flags):
     assert repo.check().status == 1
 
 
+def test_a_pass_serves_a_shorter_budget_and_not_a_longer_one(repo):
+    repo.stage({"limits.py": GOOD})
+    runs = [repo.check("--budget", budget) for budget in (25, 20, 28, 25)]
+    assert [run.functions["clamp"]["cached"] for run in runs] == [False, True, False, True]
+
+
 def test_clean_empties_the_cache_and_a_cached_check_imports_nothing_heavy(repo):
     repo.stage({"limits.py": GOOD})
     repo.check()
