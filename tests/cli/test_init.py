@@ -1,3 +1,4 @@
+import sys
 from difflib import SequenceMatcher
 
 import pytest
@@ -7,7 +8,7 @@ from pre_commit.clientlib import load_config
 
 from verifybot_hook.adoption import activation
 from verifybot_hook.adoption.hook_config import YAML as FILE
-from verifybot_hook.adoption.hooks import entry_for
+from verifybot_hook.adoption.hooks import entry_for, install_arguments
 from verifybot_hook.adoption.source import Source
 from verifybot_hook.cli import main
 
@@ -102,6 +103,12 @@ def test_install_without_the_project_s_prek_names_the_cure_and_writes_nothing(
     before = files_in(repo)
     assert init("--install") == 2
     assert "pipx install prek" in capsys.readouterr().err and files_in(repo) == before
+
+
+def test_hooks_that_are_active_are_not_asked_for_again(repo, init, capsys):
+    assert init() == 0 and "activate the hooks" in capsys.readouterr().out
+    assert repo.run(sys.executable, "-m", "pre_commit", *install_arguments()).status == 0
+    assert init("--workflow") == 0 and "The hooks are active" in capsys.readouterr().out
 
 
 def test_install_reports_that_pre_commit_refused(repo, init, capfd):

@@ -117,6 +117,11 @@ def test_the_background_check_takes_the_place_of_advice_on_the_budget():
     assert "continues" not in render(Report(continues=True), "json", View())
 
 
+def test_a_failure_takes_the_place_of_advice_on_the_budget():
+    assert "--budget" not in text(FAILED, *LATE, **LEFT)
+    assert "raise --budget" in text(*LATE, fail_on="unverified", **LEFT)
+
+
 def test_reasons_that_differ_only_in_their_place_are_one_cause():
     functions = not_run(
         "its tests pass, but none reaches line 3; extend one",

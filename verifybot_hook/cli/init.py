@@ -9,10 +9,11 @@ from pathlib import Path
 from .. import __version__, changes, settings
 from ..adoption import activation, files, hook_config
 from ..adoption.agents import AGENTS
+from ..adoption.hooks import STAGES
 from ..adoption.source import Source, find_source
 from ..background.process import Background, is_wanted
 from ..changes import history
-from ..changes.setup import is_tracked
+from ..changes.setup import is_tracked, runs_hooks_at
 from ..errors import VerifyBotError
 from ..reports.escaping import one_line
 
@@ -59,6 +60,7 @@ def run(args: argparse.Namespace) -> int:
     adding = f"run `git add {written}`, and " if written else ""
     if program:
         activation.activate(program, root)
+    if program or all(runs_hooks_at(root, stage) for stages in STAGES.values() for stage in stages):
         print(f"The hooks are active. Next: {adding}commit as usual.")
     else:
         print(f"Next: {adding}activate the hooks with `verifybot init --install`.")

@@ -62,6 +62,8 @@ def _what_follows(report: Report) -> str:
     """Said once, in place of the advice on the budget in each reason and note."""
     if report.continues and not (report.complete or report.blocks):
         return "the rest goes on in the background (`verifybot status`)"
+    if wording.having(report, Verdict.FAILED):  # What comes next is a repair, not a longer run.
+        return ""
     said = [function.reason or "" for function in report.functions]
     said += [notice.message for notice in report.notices]
     if not any(causes.BUDGET_ADVICE in text for text in said):
