@@ -115,6 +115,14 @@ def depend_on_the_environment(repo, prefix, extra=""):
     stage_a_bug_and_a_harmless_edit(repo, {"m.py": f"from installed import TWO\n{extra}"})
 
 
+@pytest.mark.parametrize(("place", "verdict"), [("../elsewhere", "passed"), ("supplied", "unverified")])
+def test_a_venv_file_names_an_environment_only_outside_the_repository(repo, place, verdict):
+    repo.run(sys.executable, "-m", "venv", "--without-pip", place)
+    repo.write({".venv": f"{place}\r\n".encode()})
+    depend_on_the_environment(repo, repo.root / place)
+    assert repo.check().functions["right"]["verdict"] == verdict
+
+
 @pytest.mark.parametrize("activated", [False, True])
 def test_a_virtual_environment(repo, tmp_path, activated):
     prefix = tmp_path / "elsewhere" if activated else repo.root / ".venv"

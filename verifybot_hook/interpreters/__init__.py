@@ -90,7 +90,7 @@ def _environments(root: Path, near: str) -> Iterator[Path]:
     folders = root / near, *(root / parent for parent in Path(near).parents)
     for folder in folders:
         yield from (folder / name for name in names if is_environment(folder / name))
-        # A commit can name an environment in `.pdm-python`, so none that it may have supplied is taken.
+        # A commit can write `.venv` or `.pdm-python`, so no environment that it may have supplied is taken.
         managed = (prefix for manager in MANAGERS for prefix in manager(folder) if is_environment(prefix))
         yield from (prefix for prefix in managed if not prefix.resolve().is_relative_to(root.resolve()))
     for python in _on_path():

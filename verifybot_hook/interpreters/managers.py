@@ -13,6 +13,12 @@ from pathlib import Path
 SESSION_FOLDERS = (".tox", ".nox")
 
 
+def redirect(project: Path) -> Iterator[Path]:
+    """A `.venv` that is a file holds the path of the environment (PEP 832)."""
+    if prefix := _path_in(project / ".venv"):
+        yield project / prefix
+
+
 def poetry(project: Path) -> Iterator[Path]:
     if not os.path.isfile(project / "poetry.lock"):
         return
@@ -40,7 +46,7 @@ def hatch(project: Path) -> Iterator[Path]:
 
 
 def pipenv(project: Path) -> Iterator[Path]:
-    if not os.path.isfile(project / "Pipfile"):
+    if not any(os.path.isfile(project / name) for name in ("Pipfile", "pyproject.toml")):
         return
     data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
     default = "~/.virtualenvs" if sys.platform == "win32" else data / "virtualenvs"
@@ -62,7 +68,7 @@ def tox_and_nox(project: Path) -> Iterator[Path]:
 
 
 # These keep their environments outside the project.
-MANAGERS: tuple[Callable[[Path], Iterator[Path]], ...] = (poetry, pdm, pipenv, hatch)
+MANAGERS: tuple[Callable[[Path], Iterator[Path]], ...] = (redirect, poetry, pdm, pipenv, hatch)
 
 
 def user_cache() -> Path:
