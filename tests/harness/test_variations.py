@@ -115,6 +115,33 @@ def test_a_rewording_passes_its_variations(repo, name):
     assert "variations of the project's tests" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        ("NAMES.get(key)", "an unknown id"),
+        ("NAMES.get(key, '') + ' '", "/users/1/name"),
+        ("NAMES.get(key + 0) or abort(404)", None),
+    ],
+)
+def test_a_request_is_varied_and_compared_though_the_test_reuses_its_variable(repo, edit, words):
+    test = """
+        from app import app
+
+        def test_name():
+            client = app.test_client()
+            answer = client.get("/users/1/name")
+            assert answer.status_code == 200
+            answer = client.get("/nowhere")
+            assert answer.status_code == 404
+    """
+    repo.commit(LOOKUP | {"test_app.py": test})
+    stage_edit(repo, *NOT_FOUND[1:], edit)
+    varied = [found for found in repo.check().functions["name"]["findings"] if found["test"]]
+    assert any(words in found["message"] + found["call"] for found in varied) if words else not varied
+    for finding in varied:
+        assert_replays(repo, finding)
+
+
 def test_a_guard_that_goes_while_a_new_test_gets_in_without_it_is_advice(repo):
     test = '\n        def test_open(client):\n            assert client.get("/notes/1").status_code == 200\n'
     repo.commit(API)

@@ -202,7 +202,9 @@ class Observation(Record):
         return self.lines is not None
 
     def finished(self, step: str) -> bool:
-        return step in self.seen or f"{step}.status_code" in self.seen or f"{step}.exit_code" in self.seen
+        """Of a step that ran several times, whether it did the last time."""
+        parts = step, f"{step}.status_code", f"{step}.exit_code"
+        return step != self.stopped_at and any(part in self.seen for part in parts)
 
     def status(self, step: str) -> int:
         """0 where there was no response."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +50,12 @@ class Steps:
         self.kinds: dict[str, StepKind] = {}
         self.statuses: dict[str, int] = {}
         self._weights: dict[str, tuple[bool, bool]] = {}
+        self._assignments = Counter(
+            step_name(node)
+            for statement in body
+            for node in ast.walk(statement)
+            if isinstance(node, ast.stmt)
+        )
         self.body = self._block(body)
         # The last request that reaches the change, else the last call that does, else the last request.
         self.act = max(reversed(self._weights), key=self._weights.__getitem__, default="")
@@ -143,7 +150,7 @@ class Steps:
             if not self._runs_project(value) or value in self._calls:
                 yield statement
                 return
-        if name and name not in self.kinds:
+        if name and self._assignments[name] == 1:  # A step is known by its name, so nothing may share that.
             yield self._named(value, name)
         else:
             yield (step := self._named(value))
