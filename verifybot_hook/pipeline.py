@@ -13,7 +13,7 @@ from .evidence import MODULE, Evidence, Target
 from .gaming import signs
 from .own_faults import logged
 from .records import Checked, Event, Finished, FunctionReport, Notice, Report, Started, Verdict
-from .reports.wording import plural
+from .reports.wording import plural, unfinished_functions
 from .shards import in_shard
 from .store import Store
 
@@ -83,7 +83,7 @@ def _examine(
     from .execution import Pool
 
     change, config, ledger = cache.change, cache.config, cache.ledger()
-    reports, unfinished = list[FunctionReport](), 0
+    reports, unfinished = list[FunctionReport](), list[str]()
     lines_run: dict[Target, frozenset[int]] = {}
     traced: list[Event] = []
     with Pool(change, config, cache.store, announce=announce, emit=traced.append) as pool:
@@ -111,7 +111,7 @@ def _examine(
             if report.findings or in_shard(target.address, config):
                 reports.append(report)
                 lines_run |= {} if report.findings or target.stale else {target: evidence.lines_run}
-                unfinished += _is_unfinished(target, evidence, report.verdict)
+                unfinished += [report.qualname] if _is_unfinished(target, evidence, report.verdict) else []
                 yield Checked(report)
         opened = pool.sandbox.opened_files()
         uncommitted = list(ignored_sources(change, opened))  # A cached pass would omit these notices.
@@ -125,7 +125,7 @@ def _examine(
         confined = Notice(message=f"Tested code was confined by {pool.sandbox.confinement}.")
         weak = [confined] if pool.sandbox.weak else []
         unchecked = [
-            *([plural(unfinished, "function")] if unfinished else []),
+            *([unfinished_functions(unfinished)] if unfinished else []),
             *([plural(unloaded, "test file") + " that did not load"] if unloaded else []),
             *(["generated tests that need a service"] if pool.sandbox.refusals() else []),
             *(["checks that a worker could not run"] if failed else []),

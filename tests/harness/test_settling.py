@@ -82,7 +82,7 @@ def test_an_edit_that_only_its_tests_had_time_to_run_is_unfinished(repo, monkeyp
     repo.commit({"m.py": DISCOUNT, "test_m.py": TEST})
     repo.stage({"m.py": REFACTORED})
     report = check(cwd=repo.root, config=Config(model="off", budget=120))
-    assert report.functions[0].verdict == "passed" and report.unchecked == ("1 function",)
+    assert report.functions[0].verdict == "passed" and report.unchecked == ("1 function (discount)",)
     monkeypatch.undo()
     assert repo.check().json["complete"]
 

@@ -7,7 +7,7 @@ from sample_reports import CHANGE, CHANGED, MIXED, NOT_RUN, PASSED, finding, fun
 
 from verifybot_hook.records import InterfaceChange, Notice, Report
 from verifybot_hook.records import TestCount as Count
-from verifybot_hook.reports import View, render, review
+from verifybot_hook.reports import View, render, review, wording
 from verifybot_hook.reports.json import parse
 
 VARIATION = """\
@@ -149,6 +149,13 @@ def test_an_error_that_went_away_is_one_row_whatever_took_its_place():
 def test_it_is_green_only_if_all_ran_and_nothing_is_in_doubt(changes, is_green):
     report = replace(Report(functions=(PASSED,)), **changes)
     assert summary(report).startswith("## ✅") == is_green != review.is_worth_a_comment(report)
+
+
+def test_unfinished_functions_are_named_and_only_they_ask_for_more_time():
+    left = wording.unfinished_functions(["<module>", "__init__", "add", "remove"])
+    late = summary(Report(functions=(PASSED,), unchecked=(left,)))
+    assert r"4 functions (&lt;module&gt;, \_\_init\_\_, add, ...) left. A larger `budget`" in late
+    assert "budget" not in summary(Report(functions=(PASSED,), unchecked=("1 test file that did not load",)))
 
 
 def test_every_failure_comes_with_a_test_that_fails_once_pasted(repo):

@@ -16,7 +16,7 @@ from .markup import code, fenced, folded, prose, row
 FAILURES_SHOWN, ROWS_SHOWN, NAMES_SHOWN, NAMES_IN_AN_ITEM, LINES_SHOWN = 3, 6, 4, 20, 4
 DIFFERENCES = "| Through | Case | Before | Now |\n|---|---|---|---|\n"
 INTERFACE = "| | | Before | Now |\n|---|---|---|---|\n"
-UNFINISHED = re.compile(r"[\d,]+ functions?")
+UNFINISHED = re.compile(r"[\d,]+ functions? \(.*\)")
 KINDS = ("route", "command", "option", "column", "signature")
 
 

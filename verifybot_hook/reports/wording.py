@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Sequence
 from itertools import takewhile
 from operator import eq
 
@@ -13,6 +14,7 @@ from . import Origin
 CHANGE_KINDS = frozenset({"changed-result", "changed-effect", "new-exception", "slower"})
 NO_TIME_FOR_TESTS = "There was no time for"
 NOT_STARTED = "could not be tried without the tests"
+UNFINISHED_NAMED = 3
 
 
 def plural(count: int, noun: str) -> str:
@@ -166,6 +168,11 @@ def remarks(report: Report) -> list[str]:
         f"incomplete, with {left} left" if (left := what_is_left(report)) else "",
     ]
     return [*filter(None, parts), *other_remarks(report)]
+
+
+def unfinished_functions(names: Sequence[str]) -> str:
+    shown = [*names[:UNFINISHED_NAMED], *(["..."] if names[UNFINISHED_NAMED:] else [])]
+    return f"{plural(len(names), 'function')} ({', '.join(shown)})"
 
 
 def what_is_left(report: Report) -> str:
