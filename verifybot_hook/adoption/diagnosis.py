@@ -20,7 +20,7 @@ from ..interpreters import find_interpreter
 from ..records import Verdict
 from ..reports.causes import BUDGET_ADVICE
 from . import hook_config
-from .hooks import STAGES
+from .hooks import ALL_STAGES, STAGES
 from .trial_of_tests import TriedTests, try_tests
 
 SECONDS = 9.0  # For the probes that run code, which run side by side.
@@ -179,7 +179,7 @@ def _hook(project: SetUp) -> Diagnosis:
     idle = [hook for hook, stages in STAGES.items() if hook in configured and set(stages).isdisjoint(active)]
     if not idle:
         fact = f"in {file}; git has hooks for {', '.join(active)}"
-        if missing := [stage for stages in STAGES.values() for stage in stages if stage not in active]:
+        if missing := [stage for stage in ALL_STAGES if stage not in active]:
             return Diagnosis(
                 "note", f"{fact}, and not {', '.join(missing)}", "Run `verifybot init --install`."
             )

@@ -12,6 +12,7 @@ STAGES = {
     "verifybot-commit-msg": ("commit-msg",),
     "verifybot-post-commit": ("post-commit", "post-merge"),
 }
+ALL_STAGES = [stage for stages in STAGES.values() for stage in stages]
 # As in .pre-commit-hooks.yaml, for a `verifybot` that is on PATH.
 LOCAL_HOOKS: dict[str, dict[str, Any]] = {
     "verifybot": {"name": "verifybot", "entry": "verifybot check --only-named", "verbose": True},
@@ -26,7 +27,7 @@ LOCAL_HOOKS: dict[str, dict[str, Any]] = {
 
 def install_arguments() -> list[str]:
     """The arguments with which pre-commit activates the hooks."""
-    return ["install", *(word for stages in STAGES.values() for stage in stages for word in ("-t", stage))]
+    return ["install", *(word for stage in ALL_STAGES for word in ("-t", stage))]
 
 
 def entry_for(source: Source | None, hooks: Iterable[str] = STAGES) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import __version__, changes, settings
 from ..adoption import activation, files, hook_config
 from ..adoption.agents import AGENTS
-from ..adoption.hooks import STAGES
+from ..adoption.hooks import ALL_STAGES
 from ..adoption.source import Source, find_source
 from ..background.process import Background, is_wanted
 from ..changes import history
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     adding = f"run `git add {written}`, and " if written else ""
     if program:
         activation.activate(program, root)
-    if program or all(runs_hooks_at(root, stage) for stages in STAGES.values() for stage in stages):
+    if program or all(runs_hooks_at(root, stage) for stage in ALL_STAGES):
         print(f"The hooks are active. Next: {adding}commit as usual.")
     else:
         print(f"Next: {adding}activate the hooks with `verifybot init --install`.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ..evidence import Evidence, Failure, Target
+from ..listing import first_few
 from ..records import Finding, FunctionReport, Verdict
 from .policy import Policy, finding_id
 from .questions import Rule, Ruling
@@ -83,7 +84,7 @@ def _why_unverified(target: Target, evidence: Evidence) -> str | None:
     if evidence.obstacle:
         return evidence.obstacle
     if missed:
-        lines = ", ".join([*map(str, missed[:LINES_NAMED]), *(["..."] if len(missed) > LINES_NAMED else [])])
+        lines = first_few(missed, LINES_NAMED)
         place = f"lines {lines}" if len(missed) > 1 else f"line {lines}"
         if evidence.cut_short and (evidence.tests_left or not evidence.tests):
             return f"no input reached {place}; raise --budget"

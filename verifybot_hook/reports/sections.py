@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..listing import first_few
 from ..records import ABSTRACT, Finding, FunctionReport, InterfaceChange, Report, Verdict
 from . import Origin, View, causes, review, wording
 from .escaping import one_line
@@ -213,10 +214,10 @@ def _added(change: InterfaceChange) -> str:
 
 def _with_lines(function: FunctionReport, previous: FunctionReport | None) -> str:
     """The path is given once for a run of functions in one file."""
-    lines = [str(line) for line in function.lines_not_run or [function.line]]
-    shown = [*lines[:LINES_SHOWN], *(["..."] if lines[LINES_SHOWN:] else [])]
+    lines = function.lines_not_run or [function.line]
     place = "" if previous and previous.path == function.path else f"{code(function.path)} "
-    return f"{code(function.qualname)} ({place}{'lines' if lines[1:] else 'line'} {', '.join(shown)})"
+    noun = "lines" if lines[1:] else "line"
+    return f"{code(function.qualname)} ({place}{noun} {first_few(lines, LINES_SHOWN)})"
 
 
 def _completeness(report: Report) -> str:

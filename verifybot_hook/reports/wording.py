@@ -8,6 +8,7 @@ from itertools import takewhile
 from operator import eq
 
 from ..evidence import DATA, MODULE
+from ..listing import first_few
 from ..records import Finding, FunctionReport, Notice, Report, Verdict
 from . import Origin
 
@@ -171,8 +172,7 @@ def remarks(report: Report) -> list[str]:
 
 
 def unfinished_functions(names: Sequence[str]) -> str:
-    shown = [*names[:UNFINISHED_NAMED], *(["..."] if names[UNFINISHED_NAMED:] else [])]
-    return f"{plural(len(names), 'function')} ({', '.join(shown)})"
+    return f"{plural(len(names), 'function')} ({first_few(names, UNFINISHED_NAMED)})"
 
 
 def what_is_left(report: Report) -> str:
