@@ -7,7 +7,8 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ...changes import Change, Tree
 from ...evidence import Definition, Target
@@ -42,6 +43,13 @@ VERB = r"\.(?:get|post|put|patch|delete)\("
 SENDS = re.compile(
     rf"client\w*{VERB}|{VERB}\s*(?:f?['\"]/|reverse\(|url_for\()|\.invoke\(|\bself\.\w*(?:get|post)\("
 )
+
+
+class _Candidate(NamedTuple):
+    result: TestResult
+    merit: float
+    lines: frozenset[int]
+    entered: frozenset[str]
 
 
 def leads_for(tests: TestCheck, targets: Sequence[Target]) -> Leads:
@@ -121,13 +129,11 @@ def _best_for(tests: TestCheck, target: Target, factor: int) -> list[TestResult]
     passed, path = tests.tested[target].passed[:300], target.new.path
     leads = Leads([target], (), tests.change.new.text)
 
-    def lines(result: TestResult) -> frozenset[int]:
-        return frozenset(result.reach.lines.get(path, ()))
-
     def merit(result: TestResult) -> float:
         body = _body(tests, result)
         named = leads.relevance({*re.findall(r"\w+", body), *bare_name(result.name).split("_")} - COMMON)
-        on_change = len(lines(result) & target.changed_lines) / max(len(target.wanted), 1)
+        lines = frozenset(result.reach.lines.get(path, ()))
+        on_change = len(lines & target.changed_lines) / max(len(target.wanted), 1)
         cost = math.log2(1 + result.seconds * 20) + len(body) / 1500
         return (
             named / 2
@@ -137,22 +143,34 @@ def _best_for(tests: TestCheck, target: Target, factor: int) -> list[TestResult]
             - (3 if is_edited(result, tests.edits) else 0)
         )
 
-    merits = {each.name: merit(each) for each in passed if "::" in each.name}
-    waiting, chosen = [each for each in passed if each.name in merits], list[TestResult]()
+    merits = [(each, merit(each)) for each in passed if "::" in each.name]
+    count = factor * (1 if target.uses and not target.stale else TESTS_A_TARGET)
+    return list(itertools.islice(most_different_first(merits, path), count))
 
-    def gain(result: TestResult) -> float:
-        """Higher for a test that runs lines which the chosen tests do not."""
-        twins = sum(
-            (lines(each) == lines(result)) + (bare_name(each.name) == bare_name(result.name))
-            for each in chosen
-        )
-        is_same = any(set(each.reach.entered) == set(result.reach.entered) for each in chosen)
-        return merits[result.name] - twins - (1 if is_same else 0)
 
-    while waiting and len(chosen) < factor * (1 if target.uses and not target.stale else TESTS_A_TARGET):
-        chosen.append(max(waiting, key=gain))
-        waiting = [each for each in waiting if each is not chosen[-1]]
-    return chosen
+def most_different_first(merits: Iterable[tuple[TestResult, float]], path: str) -> Iterator[TestResult]:
+    """By merit, less a point for each earlier test with the same name or the same lines in `path`.
+
+    Entering the same functions as any earlier test costs one more.
+    """
+    waiting = [
+        _Candidate(each, merit, frozenset(each.reach.lines.get(path, ())), frozenset(each.reach.entered))
+        for each, merit in merits
+    ]
+    # Counted as they are chosen: comparing with every earlier test takes minutes in a deep round.
+    lines, names, entered = Counter[frozenset[int]](), Counter[str](), set[frozenset[str]]()
+
+    def gain(position: int) -> float:
+        each = waiting[position]
+        twins = lines[each.lines] + names[bare_name(each.result.name)]
+        return each.merit - twins - (each.entered in entered)
+
+    while waiting:
+        best = waiting.pop(max(range(len(waiting)), key=gain))
+        lines[best.lines] += 1
+        names[bare_name(best.result.name)] += 1
+        entered.add(best.entered)
+        yield best.result
 
 
 def _body(tests: TestCheck, result: TestResult) -> str:
