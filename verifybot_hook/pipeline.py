@@ -103,8 +103,9 @@ def _examine(
         on_start(found.scheduler.stop)
         on_start(assistant.cancel)
         for target, evidence in _surviving_own_faults(lambda: assistant.beside(found), found.targets).items():
-            while traced:
-                yield pool.masker.record(traced.pop(0))
+            steps = tuple(traced)  # Masked at once, since a long run has thousands.
+            del traced[: len(steps)]
+            yield from pool.masker.record(steps)
             evidence = with_merged_history(pool, target, evidence)
             report = pool.masker.record(judge(target, causes.fold(target, evidence), pool.policy))
             cache.keep(target, evidence, report, pool.policy)

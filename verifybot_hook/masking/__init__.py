@@ -54,7 +54,7 @@ class Masker:
             return self._masked(text)
 
     def record(self, record: Record) -> Record:
-        """A dataclass, with all the text in it masked."""
+        """A dataclass or a tuple of them, with all the text in it masked."""
         with self._lock:
             self.learn(self._opened())
             return cast(Record, self._masked_value(record))
