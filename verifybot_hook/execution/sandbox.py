@@ -24,6 +24,7 @@ from ..interpreters import Interpreter
 from ..interpreters.surroundings import PASSED_ON
 from . import hypothesis_copy, janitor, leftovers, seatbelt
 from .fork_server import ForkServer, Preload
+from .opened_log import OpenedLog
 from .process import OPENED, Plan, Process, TestAccess, environment_for
 from .spawning import last_words
 from .worker import Death, Worker, WorkerDied
@@ -71,6 +72,7 @@ class Sandbox:
         self._lock = threading.RLock()
         self._numbers = itertools.count()
         self._folder: Path | None = None
+        self._opened: OpenedLog | None = None
         self._claim: IO[bytes] | None = None
         self._janitor: subprocess.Popen[bytes] | None = None
         self._trees: dict[int, tuple[LaidOutTree, Path]] = {}
@@ -146,9 +148,7 @@ class Sandbox:
 
     def opened_files(self) -> set[str]:
         """Of the project, by any worker so far."""
-        if self._folder is None or not (log := self._folder / "shared" / OPENED).exists():
-            return set()
-        return set(map(os.fsdecode, log.read_bytes().split(b"\0")[:-1]))
+        return self._opened.files() if self._opened else set()
 
     def warm_up(self, interpreter: Interpreter, tree: LaidOutTree) -> None:
         """Begins the imports that workers share, and returns at once."""
@@ -257,7 +257,9 @@ class Sandbox:
             if self._closed:
                 raise WorkerDied(Death.STOPPED)
             try:
-                self._folder = self._folder or self._make_folder()
+                if self._folder is None:
+                    self._folder = self._make_folder()
+                    self._opened = OpenedLog(self._folder / "shared" / OPENED)
                 yield self._folder
             except (OSError, GitError) as error:  # Git writes the files that differ.
                 raise VerifyBotError(
