@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 import gc
 import itertools
+import json
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -142,7 +145,10 @@ def _deepened(earlier: Evidence, found: Evidence) -> Evidence:
 
 
 def _fields_of(evidence: Evidence) -> dict[str, Any]:
-    return {name: list(getattr(evidence, name)) for name in (*LINES, *TEXTS)} | {
+    # One function's scripts are about 100 KB, and nearly alike. Each round adds them to the ledger again.
+    texts = zlib.compress(json.dumps({name: getattr(evidence, name) for name in TEXTS}).encode())
+    return {name: list(getattr(evidence, name)) for name in LINES} | {
+        "texts": base64.b64encode(texts).decode(),
         "properties": [asdict(result) for result in evidence.properties],
         "obstacle": evidence.obstacle,
         "cut_short": evidence.cut_short,
@@ -151,7 +157,8 @@ def _fields_of(evidence: Evidence) -> dict[str, Any]:
 
 def _evidence_from(fields: dict[str, Any]) -> Evidence:
     values: dict[str, Any] = {name: frozenset(fields[name]) for name in LINES}
-    values |= {name: tuple(fields[name]) for name in TEXTS}
+    texts = json.loads(zlib.decompress(base64.b64decode(fields["texts"])))
+    values |= {name: tuple(texts[name]) for name in TEXTS}
     properties = tuple(PropertyResult(**result) for result in fields["properties"])
     return Evidence(
         **values, properties=properties, obstacle=fields["obstacle"], cut_short=fields["cut_short"]
