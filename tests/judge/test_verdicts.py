@@ -55,6 +55,14 @@ def test_an_accepted_finding_passes_until_the_function_is_edited_again(repo):
     assert policy.blocks(target, failure())
 
 
+def test_an_accepted_finding_is_no_pass_for_a_line_that_did_not_run(repo):
+    policy, target = staged(repo)
+    policy = replace(policy, accepted={finding_id(target, "crash")})
+    report = judge(target, replace(checked(target, failure()), lines_run=frozenset()), policy)
+    assert report.verdict == "unverified" and report.reason.startswith("no input reached line 2")
+    assert [finding.accepted for finding in report.findings] == [True]
+
+
 def test_a_repair_cannot_excuse_its_own_crash(repo):
     policy, target = staged(repo, after={"m.py": documented(NEW, "x must not be zero.")})
     assert not policy.blocks(target, failure()) and policy.refuses_patch(target, failure())

@@ -25,7 +25,8 @@ def judge(target: Target, evidence: Evidence, policy: Policy) -> FunctionReport:
         rule.reason_for(each) for each, rule in ruled if rule.ruling in (Ruling.NOT_RUN, Ruling.UNSETTLED)
     )
     reason = next(undecided, evidence.undecided)
-    if all(finding.kind == "changed-signature" for finding in findings):  # Those come without a call.
+    # A changed signature comes without a call, and accepting a finding vouches for no other line.
+    if all(finding.accepted or finding.kind == "changed-signature" for finding in findings):
         reason = reason or _why_unverified(target, evidence)
     if any(finding.blocking for finding in findings):
         verdict, reason = Verdict.FAILED, None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from ...evidence import Trust
 from ...experiment.plain import SEEN_STEPS, STEPS
@@ -49,6 +50,7 @@ class Search:
         )
         self.failing = FailingInputs(subject, self.statistics.changed_lines, other_edits, policy)
         self._is_tested = is_tested
+        self._is_accepted = partial(policy.accepts, subject.target)
         self.seeds: list[tuple[Seed, RecipeTrial]] = []
         self.cut_short = False
         self.patience = 1  # A factor.
@@ -102,8 +104,14 @@ class Search:
     def _patience(self) -> int:
         """How many inputs to try after the last that showed something new."""
         statistics = self.statistics
-        trusted = {each.symptom.ground for each in self.failing if each.trust and not each.may_improve}
-        binding = [s for prop, s in self.scores.items() if prop.is_stated or s.held_before > 30]
+        # An accepted failure will not stop the commit, so it is no reason to stop looking.
+        failing = [each for each in self.failing if not self._is_accepted(each.symptom.kind)]
+        trusted = {each.symptom.ground for each in failing if each.trust and not each.may_improve}
+        binding = [
+            score
+            for prop, score in self.scores.items()
+            if (prop.is_stated or score.held_before > 30) and not self._is_accepted(prop.kind)
+        ]
         proven = not trusted.isdisjoint(BLOCKING) or any(s.broke and not s.broke_before for s in binding)
         if proven or (statistics.endings["refused"] > 100 and not statistics.endings["returned"]):
             return 0
@@ -113,11 +121,7 @@ class Search:
         if self._is_tested and not (statistics.endings["returned"] or (statistics.compared and self.failing)):
             return 0 if self.pair.count > BATCH / 2 else BATCH
         # A crash on a guessed input may yet turn up on a valid one.
-        if (
-            statistics.reached
-            and trusted
-            and not any(each.symptom.ground in BLOCKING for each in self.failing)
-        ):
+        if statistics.reached and trusted and not any(each.symptom.ground in BLOCKING for each in failing):
             return 600
         if statistics.reached and self.failing and self.pair.old:
             return 1500
