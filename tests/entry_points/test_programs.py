@@ -230,3 +230,30 @@ def test_a_new_option_is_no_difference(repo):
         repo, "cake.py", "def show():\n", "def show(title: bool = False):\n    title and print('Runs')\n"
     )
     assert_quiet(repo)
+
+
+CALCULATOR = """
+    import click
+    from formulas import work_out
+
+    @click.command()
+    @click.option("--formula", default="")
+    def main(formula):
+        print(formula and work_out(formula))
+"""
+
+
+@pytest.mark.parametrize(("use", "blocks"), [("eval(formula)", False), ("evaluate(formula)", True)])
+def test_a_wrong_name_blocks_a_new_command_unless_it_is_in_an_evaluated_argument(repo, use, blocks):
+    test = """
+        import cake
+        from click.testing import CliRunner
+
+        def test_no_formula():
+            assert CliRunner().invoke(cake.main, []).exit_code == 0
+    """
+    repo.commit({"formulas.py": f"def work_out(formula):\n    return {use}\n"})
+    repo.stage({"cake.py": CALCULATOR, "test_cake.py": test})
+    result = repo.check()
+    name_errors = [found for found in all_findings(result) if "NameError" in found["now"]]
+    assert {found["blocking"] for found in name_errors} == {blocks}, result.output

@@ -55,7 +55,7 @@ def explain(error: BaseException, longest: int = LONGEST_MESSAGE) -> Fault:
         deliberate=isinstance(error, SystemExit)
         or message.startswith(STRICT_ZIP)
         or (raised and (in_project(last_file) or not is_crash)),
-        is_slip=not is_test_file(last_file) and is_slip(error, message, ours),
+        is_slip=not is_test_file(last_file) and is_slip(error, message, ours, last_file),
         from_input=last_file == RECIPE,
         recipe_line=next((line for file, line, _ in frames if file == RECIPE), 0),
         trace=[(relative(file), line) for file, line in ours[:20] + ours[20:][-10:]],

@@ -14,8 +14,8 @@ WRONG_CALL = re.compile(
 UNKNOWN_URL = re.compile(r"is not a valid view function or pattern name|endpoint '[^']*'\. Did you mean '")
 
 
-def is_slip(error: BaseException, message: str, trace: Sequence[tuple[str, int]]) -> bool:
-    """`trace` has the project's frames."""
+def is_slip(error: BaseException, message: str, trace: Sequence[tuple[str, int]], last_file: str) -> bool:
+    """`trace` has the project's frames. The error arose in `last_file`."""
     kinds = {kind.__name__ for kind in type(error).__mro__}
     if kinds & {"TemplateDoesNotExist", "TemplateNotFound"}:  # Unless its name was made from the request.
         return not trace or any(message in loading.read(file) for file, _ in trace)
@@ -23,7 +23,9 @@ def is_slip(error: BaseException, message: str, trace: Sequence[tuple[str, int]]
         return _has_fixed_attributes(error.obj)
     if type(error) is TypeError:
         return bool(WRONG_CALL.search(message))
-    return bool(kinds & {"NameError", "FieldError", "TemplateSyntaxError"} or UNKNOWN_URL.search(message))
+    if isinstance(error, NameError):  # Elsewhere it may be about an input that `eval` or a library ran.
+        return loading.in_project(last_file)
+    return bool(kinds & {"FieldError", "TemplateSyntaxError"} or UNKNOWN_URL.search(message))
 
 
 def _has_fixed_attributes(owner: object) -> bool:
