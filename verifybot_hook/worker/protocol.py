@@ -57,6 +57,7 @@ class Effect(Enum):
     PACKAGE = "needs the package {}; install it, or name the project's interpreter with --python"
     FILE = "needs a file or device that the sandbox lacks ({})"
     START_UP = "needs `{}`, which start-up code has not filled in; add a test that starts the program"
+    DOUBLE = "needs more of a stub or fake than the test gives it"
     MEMORY = "runs out of memory"
     SCRATCH = "fills the scratch space"
     NAMESAKE = "has the name of another module, from {}; rename it"

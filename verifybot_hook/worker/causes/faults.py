@@ -15,6 +15,7 @@ from ..imports.loading import in_project, is_test_file, relative
 from ..protocol import Effect, Fault, Need
 from ..serving import server
 from . import environment, surroundings
+from .doubles import is_caused_by_a_double
 from .slips import is_slip
 
 RECIPE = "<recipe>"
@@ -30,7 +31,7 @@ STRICT_ZIP = "zip() argument "  # `strict=True` counts as a deliberate raise.
 LONGEST_MESSAGE = 200
 
 
-def explain(error: BaseException, longest: int = LONGEST_MESSAGE) -> Fault:
+def explain(error: BaseException, longest: int = LONGEST_MESSAGE, *, in_variation: bool = False) -> Fault:
     while isinstance(inner := getattr(error, "exceptions", None), tuple) and len(inner) == 1:
         error = inner[0]  # A task group wraps even a single error.
     frames = []
@@ -47,6 +48,10 @@ def explain(error: BaseException, longest: int = LONGEST_MESSAGE) -> Fault:
         last_file.startswith(STANDARD) and bool(NO_DATA.search(message))
     )
     name = error.name if isinstance(error, NameError | ImportError | AttributeError) else None
+    need = _need(error, message, ours)
+    # The project's own test is broken if its double no longer fits. A variation only shows nothing.
+    if in_variation and not need and is_caused_by_a_double(error, raised):
+        need, raised = Need(Effect.DOUBLE), False  # Its assertion is no refusal by the project.
     return Fault(
         type=type(error).__name__,
         bases=[base.__name__ for base in type(error).__mro__[:-1]],
@@ -59,7 +64,7 @@ def explain(error: BaseException, longest: int = LONGEST_MESSAGE) -> Fault:
         from_input=last_file == RECIPE,
         recipe_line=next((line for file, line, _ in frames if file == RECIPE), 0),
         trace=[(relative(file), line) for file, line in ours[:20] + ours[20:][-10:]],
-        need=_need(error, message, ours),
+        need=need,
         unset=list(environment.unset) if raised or environment.suggests_no_value(message) else [],
     )
 

@@ -103,7 +103,8 @@ class Observer(Player):
         except TooSlow:
             raise
         except BaseException as error:
-            self._fault = None if session.status_after(error) is TestStatus.SKIPPED else explain(error)
+            is_skipped = session.status_after(error) is TestStatus.SKIPPED
+            self._fault = None if is_skipped else explain(error, in_variation=True)
             traceback.clear_frames(error.__traceback__)  # A coroutine that they hold is dropped now.
             gc.collect(0)
 
