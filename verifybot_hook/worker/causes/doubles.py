@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-import sys
 import traceback
 from types import SimpleNamespace
-from typing import Any
 
-from ..imports.loading import from_project, in_project, is_test_file
+from ..imports.loading import from_project, from_tests, in_project, is_test_file, project_modules
 from .slips import WRONG_CALL
 
 MOCK = os.path.join("unittest", "mock.py")
@@ -29,7 +27,7 @@ def is_caused_by_a_double(error: BaseException, raised: bool) -> bool:
         outermost = str(error)[: wrong_call.start()].partition(".")[0]
         running = {code.co_name for code in frames if is_test_file(code.co_filename)}
         return outermost in {"<lambda>", *running} or any(
-            getattr(names.get(outermost), "__module__", None) == module for module, names in _tests().items()
+            from_tests(names.get(outermost)) for names in project_modules(of_tests=True).values()
         )
     if type(error) is AttributeError:
         return _is_a_fake(error.obj if isinstance(error.obj, type) else type(error.obj))
@@ -38,14 +36,8 @@ def is_caused_by_a_double(error: BaseException, raised: bool) -> bool:
 
 def _is_a_fake(kind: type) -> bool:
     """A test's subclass of one of the project's classes lacks nothing that the real class has."""
-    tests = _tests()
     if kind is SimpleNamespace:
-        return any(kind.__name__ in names or "types" in names for names in tests.values())
-    real_bases = [base for base in kind.__mro__ if from_project(base) and base.__module__ not in tests]
-    return kind.__module__ in tests and not real_bases
-
-
-def _tests() -> dict[str, dict[str, Any]]:
-    """The names in each module of tests that has been imported."""
-    spaces = {name: getattr(module, "__dict__", {}) for name, module in list(sys.modules.items())}
-    return {name: names for name, names in spaces.items() if is_test_file(names.get("__file__") or "")}
+        tests = project_modules(of_tests=True).values()
+        return any(kind.__name__ in names or "types" in names for names in tests)
+    real_bases = [base for base in kind.__mro__ if from_project(base) and not from_tests(base)]
+    return from_tests(kind) and not real_bases

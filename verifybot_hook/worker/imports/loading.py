@@ -9,6 +9,7 @@ import os
 import re
 import sys
 from importlib.util import decode_source
+from types import ModuleType
 from typing import Any
 
 from ..serving import server
@@ -39,19 +40,27 @@ def is_test_file(file: str) -> bool:
     return in_project(file) and _TESTS.search(relative(file)) is not None
 
 
-def project_modules() -> dict[str, dict[str, Any]]:
-    """The names in each module of the project that has been imported, but for those of its tests."""
+def project_modules(of_tests: bool = False) -> dict[str, dict[str, Any]]:
+    """The names in each imported module of the project's code, or else in each one of its tests."""
     spaces = {name: getattr(loaded, "__dict__", {}) for name, loaded in list(sys.modules.items())}
     return {
         name: dict(names)
         for name, names in spaces.items()
-        if in_project(names.get("__file__")) and not is_test_file(names["__file__"])
+        if in_project(names.get("__file__")) and is_test_file(names["__file__"]) == of_tests
     }
 
 
+def home_of(value: Any) -> ModuleType | None:
+    """The module that defines a class or function."""
+    return sys.modules.get(getattr(value, "__module__", None) or "")
+
+
 def from_project(value: Any) -> bool:
-    home = sys.modules.get(getattr(value, "__module__", None) or "")
-    return in_project(getattr(home, "__file__", None))
+    return in_project(getattr(home_of(value), "__file__", None))
+
+
+def from_tests(value: Any) -> bool:
+    return is_test_file(str(getattr(home_of(value), "__file__", "")))
 
 
 def address(value: Any) -> list[str] | None:

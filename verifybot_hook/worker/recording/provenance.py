@@ -78,9 +78,7 @@ class Origins:
         return self.step(writer.call(callee, given, named), writer)
 
     def in_tests(self, value: Any) -> bool:
-        home = sys.modules.get(getattr(value, "__module__", None) or "")
-        file = str(getattr(home, "__file__", ""))
-        return loading.is_test_file(file) or is_test_module(getattr(home, "__name__", ""))
+        return loading.from_tests(value) or is_test_module(getattr(loading.home_of(value), "__name__", ""))
 
     def constant(self, value: Any) -> tuple[str, str] | None:
         """The project module and name that hold this very object."""
