@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import time
 
 import psutil
@@ -89,6 +90,23 @@ def test_a_bug_is_told_at_the_next_commit_and_stops_the_push_until_it_is_repaire
     project.git("reset", "-q", "--hard", "HEAD^")
     assert project.verifybot("accept", finding["id"]).status == 0
     assert status(project).status == push(project).status == 0
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_status_asks_to_name_a_service_only_while_none_is_named(project, is_named):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        connect = f"import socket\ndef connect():\n    socket.create_connection(('127.0.0.1', {port})).close()\n"
+        project.commit(
+            {
+                "store.py": connect,
+                "test_store.py": "from store import connect\ndef test_connect():\n    connect()\n",
+                "pyproject.toml": f"[tool.verifybot]\nallow-connect = {[port] if is_named else []}\n",
+            }
+        )
+        reason = status(project, "--wait").functions["connect"]["reason"]
+    assert ("only at the commit and the push" in reason) == is_named
+    assert ("in `allow-connect`" in reason) != is_named
 
 
 def test_a_killed_check_and_a_burst_of_commits_leave_nothing_and_lose_nothing(project, tmp_path):

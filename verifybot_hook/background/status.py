@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from . import findings
 from .jobs import Queue
 from .process import Background
 
+SERVICE_ADVICE = re.compile(r"name [a-z ]+ in `allow-connect`")
+
 
 def status(root: Path, config: Config, queue: Queue) -> Report:
     commits = history.unpushed(root)
@@ -26,7 +29,8 @@ def status(root: Path, config: Config, queue: Queue) -> Report:
     # The newest commit that touches a function speaks for it, unless an older finding still stands.
     functions: dict[tuple[str, str], FunctionReport] = {}
     for function in (function for report in reports for function in report.functions):
-        functions.setdefault((function.path, function.qualname), _without_findings(_with_cure(function)))
+        shown = _without_findings(_with_cure(function, config))
+        functions.setdefault((function.path, function.qualname), shown)
     for _, function in findings.standing(root, config, related, "HEAD"):
         functions[function.path, function.qualname] = function
 
@@ -54,9 +58,11 @@ def status(root: Path, config: Config, queue: Queue) -> Report:
     )
 
 
-def _with_cure(function: FunctionReport) -> FunctionReport:
-    """The background check has a budget of its own."""
+def _with_cure(function: FunctionReport, config: Config) -> FunctionReport:
+    """The background check has a budget of its own, and gets no service even if it is named."""
     reason = function.reason and function.reason.replace(BUDGET_ADVICE, "raise deep-budget")
+    if reason and config.allow_connect:
+        reason = SERVICE_ADVICE.sub("services are reached only at the commit and the push", reason)
     return replace(function, reason=reason)
 
 
