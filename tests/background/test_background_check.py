@@ -96,7 +96,9 @@ def test_a_bug_is_told_at_the_next_commit_and_stops_the_push_until_it_is_repaire
 def test_status_asks_to_name_a_service_only_while_none_is_named(project, is_named):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-        connect = f"import socket\ndef connect():\n    socket.create_connection(('127.0.0.1', {port})).close()\n"
+        connect = (
+            f"import socket\ndef connect():\n    socket.create_connection(('127.0.0.1', {port})).close()\n"
+        )
         project.commit(
             {
                 "store.py": connect,
