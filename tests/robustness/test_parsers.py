@@ -5,7 +5,9 @@ import re
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
-from parser_checks import SAMPLES
+from parser_checks import SAMPLES, is_python
+
+from verifybot_hook.inputs import parsing
 
 
 @st.composite
@@ -24,3 +26,8 @@ def spliced(draw, samples):
 @given(data=st.data())
 def test_any_text_is_read_or_declined(check, data):
     check(data.draw(spliced(SAMPLES[check])))
+
+
+def test_a_chain_of_operators_is_declined_only_if_python_could_not_read_it_back():
+    is_python(parsing.parse(" + ".join("x" * 150)))
+    assert parsing.parse(" + ".join("x" * 230)) is None

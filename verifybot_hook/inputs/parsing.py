@@ -41,9 +41,12 @@ class RecipeParser:
 
     def read(self, source: str) -> list[Node]:
         try:
-            return [node for statement in syntax.parse(source).body if (node := self._statement(statement))]
+            nodes = [node for statement in syntax.parse(source).body if (node := self._statement(statement))]
+            # Each operator in a chain adds a pair of brackets, and Python reads only 200 levels of them.
+            syntax.parse(steps(*nodes).source)
         except UNREADABLE:
             return []
+        return nodes
 
     def _statement(self, node: ast.stmt) -> Node | None:
         match node:
